@@ -1,0 +1,35 @@
+"""Cobb angles from a frontal spine radiograph. Not a certified medical device."""
+
+import os
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from scolio.assessment import Assessment
+from scolio.errors import UnreadableError
+
+if TYPE_CHECKING:
+    from scolio.model import Model
+    from scolio.reading import Source
+
+__all__ = ["Assessment", "UnreadableError", "measure"]
+
+
+def measure(path_or_dataset: "Source") -> Assessment:
+    """Measure a DICOM, PNG or JPEG file, or a pydicom data set, with the shipped model, which is loaded once.
+
+    A film with no whole frontal spine gives an assessment with the status `refused`.
+    Raises `UnreadableError` when the input cannot be decoded.
+    """
+    # Imported on use, so that a process that only passes assessments on loads no decoder and no runtime.
+    from scolio.reading import read
+
+    source = os.fspath(path_or_dataset) if isinstance(path_or_dataset, str | os.PathLike) else None
+    return replace(_shipped().assess(read(path_or_dataset)), source=source)
+
+
+@cache
+def _shipped() -> "Model":
+    from scolio.model import Model
+
+    return Model()

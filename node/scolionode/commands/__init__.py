@@ -1,0 +1,1 @@
+"""One module per subcommand. Each defines `command`, and is imported only when it is used."""

@@ -1,0 +1,3 @@
+"""Networks, losses, data, training, export and evaluation. Used through the `scolionode` command."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Labelled films, and the training samples made from them."""

@@ -1,0 +1,85 @@
+"""Drawn implants, brace buckles, shields, text and borders. Images are float32 from 0 to 1."""
+
+import string
+
+import cv2
+import numpy as np
+
+from scolio.arrays import Floats, Image
+from scolio.spine import direction, half_plates
+
+
+def _stroke(layer: Image, points: Floats, thickness: float, closed: bool = False) -> None:
+    fixed = np.round(points * 16).astype(np.int32)
+    cv2.polylines(layer, [fixed], closed, (255,), max(1, round(thickness)), cv2.LINE_AA, 4)
+
+
+def _overlay(rng: np.random.Generator, image: Image, layer: Image) -> Floats:
+    cover = cv2.GaussianBlur(layer, (0, 0), rng.uniform(0.4, 1)).astype(np.float32) * (rng.uniform(0.6, 1) / 255)
+    white = min(float(image.max()) + rng.uniform(0.05, 0.4), 1.1)
+    return (image + cover * (white - image)).astype(np.float32)
+
+
+def draw_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Floats:
+    """One or two rods along the vertebrae with these corners, with screws and cross links."""
+    layer = np.zeros(image.shape, np.uint8)
+    centres, halves = corners.mean(axis=1), half_plates(corners).mean(axis=1)
+    width = 2 * float(np.linalg.norm(halves, axis=1).mean())
+    screwed = rng.choice([0.1, 0.6, 1.0])
+    for side in ((-1, 1), (-1, 1), (-1,), (1,))[rng.integers(4)]:
+        heads = centres + side * rng.uniform(0.35, 0.85) * halves
+        rod = heads.copy()
+        rod[1:-1] = (heads[:-2] + heads[1:-1] + heads[2:]) / 3
+        _stroke(layer, rod, width * rng.uniform(0.09, 0.17))
+        for head, half in zip(rod, halves, strict=True):
+            if rng.random() < screwed:
+                tip = head - side * half * rng.uniform(0.3, 1) + rng.normal(0, 0.09 * width, 2)
+                _stroke(layer, np.array([head, tip]), width * rng.uniform(0.08, 0.14))
+                _stroke(layer, head + np.array([[0, -0.04], [0, 0.04]]) * width, width * rng.uniform(0.2, 0.3))
+    if rng.random() < 0.3:
+        at = rng.integers(len(centres))
+        _stroke(layer, centres[at] + np.array([[-0.7], [0.7]]) * halves[at], 0.1 * width)
+    return _overlay(rng, image, layer)
+
+
+def draw_clutter(rng: np.random.Generator, image: Image, unit: float) -> Floats:
+    """Buckles, ruler lines and text anywhere; `unit` is a vertebra's width in pixels."""
+    layer = np.zeros(image.shape, np.uint8)
+    for _ in range(rng.integers(1, 5)):
+        at, kind = rng.random(2) * image.shape[::-1], rng.random()
+        if kind < 0.35:
+            box = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * unit * rng.uniform((0.1, 0.3), (0.25, 0.7))
+            _stroke(layer, at + box @ direction(rng.normal(0, 20) + np.array([0.0, 90])), 0.05 * unit, closed=True)
+        elif kind < 0.55:
+            _stroke(layer, at + np.outer([-1, 1], direction(np.array(rng.uniform(0, 180)))) * 3 * unit, 1)
+        else:
+            text = "".join(rng.choice(list(string.ascii_letters + string.digits + " :"), rng.integers(1, 12)))
+            size = rng.uniform(0.25, 0.7)
+            cv2.putText(layer, text, at.astype(int).tolist(), cv2.FONT_HERSHEY_SIMPLEX, size, (255,), 1, cv2.LINE_AA)
+    return _overlay(rng, image, layer)
+
+
+def draw_shadow(rng: np.random.Generator, image: Image, unit: float) -> Floats:
+    """An oval lighter or darker than its surroundings, like bowel gas or a shield."""
+    layer = np.zeros(image.shape, np.uint8)
+    centre, axes = rng.random(2) * image.shape[::-1], unit * rng.uniform(0.25, 1.1, 2)
+    cv2.ellipse(layer, (centre.tolist(), (2 * axes).tolist(), rng.uniform(0, 180)), (255,), -1)
+    cover = cv2.blur(layer, (int(rng.integers(2, 9)),) * 2).astype(np.float32) * (rng.uniform(0.1, 0.6) / 255)
+    return (image + cover * (float(image.mean()) * rng.uniform(0.3, 1.7) - image)).astype(np.float32)
+
+
+def crop_around(rng: np.random.Generator, mask: Floats, corners: Floats) -> Floats:
+    """The mask cut at random on each side, outside the spine."""
+    length = float(np.ptp(corners[..., 1]))
+    low = corners.min(axis=(0, 1)) - length * rng.uniform((0.02, 0.005), (0.25, 0.2))
+    high = corners.max(axis=(0, 1)) + length * rng.uniform((0.02, 0.005), (0.25, 0.2))
+    (left, top), (right, bottom) = np.maximum(low, 0).astype(int), np.maximum(high, 0).astype(int)
+    cut = np.zeros_like(mask)
+    cut[top:bottom, left:right] = mask[top:bottom, left:right]
+    return cut
+
+
+def fill_border(rng: np.random.Generator, image: Image, mask: Floats) -> tuple[Floats, Floats]:
+    """The film on a plain ground that is part of the picture, as in a screen capture."""
+    ground = float(rng.choice([0, 0, 0, rng.random(), 1]))
+    return (image * mask + ground * (1 - mask)).astype(np.float32), np.ones_like(mask)
