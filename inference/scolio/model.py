@@ -52,7 +52,9 @@ class Model:
             replace(curve, uncertainty=judging.uncertainty(finding, span, limits))
             for curve, span in zip(assessment.curves, find_curves(finding.spine)[0], strict=True)
         )
-        return replace(assessment, runtime=self.runtime, curves=curves, warnings=judging.doubts(finding, limits)), finding
+        return replace(
+            assessment, runtime=self.runtime, curves=curves, warnings=judging.doubts(finding, limits)
+        ), finding
 
     def _refused(self, radiograph: Radiograph, code: str) -> Assessment:
         return Assessment(

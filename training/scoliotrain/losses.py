@@ -48,7 +48,11 @@ def heatmaps(points: Tensor, counted: Tensor, shape: torch.Size, sigma: float) -
     """(batch, channels, *shape) Gaussians at (batch, channels, n, 2) points, where `counted` is 1."""
     cells = (points - (STRIDE - 1) / 2) / STRIDE
     rows, columns = (
-        (-((torch.arange(count, device=points.device) - cells[..., axis, None]) ** 2 / (2 * sigma**2)).clamp(max=_NEGLIGIBLE)).exp()
+        (
+            -((torch.arange(count, device=points.device) - cells[..., axis, None]) ** 2 / (2 * sigma**2)).clamp(
+                max=_NEGLIGIBLE
+            )
+        ).exp()
         for axis, count in ((1, shape[0]), (0, shape[1]))
     )
     return ((rows * counted[..., None]).transpose(-1, -2) @ columns).clamp(max=1)

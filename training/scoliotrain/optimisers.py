@@ -33,7 +33,9 @@ class Muon(torch.optim.Optimizer):
                 rows = update.movedim(1, -1)
                 matrix = self._orthogonal(rows.reshape(len(rows), -1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(matrix.reshape(rows.shape).movedim(-1, 1), alpha=-0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+                weight.add_(
+                    matrix.reshape(rows.shape).movedim(-1, 1), alpha=-0.2 * group["lr"] * max(matrix.shape) ** 0.5
+                )
 
     def _orthogonal(self, matrix: Tensor) -> Tensor:
         tall = matrix.shape[0] > matrix.shape[1]

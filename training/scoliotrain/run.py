@@ -88,6 +88,8 @@ class Run:
             graphs=graphs,
             thresholds=self.preset.thresholds,
             training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
-            trained_on=tuple(sorted({film.fingerprint for film in self.films} | set(earlier.trained_on if earlier else ()))),
+            trained_on=tuple(
+                sorted({film.fingerprint for film in self.films} | set(earlier.trained_on if earlier else ()))
+            ),
         ).save(self.out)
         (self.out / "preset.yaml").write_text(yaml.safe_dump(self.preset.model_dump(mode="json"), sort_keys=False))

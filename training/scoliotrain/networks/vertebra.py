@@ -24,7 +24,9 @@ class VertebraNetwork(nn.Module):
         self.mix = convolution(128, 128)
         self.votes = nn.Conv2d(128, 2 * 6 + 1, 1)
         nn.init.normal_(self.votes.weight, std=0.01)
-        y, x = torch.meshgrid(torch.arange(rows) - (rows - 1) / 2, torch.arange(columns) - (columns - 1) / 2, indexing="ij")
+        y, x = torch.meshgrid(
+            torch.arange(rows) - (rows - 1) / 2, torch.arange(columns) - (columns - 1) / 2, indexing="ij"
+        )
         self.register_buffer("cells", torch.stack([x, y]).flatten(1), persistent=False)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
