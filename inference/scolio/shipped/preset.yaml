@@ -1,0 +1,133 @@
+name: default
+description: The shipped model. A compact HRNet-Swin finds and names the vertebrae;
+  a second network looks at each again.
+networks:
+  spine:
+    head: midpoints
+    size:
+    - 512
+    - 192
+    normalisation: local
+    fill: 0.84
+    shared_vectors: false
+    backbone:
+      kind: hrnet
+      stem: resnet18
+      pretrained: timm/resnet18.a1_in1k
+      widths:
+      - 32
+      - 48
+      - 96
+      - 128
+      stages:
+      - 1
+      blocks: 1
+    attention:
+      kind: swin
+      depth: 4
+      heads: 4
+      width: 96
+      window: 16
+      stride: 16
+    losses:
+      heatmap: 10.0
+      vector: 12.0
+      constraint: 0.5
+      width: 1.0
+      link: 1.5
+      level: 0.4
+      film: 0.2
+      tau: 50.0
+      sigma: 1.25
+    optimiser:
+      kind: muon
+      rate: 0.002
+      final_rate: 0.0
+      weight_decay: 0.05
+      pretrained_share: 0.5
+      schedule: trapezoid
+      warmup: 100
+      batch: 6
+      steps: 7200
+      epochs: 100
+      average: true
+    augmentation:
+      turn: 10.0
+      stretch: 0.15
+      fill:
+      - 0.38
+      - 1.0
+      shift: null
+      bend: 0.4
+      exposure: true
+      artefacts: true
+      phantoms: 0.025
+      negatives: 0.1
+      balance: 0.55
+  vertebra:
+    head: endplates
+    size:
+    - 96
+    - 128
+    normalisation: local
+    fill: 0.84
+    shared_vectors: false
+    backbone:
+      kind: hrnet
+      stem: resnet18
+      pretrained: timm/resnet18.a1_in1k
+      widths:
+      - 24
+      - 48
+      - 96
+      - 128
+      stages:
+      - 1
+      - 1
+      - 1
+      blocks: 1
+    attention: null
+    losses:
+      heatmap: 1.0
+      vector: 0.05
+      constraint: 0.05
+      width: 0.05
+      link: 0.0
+      level: 0.0
+      film: 0.0
+      tau: 50.0
+      sigma: 1.6666666666666667
+    optimiser:
+      kind: muon
+      rate: 0.0015
+      final_rate: 0.0
+      weight_decay: 0.05
+      pretrained_share: 0.5
+      schedule: trapezoid
+      warmup: 100
+      batch: 48
+      steps: 5000
+      epochs: 100
+      average: true
+    augmentation:
+      turn: 12.0
+      stretch: 0.15
+      fill:
+      - 0.38
+      - 1.0
+      shift: null
+      bend: 0.0
+      exposure: true
+      artefacts: true
+      phantoms: 0.02
+      negatives: 0.0
+      balance: 0.4
+thresholds:
+  min_confidence: 0.2
+  min_spine_probability: 0.5
+  max_chain_cost: null
+  min_level_margin: 0.25
+  max_endplate_spread: null
+  max_disagreement: 6.0
+  metal_probability: 0.8
+  interval_scale: null
