@@ -84,8 +84,11 @@ def _svd_spans(spine: Spine) -> list[Span]:
     while True:
         spans = _most_tilted(matrix, component, ends)
         small = [index for index, span in enumerate(spans) if span is None or span.cobb < THRESHOLD]
-        if not small or len(spans) == 1:
+        if not small:
             return [span for span in spans if span is not None]
+        if len(spans) == 1:
+            upper, lower = divmod(int(np.triu(np.abs(matrix), 2).argmax()), count)
+            return [between(spine, upper, lower)]
         index = min(small, key=lambda i: round(abs(component[ends[i]] - component[ends[i + 1]]), _DIGITS))
         # Dropping an inner stretch merges its two neighbours, which bend the same way.
         first, last = index + (index == len(spans) - 1), index + (index > 0)

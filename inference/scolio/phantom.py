@@ -9,8 +9,8 @@ import numpy as np
 from scolio.arrays import Floats, Image
 from scolio.spine import C7_TO_L5, Spine, corners_of, direction, half_plates
 
-DOUBLE_CURVE = (-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5)
-"""Tilts of T1 to L5 in degrees: a thoracic curve convex to the image's left above a smaller lumbar one."""
+_TILTS = (-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5)
+"""Tilts of T1 to L5 in degrees: a thoracic curve convex to the image's left, between two smaller curves."""
 
 _ROWS, _COLUMNS = 1800, 690
 _NECK = 5
@@ -31,7 +31,7 @@ def random_tilts(rng: np.random.Generator, count: int = 17) -> Floats:
     return tilts - 0.7 * tilts.mean()
 
 
-def draw_phantom(tilts: Sequence[float] | Floats = DOUBLE_CURVE, seed: int = 0, rows: int = _ROWS) -> Phantom:
+def draw_phantom(tilts: Sequence[float] | Floats = _TILTS, seed: int = 0, rows: int = _ROWS) -> Phantom:
     """Draw a head-to-pelvis film whose vertebrae have these tilts: 17 for T1 to L5, or 18 from C7."""
     rng = np.random.default_rng(seed)
     named = len(tilts)
