@@ -1,0 +1,1 @@
+"""The status page, and the endpoints for probes and Prometheus."""
