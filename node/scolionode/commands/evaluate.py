@@ -1,0 +1,48 @@
+"""`scolionode evaluate`."""
+
+from pathlib import Path
+
+import click
+
+from scolionode.commands._training import FOLDER, NEW_FOLDER, TrainingCommand, warn
+
+
+@click.command("evaluate", cls=TrainingCommand)
+@click.option("--data", multiple=True, required=True, type=FOLDER, metavar="DIR...", help="Folders of labelled films.")
+@click.option("--model", "folder", type=FOLDER, help="A model folder, instead of the shipped model.")
+@click.option("--out", type=NEW_FOLDER, help="Also write scores.json, films.csv and the plots here.")
+@click.option("--all-films", is_flag=True, help="Score every film that the model did not train on, not only `val`.")
+@click.option("--film", "shown", metavar="NAME", help="The file whose angle matrix is plotted, instead of the first.")
+def command(data: tuple[Path, ...], folder: Path | None, out: Path | None, all_films: bool, shown: str | None) -> None:
+    """Score a model on labelled films that it did not train on."""
+    from scolio.model import Model
+    from scoliotrain.data.labels import load_films
+    from scoliotrain.evaluation.report import Report, save_films
+    from scoliotrain.evaluation.running import score_films, unseen
+
+    model = Model(folder)
+    chosen = [film for source in data for film in load_films(source) if all_films or film.split == "val"]
+    films = unseen(model, chosen)
+    if len(films) < len(chosen):
+        warn(f"{len(chosen) - len(films)} films are left out, because the model trained on them")
+    if not films:
+        raise click.ClickException("no film to score: give `val` films, or --all-films, that the model has not seen")
+    if shown and all(film.path.name != Path(shown).name for film in films):
+        raise click.BadParameter(f"{shown} is not among the films to score", param_hint="--film")
+    results = score_films(model, films)
+    report = Report.of(model.version, results)
+    click.echo(report.tables())
+    if out is None:
+        return
+    out.mkdir(parents=True, exist_ok=True)
+    report.save(out / "scores.json")
+    save_films(results, out / "films.csv")
+
+    from scoliotrain.evaluation.plots import plot_agreement, plot_spine
+
+    if any(result.spine for result in results):
+        plot_agreement([result.score for result in results], out)
+    for result in results:
+        if result.spine and Path(shown or result.film.path).name == result.film.path.name:
+            return plot_spine(result.spine, result.film.path.name, out / "angle-matrix.png")
+    warn("no angle matrix is plotted, because the film was not measured")

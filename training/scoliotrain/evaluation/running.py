@@ -1,0 +1,36 @@
+"""Runs a model over labelled films, by the same calls as the node."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from scolio.model import Model
+from scolio.reading import read
+from scolio.spine import Spine
+from scoliotrain.data.film import Film
+from scoliotrain.evaluation.scoring import Score, score
+
+
+@dataclass(frozen=True)
+class Scored:
+    film: Film
+    score: Score
+    spine: Spine | None
+    """What the model found, if it measured the film."""
+
+
+def unseen(model: Model, films: Sequence[Film]) -> list[Film]:
+    """The films that the model did not train on."""
+    trained = set(model.manifest.trained_on)
+    return [film for film in films if film.fingerprint not in trained]
+
+
+def score_films(model: Model, films: Sequence[Film]) -> list[Scored]:
+    results = []
+    for film in tqdm(films, "Scoring", leave=False, disable=None):
+        radiograph = read(film.path)
+        assessment, finding = model.examine(radiograph)
+        spine = finding.spine if finding and assessment.status == "measured" else None
+        results.append(Scored(film, score(film.spine(radiograph), spine, len(radiograph.pixels), assessment), spine))
+    return results
