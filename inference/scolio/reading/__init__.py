@@ -1,24 +1,34 @@
 """Files and DICOM data sets in, `Radiograph` out."""
 
-import os
-
-import cv2
-import numpy as np
 from pydicom import Dataset
 
-from scolio.radiograph import WORKING_SIZE, Radiograph
+from scolio.radiograph import Radiograph
+from scolio.reading.header import is_dicom, parse
+from scolio.reading.streams import File, as_unreadable, opened
 
-Source = str | os.PathLike[str] | Dataset
+Source = File | Dataset
 
 
 def read(source: Source, *, trust_orientation: bool = True) -> Radiograph:
-    """Decode a DICOM, PNG or JPEG file, or a data set. Raises `UnreadableError`."""
-    assert not isinstance(source, Dataset)
-    stored = cv2.imread(os.fspath(source), cv2.IMREAD_GRAYSCALE)
-    assert stored is not None
-    rows, columns = stored.shape
-    shrink = min(1, WORKING_SIZE / max(rows, columns))
-    pixels = cv2.resize(stored, (round(columns * shrink), round(rows * shrink)), interpolation=cv2.INTER_AREA)
-    x, y = columns / pixels.shape[1], rows / pixels.shape[0]
-    to_stored = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-    return Radiograph(pixels.astype(np.float32) / 255, to_stored, (rows, columns))
+    """Decode a DICOM, PNG or JPEG file, known by its content, or a data set. Raises `UnreadableError`.
+
+    Without `trust_orientation`, Patient Orientation is ignored: the film is not turned and its side is unknown.
+    """
+    return read_with_header(source, trust_orientation=trust_orientation)[1]
+
+
+def read_with_header(source: Source, *, trust_orientation: bool = True) -> tuple[Dataset | None, Radiograph]:
+    """As `read`, with the DICOM attributes that come before the pixel data, or None for a picture."""
+    # Imported on use, so that a process that reads only headers does not load OpenCV.
+    from scolio.reading.dicom import read_dicom, split
+    from scolio.reading.pictures import read_picture
+
+    with as_unreadable():
+        if isinstance(source, Dataset):
+            header, pixels = split(source)
+        else:
+            with opened(source) as stream:
+                if not is_dicom(stream):
+                    return None, read_picture(stream)
+                header, pixels = parse(stream)
+        return header, read_dicom(header, pixels, trust_orientation)

@@ -1,0 +1,48 @@
+"""Attribute values as devices really write them: absent, empty, multiple or malformed."""
+
+import math
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.errors import BytesLengthException
+from pydicom.multival import MultiValue
+
+
+def values(dataset: Dataset, keyword: str) -> list[Any]:
+    """The attribute's values or items; none if it is absent, empty or cannot be parsed."""
+    try:
+        value = dataset.get(keyword)
+    except (BytesLengthException, EOFError, NotImplementedError, OSError, OverflowError, ValueError):
+        return []
+    if isinstance(value, MultiValue | list):
+        return list(value)
+    return [] if value is None or value == "" else [value]
+
+
+def items(dataset: Dataset, keyword: str) -> list[Dataset]:
+    return [item for item in values(dataset, keyword) if isinstance(item, Dataset)]
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """The attribute in capitals, without padding."""
+    return " ".join(map(str, values(dataset, keyword))).strip().upper()
+
+
+def numbers(dataset: Dataset, keyword: str) -> list[float]:
+    """The attribute's values if all are finite numbers. Devices in some locales write a decimal comma."""
+    try:
+        found = [float(str(value).replace(",", ".")) for value in values(dataset, keyword)]
+    except ValueError:
+        return []
+    return found if all(map(math.isfinite, found)) else []
+
+
+def number(dataset: Dataset, keyword: str, default: float) -> float:
+    """The attribute's first value."""
+    return next(iter(numbers(dataset, keyword)), default)
+
+
+def for_frame(header: Dataset, group: str) -> Dataset:
+    """Where a one-frame image keeps a functional group's attributes: in that group, or else at the top level."""
+    holders = items(header, "PerFrameFunctionalGroupsSequence")[:1] + items(header, "SharedFunctionalGroupsSequence")
+    return next((item for holder in holders for item in items(holder, group)), header)
