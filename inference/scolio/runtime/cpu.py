@@ -1,11 +1,15 @@
 """ONNX Runtime on the CPU."""
 
+import os
 from pathlib import Path
-
-import onnxruntime
 
 from scolio.arrays import Floats
 from scolio.errors import ModelError
+
+# ONNX Runtime's wheels report to Microsoft from the moment that they are imported, unless this is set.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
 
 
 class CpuRuntime:
