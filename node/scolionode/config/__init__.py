@@ -1,0 +1,1 @@
+"""The YAML file: `schema` says what it holds, and `loading` reads it."""

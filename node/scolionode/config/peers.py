@@ -1,0 +1,96 @@
+"""Who sends films to the node, and where their results go."""
+
+from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from scolionode.config.fields import AETitle, Host, Listed, Secret, Section
+from scolionode.config.tls import OptionalClientTls
+from scolionode.results.identity import KINDS, Kind
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError(f"{text!r} is no IP address; write one such as 10.0.0.5, or a range, 10.0.0.0/24") from None
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+        raise ValueError("write the DICOMweb root, such as https://pacs.example/dicom-web")
+    if parts.username:
+        raise ValueError("move the login out of the URL, to username and password")
+    return text.rstrip("/").removesuffix("/studies")
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+class Source(Section):
+    never_blank = ("addresses", "send_to")
+
+    ae_title: AETitle
+    addresses: Listed[Annotated[str, AfterValidator(_network)]] = ()
+    """Empty allows any."""
+    send_to: Listed[str] = ()
+    """Names of destinations. Empty means all."""
+    trust_orientation: bool = True
+
+    def allows(self, address: str) -> bool:
+        if not self.addresses:
+            return True
+        peer = ip_address(address)
+        if isinstance(peer, IPv6Address):
+            peer = peer.ipv4_mapped or peer
+        return any(peer in ip_network(network) for network in self.addresses)
+
+    def overlaps(self, other: "Source") -> bool:
+        """Whether some caller would match both equally well."""
+        mine, theirs = ([ip_network(network) for network in source.addresses] for source in (self, other))
+        return self.ae_title == other.ae_title and (
+            mine == theirs or any(a.version == b.version and a.overlaps(b) for a in mine for b in theirs)
+        )
+
+
+class Destination(Section):
+    """A DICOM peer, or with `url` a STOW-RS service."""
+
+    name: str = ""
+    """The key of its queue. `Config` fills in a missing one."""
+    ae_title: AETitle = ""
+    host: Host = ""
+    port: Annotated[int, Field(ge=1, le=65535)] = 0
+    url: Annotated[str, AfterValidator(_url)] = ""
+    username: str = ""
+    password: Secret | None = None
+    token: Secret | None = None
+    tls: OptionalClientTls = None
+    results: Listed[Annotated[Kind, BeforeValidator(_lower)]] = Field(default=KINDS, min_length=1)
+    refusals: bool = True
+    """Whether it gets the SR and the capture that say why a film was not measured."""
+    timeout_seconds: float = Field(default=30, gt=0, le=3600)
+
+    @property
+    def address(self) -> str:
+        return self.url or f"{self.ae_title}@{self.host}:{self.port}"
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        dicom = {"ae_title": self.ae_title, "host": self.host, "port": self.port}
+        if not self.url:
+            if missing := [key for key, value in dicom.items() if not value]:
+                raise ValueError(f"add {' and '.join(missing)}; a destination has ae_title, host and port, or a url")
+            if self.username or self.password or self.token:
+                raise ValueError("username, password and token are for a destination with a url; remove them")
+        elif any(dicom.values()):
+            raise ValueError("keep either url, or ae_title, host and port")
+        elif self.tls and not self.url.lower().startswith("https:"):
+            raise ValueError("tls needs a url that starts with https")
+        elif bool(self.username) != bool(self.password) or (self.username and self.token):
+            raise ValueError("give both username and password, or a token alone")
+        return self
