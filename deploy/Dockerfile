@@ -1,0 +1,42 @@
+# Build from the top of the repository:
+#   docker build -f deploy/Dockerfile -t scolionode .
+#   docker build -f deploy/Dockerfile -t scolionode:tensorrt --target tensorrt .
+# Mount the configuration at /etc/scolionode/node.yaml and a volume at /var/lib/scolionode.
+# The health check needs the line `monitoring: {port: 9464}` in the configuration.
+
+FROM python:3.12-slim-bookworm AS base
+ENV PATH=/opt/scolionode/bin:$PATH PYTHONUNBUFFERED=1
+
+FROM base AS build-cpu
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE ./
+COPY inference inference
+COPY node node
+COPY training training
+RUN python -m venv /opt/scolionode && /opt/scolionode/bin/pip install --no-cache-dir .
+
+# NVIDIA's licence for TensorRT restricts its use in critical applications, and names medical ones.
+# Whoever builds this target accepts that licence: read it first.
+FROM build-cpu AS build-tensorrt
+RUN /opt/scolionode/bin/pip install --no-cache-dir ".[tensorrt]"
+
+FROM base AS service
+RUN useradd --no-log-init --uid 10001 --user-group --home-dir /var/lib/scolionode --shell /usr/sbin/nologin scolionode \
+    && install -d -o 10001 -g 10001 -m 700 /var/lib/scolionode
+USER 10001:10001
+WORKDIR /var/lib/scolionode
+VOLUME /var/lib/scolionode
+EXPOSE 11112 8080 9464
+# http.client, since urllib would send the probe to a proxy named in the environment.
+HEALTHCHECK --interval=30s --timeout=10s --start-period=10m \
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 9464); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["scolionode"]
+CMD ["serve", "--config", "/etc/scolionode/node.yaml"]
+
+# Run with `--gpus all`.
+FROM service AS tensorrt
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+COPY --from=build-tensorrt /opt/scolionode /opt/scolionode
+
+FROM service AS cpu
+COPY --from=build-cpu /opt/scolionode /opt/scolionode

@@ -1,0 +1,78 @@
+groups:
+  - name: scolionode
+    rules:
+      - alert: ScolionodeDown
+        expr: up{job="scolionode"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The node {{ $labels.instance }} does not answer."
+
+      - alert: ScolionodeNotReady
+        expr: scolionode_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The node {{ $labels.instance }} cannot take films. Its /readyz says why."
+
+      - alert: ScolionodeFilmsWaiting
+        expr: scolionode_queue_age_seconds > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A film has waited over 10 minutes to be measured."
+
+      - alert: ScolionodeResultsWaiting
+        expr: scolionode_backlog_age_seconds > 900
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Results for {{ $labels.destination }} have waited over 15 minutes."
+
+      - alert: ScolionodeResultsRejected
+        expr: scolionode_rejected_results > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.destination }} has rejected results. Cure the cause, then press Retry."
+
+      - alert: ScolionodeDiskLow
+        expr: scolionode_disk_free_bytes < 5 * 1024 ^ 3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The spool's disk has under 5 GiB free."
+
+      - alert: ScolionodeFilmsFailing
+        expr: increase(scolionode_films_total{status="failed"}[1h]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Three or more films could not be read in the last hour."
+
+      - alert: ScolionodeWorkerCrashing
+        expr: increase(scolionode_worker_restarts_total[1h]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "The worker crashed or hung three or more times in the last hour."
+
+      - alert: ScolionodeSenderRejected
+        expr: sum without (cause) (increase(scolionode_associations_rejected_total[1h])) >= 5
+        labels: {severity: warning}
+        annotations:
+          summary: "A sender keeps being turned away. The log has its address and the cause."
+
+      # Set the share a little above what your other units show.
+      - alert: ScolionodeUnitDoubtful
+        expr: |
+          sum by (unit) (increase(scolionode_unit_films_total{outcome!="clean"}[7d]))
+            / sum by (unit) (increase(scolionode_unit_films_total[7d])) > 0.5
+          and sum by (unit) (increase(scolionode_unit_films_total[7d])) >= 20
+        labels: {severity: warning}
+        annotations:
+          summary: "Most of this week's films from {{ $labels.unit }} had a warning or were not measured."
+
+      # A week, so that a holiday weekend stays quiet.
+      - alert: ScolionodeIdle
+        expr: sum by (job) (increase(scolionode_films_total[7d])) == 0 and sum by (job) (up offset 7d)
+        labels: {severity: warning}
+        annotations:
+          summary: "No film has arrived for a week. Check the PACS's routing rule."

@@ -1,0 +1,43 @@
+rule_files: [../../deploy/prometheus/alerts.yaml]
+evaluation_interval: 5m
+tests:
+  - name: a new unit that the model handles badly stands out from a good and a little-used one
+    interval: 5m
+    input_series:
+      - {series: 'scolionode_unit_films_total{unit="OLD",outcome="clean"}', values: 0+9x24}
+      - {series: 'scolionode_unit_films_total{unit="OLD",outcome="warned"}', values: 0+1x24}
+      - {series: 'scolionode_unit_films_total{unit="NEW",outcome="clean"}', values: 0+1x24}
+      - {series: 'scolionode_unit_films_total{unit="NEW",outcome="warned"}', values: 0+1x24}
+      - {series: 'scolionode_unit_films_total{unit="NEW",outcome="refused"}', values: 0+1x24}
+      - {series: 'scolionode_unit_films_total{unit="RARE",outcome="refused"}', values: 0+0x20 1 2 3 3}
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: ScolionodeUnitDoubtful
+        exp_alerts:
+          - exp_labels: {severity: warning, unit: NEW}
+            exp_annotations: {summary: Most of this week's films from NEW had a warning or were not measured.}
+
+  - name: a long outage of one destination alerts, and a short one does not
+    interval: 5m
+    input_series:
+      - {series: 'scolionode_backlog_age_seconds{destination="PACS"}', values: 0+300x6}
+      - {series: 'scolionode_backlog_age_seconds{destination="VNA"}', values: 0 0 0 0 300 600 0}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: ScolionodeResultsWaiting
+        exp_alerts:
+          - exp_labels: {severity: critical, destination: PACS}
+            exp_annotations: {summary: Results for PACS have waited over 15 minutes.}
+
+  - name: a node is idle only after a whole week
+    interval: 5m
+    input_series:
+      - {series: 'up{job="scolionode"}', values: 1+0x2100}
+      - {series: 'scolionode_films_total{job="scolionode",status="measured"}', values: 0+0x2100}
+    alert_rule_test:
+      - {eval_time: 1d, alertname: ScolionodeIdle, exp_alerts: []}
+      - eval_time: 170h
+        alertname: ScolionodeIdle
+        exp_alerts:
+          - exp_labels: {severity: warning, job: scolionode}
+            exp_annotations: {summary: No film has arrived for a week. Check the PACS's routing rule.}
