@@ -1,0 +1,50 @@
+"""The buttons. Each says what it did at the top of the next page."""
+
+from flask import Blueprint, abort, redirect, request, url_for
+from werkzeug import Response
+
+from scolionode.web.context import audit, current_node, current_session, job_or_404
+from scolionode.web.sessions import Notice
+
+blueprint = Blueprint("actions", __name__)
+
+
+@blueprint.post("/destinations/echo")
+def echo() -> Response:
+    name = _destination()
+    error = current_node().echo(name)
+    audit("echo", destination=name, answered=error is None)
+    return _done(Notice(f"{name} did not answer: {error}", "bad") if error else Notice(f"{name} answered."))
+
+
+@blueprint.post("/destinations/retry")
+def retry_destination() -> Response:
+    return _done(_retried(current_node().retry(None, _destination(), current_session().user)))
+
+
+@blueprint.post("/jobs/<int:number>/retry")
+def retry_film(number: int) -> Response:
+    return _done(_retried(current_node().retry(job_or_404(number).id, None, current_session().user)), number)
+
+
+@blueprint.post("/jobs/<int:number>/rerun")
+def rerun(number: int) -> Response:
+    if current_node().rerun(job_or_404(number).id, current_session().user):
+        return _done(Notice("The film was queued again."), number)
+    return _done(Notice("The film is already queued, or has been deleted.", "warn"), number)
+
+
+def _destination() -> str:
+    name = request.args.get("name", "")
+    return name if current_node().config.destination(name) else abort(404, "No destination has this name.")
+
+
+def _retried(count: int) -> Notice:
+    if not count:
+        return Notice("Nothing is left to deliver.")
+    return Notice(f"{count:,} {'result was' if count == 1 else 'results were'} queued again.")
+
+
+def _done(notice: Notice, job: int | None = None) -> Response:
+    current_session().notice = notice
+    return redirect(url_for("pages.film", number=job) if job else url_for("pages.overview"), 303)

@@ -1,0 +1,38 @@
+"""What a view knows besides its request: the node, and the signed-in user."""
+
+from typing import TYPE_CHECKING
+
+from flask import Flask, abort, current_app, g, request
+
+from scolionode.spool import Job
+from scolionode.web.sessions import Session
+
+if TYPE_CHECKING:
+    from scolionode.service.node import Node
+
+
+def attach(app: Flask, node: "Node") -> None:
+    app.extensions["node"] = node
+
+
+def current_node() -> "Node":
+    node: Node = current_app.extensions["node"]
+    return node
+
+
+def current_session() -> Session:
+    session: Session = g.session
+    return session
+
+
+def is_refresh() -> bool:
+    """Whether the page's script asks, and not its user."""
+    return "X-Refresh" in request.headers
+
+
+def audit(event: str, **fields: object) -> None:
+    current_node().audit.record(event, user=current_session().user, address=request.remote_addr, **fields)
+
+
+def job_or_404(number: int) -> Job:
+    return current_node().spool.job(number) or abort(404, f"There is no job {number}, or its record has been deleted.")
