@@ -1,12 +1,16 @@
 """Runtimes. Each maps one array to named arrays, and knows nothing else."""
 
+import logging
+from functools import cache
 from pathlib import Path
 from typing import Literal, Protocol
 
 from scolio.arrays import Floats
-from scolio.runtime.cpu import CpuRuntime
+from scolio.errors import ModelError
 
 Choice = Literal["auto", "tensorrt", "cpu"]
+
+_log = logging.getLogger(__name__)
 
 
 class Runtime(Protocol):
@@ -18,4 +22,20 @@ class Runtime(Protocol):
 
 def open_runtime(graph: Path, choice: Choice = "auto", threads: int | None = None) -> Runtime:
     """Load an ONNX graph. `threads` limits the CPU cores used. Raises `ModelError`."""
-    return CpuRuntime(graph, threads)
+    # Imported on use, so that a process that only names a runtime loads none.
+    from scolio.runtime.cpu import open_cpu
+    from scolio.runtime.engines import NoGpuError, open_engine
+
+    if choice != "cpu":
+        try:
+            return open_engine(graph)[0]
+        except ModelError as error:
+            if choice == "tensorrt":
+                raise
+            _say_once(logging.INFO if isinstance(error, NoGpuError) else logging.WARNING, str(error))
+    return open_cpu(graph, threads)
+
+
+@cache
+def _say_once(level: int, cause: str) -> None:
+    _log.log(level, "Running on the CPU, not TensorRT: %s", cause)
