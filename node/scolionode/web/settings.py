@@ -37,7 +37,7 @@ class WebSettings(Section):
             raise ValueError("the page needs a login; add users: [{name: admin, password: {file: admin-password}}]")
         if len({user.name for user in self.users}) < len(self.users):
             raise ValueError("two users have the same name; give each their own")
-        if not self.tls and not _is_loopback(self.host):
+        if not self.tls and not is_loopback(self.host):
             raise ValueError(
                 f"the page shows patient data, so on {self.host} it needs TLS; "
                 "add tls: {certificate: FILE, key: FILE}, or use host 127.0.0.1"
@@ -45,7 +45,7 @@ class WebSettings(Section):
         return self
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -1,0 +1,51 @@
+import pytest
+
+from scolionode.config.fields import ConfigError
+from scolionode.config.loading import load
+
+MINIMAL = """
+listen: {ae_title: SCOLIO, host: 127.0.0.1, port: 11112}
+sources: [{ae_title: PACS}]
+destinations: [{ae_title: PACS, host: 127.0.0.1, port: 4242}]
+spool: spool
+"""
+USER = "{name: admin, password: long-enough}"
+
+
+def loaded(folder, text):
+    (folder / "node.yaml").write_text(MINIMAL + text)
+    return load(folder / "node.yaml")
+
+
+def test_the_minimal_file_opens_no_http_port(tmp_path):
+    config = loaded(tmp_path, "")
+    assert (config.web, config.monitoring) == (None, None)
+
+
+def test_both_ports_are_on_loopback_unless_told(tmp_path):
+    config = loaded(tmp_path, f"web: {{users: [{USER}]}}\nmonitoring: {{}}")
+    assert config.web.host == config.monitoring.host == "127.0.0.1"
+
+
+def test_a_password_file_as_notepad_saves_it(tmp_path):
+    (tmp_path / "password").write_bytes("\ufeffpässword\r\n".encode())
+    (user,) = loaded(tmp_path, "web: {users: [{name: admin, password: {file: password}}]}").web.users
+    assert user.password.get_secret_value() == "pässword"
+
+
+@pytest.mark.parametrize(
+    ("web", "cure"),
+    [
+        ("{port: 8080}", "needs a login; add users"),
+        (f"{{host: 0.0.0.0, users: [{USER}]}}", "needs TLS; add tls"),
+        (f"{{host: '::', users: [{USER}]}}", "needs TLS; add tls"),
+        (f"{{host: localhost.example.org, users: [{USER}]}}", "needs TLS; add tls"),
+        (f"{{users: [{USER}, {USER}]}}", "same name"),
+        ("{users: [{name: admin, password: tiny}]}", "8 characters"),
+    ],
+)
+def test_an_unsafe_page_does_not_start(tmp_path, web, cure):
+    with pytest.raises(ConfigError, match=f"node.yaml.*web.*{cure}") as caught:
+        loaded(tmp_path, f"web: {web}")
+    assert "tiny" not in caught.value.message
+    assert "long-enough" not in caught.value.message
