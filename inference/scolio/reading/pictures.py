@@ -32,11 +32,8 @@ def read_picture(stream: IO[bytes]) -> Radiograph:
     turns, mirrored = _EXIF.get(picture.getexif().get(ExifTags.Base.Orientation, 1), (0, False))
     framing = Framing((picture.height, picture.width), 1.0, turns, mirrored)
     shrunk = framing.shrunk(stored)
-    if shrunk.dtype == np.uint8:
-        pixels = np.divide(shrunk, 255, dtype=np.float32)
-    else:
-        # A 16-bit picture rarely uses more than 12 of its bits.
-        pixels = brightness(shrunk, Dataset())
+    # A 16-bit picture rarely uses more than 12 of its bits, so it is stretched.
+    pixels = np.divide(shrunk, 255, dtype=np.float32) if shrunk.dtype == np.uint8 else brightness(shrunk, Dataset())
     return Radiograph(framing.upright(pixels), framing.to_stored, framing.stored)
 
 

@@ -23,10 +23,13 @@ _CHUNK = 2**16
 def opened(file: File) -> Iterator[IO[bytes]]:
     """The file at its start, if its size is within the limit. Whatever goes wrong inside is an `UnreadableError`."""
     with as_unreadable(), ExitStack() as stack:
-        stream = stack.enter_context(Path(file).open("rb")) if isinstance(file, str | os.PathLike) else file
-        check_bytes(stream.seek(0, os.SEEK_END))
-        stream.seek(0)
-        yield stream
+        if isinstance(file, str | os.PathLike):
+            if Path(file).is_fifo():
+                raise UnreadableError("The path is a pipe; save its content to a file first.")
+            file = stack.enter_context(Path(file).open("rb"))
+        check_bytes(file.seek(0, os.SEEK_END))
+        file.seek(0)
+        yield file
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What `scolionode bench` measures, and the trials behind the choice of runtime."""
