@@ -12,7 +12,7 @@ from pathlib import Path
 import onnx
 import torch
 from onnx import TensorProto, helper
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from scolio.manifest import Graph
@@ -31,7 +31,8 @@ def export_network(network: nn.Module, graph: Graph, path: Path) -> None:
     """Write `path`, an ONNX file, and the safetensors file beside it."""
     network = network.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     weights = path.with_suffix(".safetensors")
-    save_file({name: _stored(value) for name, value in network.state_dict().items()}, weights)
+    # safetensors' own writer leaves a file that only its owner can read, and the node runs as another user.
+    weights.write_bytes(save({name: _stored(value) for name, value in network.state_dict().items()}))
     image = torch.zeros(graph.batch, 1, *graph.size)
     traced = io.BytesIO()
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):

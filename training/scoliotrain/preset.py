@@ -1,16 +1,28 @@
 """A preset: the YAML recipe for every network of one model."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
-from scolio.manifest import Head, Role, Thresholds
+from scolio.manifest import Head, Manifest, Role, Thresholds
 from scolio.views import Normalisation, Size
 from scoliotrain.errors import TrainingError
 
 PRESETS = Path(__file__).parent / "presets"
+_OWN = "preset.yaml"
+_HEADS = {"spine": ("midpoints", "corners", "landmarks", "direct"), "vertebra": ("endplates",), "ends": ("ends",)}
 
 
 class _Section(BaseModel):
@@ -22,10 +34,10 @@ class Backbone(_Section):
     stem: Literal["light", "bottleneck", "resnet18"] = "light"
     """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or ResNet-18 to stride 16."""
     pretrained: str | None = None
-    """A Hugging Face repository with ResNet-18 weights in timm's layout. Their stride-4 layers stay frozen."""
-    widths: tuple[PositiveInt, ...] = (24, 48, 96, 128)
+    """A Hugging Face repository or a file of ResNet-18 weights in timm's layout. Their stride-4 layers stay frozen."""
+    widths: tuple[PositiveInt, ...] = Field((24, 48, 96, 128), min_length=3, max_length=4)
     """Channels at strides 4, 8, 16 and 32."""
-    stages: tuple[PositiveInt, ...] = (1, 1, 1)
+    stages: tuple[PositiveInt, ...] = Field((1, 1, 1), min_length=1)
     """HRNet modules in each stage. The last stage has every branch, each earlier one a branch fewer."""
     blocks: PositiveInt = 1
 
@@ -56,11 +68,13 @@ class Losses(_Section):
 
 class Optimiser(_Section):
     kind: Literal["adam", "adamw", "muon"] = "adamw"
-    rate: float = 2e-3
-    final_rate: float = 0.0
-    weight_decay: float = 0.05
+    rate: PositiveFloat = 2e-3
+    final_rate: NonNegativeFloat = 0.0
+    weight_decay: NonNegativeFloat = 0.05
     pretrained_share: float = 0.5
     """The share of `rate` that pretrained layers get."""
+    fine_tuning_share: PositiveFloat = 0.1
+    """The share of `rate` that a run uses when it starts from a trained model."""
     schedule: Literal["cosine", "trapezoid"] = "cosine"
     warmup: int = 100
     """Steps."""
@@ -107,35 +121,80 @@ class Network(_Section):
     optimiser: Optimiser = Optimiser()
     augmentation: Augmentation = Augmentation()
 
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        backbone, attention = self.backbone, self.attention
+        if any(side <= 0 or side % 32 for side in self.size):
+            raise ValueError("both sides of `size` must be multiples of 32")
+        if self.head != "midpoints" and (self.losses.link or self.losses.level or self.losses.film):
+            raise ValueError("only a `midpoints` head has the losses `link`, `level` and `film`")
+        if self.head == "endplates":
+            return self
+        first, stem = len(backbone.widths) - len(backbone.stages) + 1, 3 if backbone.stem == "resnet18" else 1
+        if backbone.kind == "hrnet" and first not in (stem, stem + 1):
+            raise ValueError(f"these `widths` and `stages` start with {first} branches, and the stem gives {stem}")
+        if attention and attention.stride >= 4 << len(backbone.widths):
+            raise ValueError(f"the backbone has no branch at stride {attention.stride}")
+        if attention and (attention.width % attention.heads or attention.width % 4):
+            raise ValueError("the attention's `width` must be a multiple of 4 and of `heads`")
+        return self
+
 
 class Preset(_Section):
-    name: str
+    name: str = Field(pattern=r"^[A-Za-z0-9._-]{1,40}$")
+    """The start of the model's version, which reports carry. By default the file's name."""
     description: str = ""
     networks: dict[Role, Network] = Field(min_length=1)
     thresholds: Thresholds = Thresholds()
+
+    @model_validator(mode="after")
+    def _roles(self) -> Self:
+        if "spine" not in self.networks:
+            raise ValueError("`networks` needs a `spine`")
+        for role, network in self.networks.items():
+            if network.head not in _HEADS[role]:
+                raise ValueError(f"the head of the {role} network must be {' or '.join(_HEADS[role])}")
+        return self
+
+    def save(self, model: Path) -> None:
+        (model / _OWN).write_text(yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False))
+
+
+def preset_of(model: Path) -> Preset:
+    """The preset that trained a model folder, with the thresholds that it has now."""
+    thresholds = Manifest.load(model).thresholds
+    return load_preset(model / _OWN).model_copy(update={"thresholds": thresholds})
 
 
 def load_preset(name: str | Path) -> Preset:
     """A built-in preset by name, or a YAML file. `extends: NAME` in it starts from another preset."""
     try:
-        return Preset.model_validate(_settings(name) | {"name": Path(name).stem})
+        return Preset.model_validate(_settings(name))
     except ValidationError as error:
         first = error.errors()[0]
-        raise TrainingError(f"preset {name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        parts = (f"preset {name}", ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "))
+        raise TrainingError(": ".join(filter(None, parts))) from None
 
 
-def _settings(name: str | Path) -> dict[str, object]:
-    path = Path(name) if Path(name).is_file() else PRESETS / f"{name}.yaml"
-    if not path.is_file():
-        known = ", ".join(sorted(str(p.relative_to(PRESETS).with_suffix("")) for p in PRESETS.rglob("*.yaml")))
+def _settings(name: str | Path, users: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """`users` are the files that extend this one; a path in `extends` is relative to its file."""
+    places = [(users[-1].parent if users else Path()) / name, PRESETS / f"{name}.yaml"]
+    path = next((place.resolve() for place in places if place.is_file()), None)
+    if path is None:
+        known = ", ".join(sorted(p.relative_to(PRESETS).with_suffix("").as_posix() for p in PRESETS.rglob("*.yaml")))
         raise TrainingError(f"no preset {name}; give a YAML file or one of: {known}")
+    if path in users:
+        raise TrainingError(f"{path} extends itself")
     try:
         settings = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise TrainingError(f"{path}: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
         raise TrainingError(f"{path}: a preset is a YAML mapping with a `networks` key")
-    return _merged(_settings(settings.pop("extends")), settings) if "extends" in settings else settings
+    settings.setdefault("name", re.sub(r"[^A-Za-z0-9._-]+", "-", path.stem)[:40])
+    if "extends" in settings:
+        return _merged(_settings(str(settings.pop("extends")), (*users, path)), settings)
+    return settings
 
 
 def _merged(base: dict[str, object], changes: dict[str, object]) -> dict[str, object]:

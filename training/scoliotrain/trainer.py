@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pickle
 import signal
 import time
 from collections import defaultdict
@@ -19,8 +20,11 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from scoliotrain.data.samples import Samples
+from scoliotrain.errors import TrainingError
 from scoliotrain.losses import losses
+from scoliotrain.networks import load_weights
 from scoliotrain.optimisers import build_optimisers, learning_rate
+from scoliotrain.preset import Network
 
 _CHECKPOINT_FORMAT = 1
 _SAVE_SECONDS = 120
@@ -56,6 +60,33 @@ def processes() -> Iterator[int]:
         distributed.destroy_process_group()
 
 
+def _loader_count() -> int:
+    """Processes that make samples for one GPU."""
+    return min(12, max(1, (os.cpu_count() or 2) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1))
+
+
+def process_count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def hardware() -> str:
+    device = _device()
+    name = (
+        torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU with {torch.get_num_threads()} threads"
+    )
+    return f"{process_count()} x {name}, {str(_precision(device)).removeprefix('torch.')}, PyTorch {torch.__version__}"
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    try:
+        state: dict[str, Any] = torch.load(path, map_location="cpu")
+    except (RuntimeError, EOFError, pickle.UnpicklingError):
+        raise TrainingError(f"{path} is damaged; delete it to train that network afresh") from None
+    if state.get("format_version") != _CHECKPOINT_FORMAT:
+        raise TrainingError(f"{path} is from another release; this one reads checkpoint format {_CHECKPOINT_FORMAT}")
+    return state
+
+
 @contextmanager
 def _stop_requests() -> Iterator[Event]:
     stop = Event()
@@ -67,33 +98,38 @@ def _stop_requests() -> Iterator[Event]:
             signal.signal(number, handler)
 
 
-class Trainer:
-    """Trains `network` on `samples`, continuing from `checkpoint` if that file exists."""
+def _outlive_signals(_worker: int) -> None:
+    """Ctrl-C reaches the sample processes too, and the trainer still needs them to end its step."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def __init__(self, network: nn.Module, samples: Samples, checkpoint: Path) -> None:
-        self.samples, self.config, self.checkpoint = samples, samples.config, checkpoint
+
+class Trainer:
+    """Trains `network`, continuing from `checkpoint` if that file exists."""
+
+    def __init__(self, network: nn.Module, config: Network, checkpoint: Path) -> None:
+        self.config, self.checkpoint = config, checkpoint
         self.device = _device()
         self.precision = _precision(self.device)
-        together = distributed.is_initialized()
-        self.rank, self.world = (distributed.get_rank(), distributed.get_world_size()) if together else (0, 1)
+        self.rank, self.world = distributed.get_rank() if distributed.is_initialized() else 0, process_count()
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network) if self.config.optimiser.average else self.network
         self.optimisers = build_optimisers(self.network, self.config, self.precision)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self.step, self.seconds = 0, 0.0
         if checkpoint.exists():
-            self._restore(torch.load(checkpoint, map_location=self.device))
+            self._restore(load_checkpoint(checkpoint))
 
-    def train(self, steps: int) -> bool:
+    def train(self, samples: Samples, steps: int) -> bool:
         """Train up to step `steps`; False if a signal stopped it first. It always leaves a checkpoint."""
         model = DistributedDataParallel(self.network) if self.world > 1 else self.network
         batch = self.config.optimiser.batch
         firsts = ((step * self.world + self.rank) * batch for step in range(self.step, steps))
         loader = DataLoader(
-            self.samples,
+            samples,
             batch_sampler=[list(range(first, first + batch)) for first in firsts],
-            num_workers=min(12, (os.cpu_count() or 2) - 1) if self.device.type == "cuda" else 0,
+            num_workers=_loader_count() if self.device.type == "cuda" else 0,
             pin_memory=self.device.type == "cuda",
+            worker_init_fn=_outlive_signals,
         )
         name = self.checkpoint.stem
         curves = SummaryWriter(str(self.checkpoint.parent / "tensorboard")) if self.rank == 0 else None
@@ -112,6 +148,7 @@ class Trainer:
                     if self.step % _LOG_STEPS == 0 or self.step == steps:
                         means = {term: float(torch.stack(values).mean()) for term, values in history.items()}
                         history.clear()
+                        self._require_finite()
                         progress.set_postfix(means, refresh=False)
                         for term, mean in means.items() if curves else ():
                             curves.add_scalar(f"{name}/{term}", mean, self.step)  # type: ignore[union-attr]
@@ -121,10 +158,10 @@ class Trainer:
                     if self._any(stop.is_set()):
                         break
             finally:
-                self._save()
                 torch.set_flush_denormal(False)
                 if curves:
                     curves.close()
+                self._save()
         return self.step >= steps
 
     def _step(self, model: nn.Module, tensors: dict[str, Tensor], steps: int) -> dict[str, Tensor]:
@@ -161,9 +198,14 @@ class Trainer:
         distributed.all_reduce(flags)
         return bool(flags)
 
+    def _require_finite(self) -> None:
+        if not all(value.isfinite().all() for value in self.network.state_dict().values()):
+            raise TrainingError(f"training diverged by step {self.step}; lower the preset's rate and run it again")
+
     def _save(self) -> None:
         if self.rank > 0:
             return
+        self._require_finite()
         state = {
             "format_version": _CHECKPOINT_FORMAT,
             "step": self.step,
@@ -179,9 +221,13 @@ class Trainer:
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.step, self.seconds = state["step"], state["seconds"]
-        self.average.load_state_dict(state["average"])
-        self.network.load_state_dict(state["network"])
-        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
+        misfit = f"{self.checkpoint} belongs to another preset; give a new --out"
+        load_weights(self.average, state["average"], misfit)
+        load_weights(self.network, state["network"], misfit)
+        try:
+            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(saved)
+        except ValueError:
+            raise TrainingError(misfit) from None
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])

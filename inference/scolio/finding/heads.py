@@ -1,5 +1,7 @@
 """Each kind of head's outputs as a chain of vertebrae, in the input's pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scolio.arrays import Floats
@@ -9,15 +11,14 @@ from scolio.manifest import Graph
 from scolio.spine import corners_of
 from scolio.views import STRIDE, UNIT
 
-_PEAKS = 60
+_PEAKS, _CORNER_PEAKS = 60, 24
 _HEIGHT, _PITCH = 1.15, 1.45
 """A typical vertebra's height and pitch in half widths, for heads that predict no links."""
 
 
 def decode(maps: Maps, graph: Graph, count: int) -> Chain:
     if graph.head == "landmarks":
-        points = np.array([peaks(heat, 1)[0] for heat in maps["heat"]]).reshape(count, 4, 2)
-        return Chain(points, maps["heat"].max(axis=(1, 2)).reshape(count, 4).mean(axis=1).clip(0, 1))
+        return best_chain(_named_candidates(maps["heat"].reshape(count, 4, *maps["heat"].shape[1:])), count)
     if graph.head == "direct":
         plates = maps["plates"]
         return Chain(corners_of((plates[..., :2] + 0.5) * graph.size[::-1], plates[..., 2:] * UNIT), np.ones(count))
@@ -81,12 +82,20 @@ class _Corners(_Endplates):
     def __init__(self, maps: Maps) -> None:
         super().__init__(maps)
         self.middles, self.halves = [], []
-        for lefts, rights in maps["heat"].reshape(2, 2, *maps["heat"].shape[1:]):
-            left, right = peaks(lefts, 24), peaks(rights, 24)
+        found = [peaks(heat, _CORNER_PEAKS) for heat in maps["heat"]]
+        edges = np.concatenate(found[0::2]), np.concatenate(found[1::2])
+        for left, right in (found[:2], found[2:]):
+            along = _along(left, edges[0])[:, None] + _along(right, edges[1])
             across = right - left[:, None]
-            partner = np.where(across[..., 0] > STRIDE, np.linalg.norm(across, axis=2), np.inf).argmin(axis=1)
-            self.middles.append((left + right[partner]) / 2)
-            self.halves.append((right[partner] - left) / 2)
+            # On a steep curve the nearest right corner is the next vertebra's, so lying square counts for more.
+            skew = np.abs((across * along).sum(axis=2)) / np.linalg.norm(along, axis=2)
+            cost = np.where(across[..., 0] > STRIDE, np.linalg.norm(across, axis=2) + 2 * skew, np.inf)
+            partner = cost.argmin(axis=1)
+            # A corner whose partner has no peak would take its neighbour's, and tilt the endplate.
+            mutual = cost.argmin(axis=0)[partner] == np.arange(len(left))
+            mutual[cost.min(axis=1).argmin()] = True
+            self.middles.append(((left + right[partner]) / 2)[mutual])
+            self.halves.append(((right[partner] - left) / 2)[mutual])
 
     def peaks(self, plate: int) -> Floats:
         return self.middles[plate]
@@ -97,6 +106,24 @@ class _Corners(_Endplates):
 
     def half(self, points: Floats, plate: int) -> Floats:
         return self.halves[plate][np.linalg.norm(points[:, None] - self.middles[plate], axis=2).argmin(axis=1)]  # type: ignore[no-any-return]
+
+
+def _along(points: Floats, edge: Floats) -> Floats:
+    """(n, 2) unit vectors down the spine at these corners, from the nearest of all the corners on their side."""
+    offsets = edge - points[:, None]
+    nearest = np.linalg.norm(offsets, axis=2).argsort(axis=1)[:, 1:5, None]
+    x, y = np.moveaxis(np.take_along_axis(offsets, nearest, axis=1), -1, 0)
+    # Doubling the angles lets the neighbours above and below add up.
+    angle = np.angle(((y + 1j * x) ** 2).sum(axis=1)) / 2
+    return np.stack([np.sin(angle), np.cos(angle)], axis=1)
+
+
+def _named_candidates(heat: Floats) -> Candidates:
+    """From (levels, 4, rows, columns) heatmaps. Each one's own maximum would mix the corners of neighbours."""
+    found = _candidates(_Corners({"heat": heat.clip(min=0).sum(axis=0)}))
+    corners = corners_of(found.middles, found.halves)
+    votes = np.sum([read(heat[:, corner], corners[:, corner]) for corner in range(4)], axis=0).clip(min=1e-3)
+    return replace(found, levels=np.log(votes / votes.sum(axis=1, keepdims=True)))
 
 
 def _snapped(expected: Floats, origins: Floats, found: Floats) -> Floats:

@@ -35,7 +35,3 @@ class TrainingCommand(click.Command):
             if (error.name or "").partition(".")[0] not in _EXTRA:
                 raise
             raise click.ClickException(f"{error.name} is missing: pip install 'scolionode[train]'") from None
-
-
-def warn(message: str) -> None:
-    click.echo(f"Warning: {message}", err=True)

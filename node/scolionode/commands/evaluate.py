@@ -4,33 +4,38 @@ from pathlib import Path
 
 import click
 
-from scolionode.commands._training import FOLDER, NEW_FOLDER, TrainingCommand, warn
+from scolionode.commands._options import model_option
+from scolionode.commands._training import FOLDER, NEW_FOLDER, TrainingCommand
 
 
 @click.command("evaluate", cls=TrainingCommand)
 @click.option("--data", multiple=True, required=True, type=FOLDER, metavar="DIR...", help="Folders of labelled films.")
-@click.option("--model", "folder", type=FOLDER, help="A model folder, instead of the shipped model.")
+@model_option
 @click.option("--out", type=NEW_FOLDER, help="Also write scores.json, films.csv and the plots here.")
 @click.option("--all-films", is_flag=True, help="Score every film that the model did not train on, not only `val`.")
 @click.option("--film", "shown", metavar="NAME", help="The file whose angle matrix is plotted, instead of the first.")
-def command(data: tuple[Path, ...], folder: Path | None, out: Path | None, all_films: bool, shown: str | None) -> None:
+def command(data: tuple[Path, ...], model: Path | None, out: Path | None, all_films: bool, shown: str | None) -> None:
     """Score a model on labelled films that it did not train on."""
     from scolio.model import Model
-    from scoliotrain.data.labels import load_films
+    from scoliotrain.data.check import check_splits
+    from scoliotrain.data.labels import load_folders
+    from scoliotrain.errors import warn
     from scoliotrain.evaluation.report import Report, save_films
     from scoliotrain.evaluation.running import score_films, unseen
 
-    model = Model(folder)
-    chosen = [film for source in data for film in load_films(source) if all_films or film.split == "val"]
-    films = unseen(model, chosen)
+    loaded = Model(model)
+    labelled = load_folders(data)
+    check_splits(labelled)
+    chosen = [film for film in labelled if all_films or film.split == "val"]
+    films = unseen(loaded, chosen)
     if len(films) < len(chosen):
         warn(f"{len(chosen) - len(films)} films are left out, because the model trained on them")
-    if not films:
-        raise click.ClickException("no film to score: give `val` films, or --all-films, that the model has not seen")
     if shown and all(film.path.name != Path(shown).name for film in films):
         raise click.BadParameter(f"{shown} is not among the films to score", param_hint="--film")
-    results = score_films(model, films)
-    report = Report.of(model.version, results)
+    results = score_films(loaded, films)
+    if not results:
+        raise click.ClickException("no film to score: give `val` films, or --all-films, that the model has not seen")
+    report = Report.of(loaded.version, results)
     click.echo(report.tables())
     if out is None:
         return

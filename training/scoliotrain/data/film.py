@@ -7,7 +7,11 @@ from pathlib import Path
 
 from scolio.arrays import Floats
 from scolio.radiograph import Radiograph
-from scolio.spine import Spine
+from scolio.spine import C7_TO_L5, Spine
+
+LEVEL_COUNTS = (17, 18)
+SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+"""The names that label files give to each split."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,18 +22,30 @@ class Film:
     case: str
     """Films of one patient share this."""
     split: str
-    """`train` or `val`."""
-    levels: tuple[str, ...]
+    """`train`, `val` or `test`."""
     corners: Floats
-    """(levels, 4, 2) in stored pixels, ordered as in `Spine`."""
+    """(levels, 4, 2) in stored pixels or on the `canvas`, ordered as in `Spine`; the last vertebra is L5."""
     ends: tuple[int, ...] | None = None
     """Indices of the end vertebrae, where the labels name them."""
+    canvas: tuple[float, float] | None = None
+    """Width and height of the upright picture that the corners were drawn on, with (0, 0) at its outer corner."""
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return C7_TO_L5[-len(self.corners) :]
 
     def spine(self, radiograph: Radiograph) -> Spine:
         """The labels in the upright frame of this film's radiograph."""
-        return Spine(self.levels, radiograph.upright(self.corners), ends=self.ends)
+        if self.canvas is None:
+            return Spine(self.levels, radiograph.upright(self.corners), ends=self.ends)
+        return Spine(self.levels, self.corners / self.canvas * radiograph.pixels.shape[::-1] - 0.5, ends=self.ends)
 
     @cached_property
     def fingerprint(self) -> str:
         """Names the file's content, and reveals nothing of it."""
         return hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
+
+
+def split_of(case: str) -> str:
+    """For labels that name no split: one case in five validates, and stays there as the data grow."""
+    return "val" if int(hashlib.sha256(case.encode()).hexdigest(), 16) % 5 == 0 else "train"

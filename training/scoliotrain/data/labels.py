@@ -1,17 +1,39 @@
-"""Reads a data folder's labels."""
+"""Reads a data folder's labels, in whichever format it has them."""
 
-import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from scolio.spine import C7_TO_L5
-from scoliotrain.data.film import Film
+from scoliotrain.data.film import LEVEL_COUNTS, Film
+from scoliotrain.data.formats import aasce, coco, project
+from scoliotrain.errors import TrainingError, warn
 
 
 def load_films(folder: Path) -> list[Film]:
-    """Every labelled film of a folder. Raises `TrainingError`."""
-    return [
-        Film(folder / name, folder, str(e["case"]), e["split"], C7_TO_L5[-len(e["corners"]) :], np.array(e["corners"]))
-        for name, e in json.loads((folder / "labels.json").read_bytes()).items()
-    ]
+    """Every labelled film of a folder. Warns of each that it leaves out. Raises `TrainingError`."""
+    listed = next((films for kind in (project, aasce, coco) if (films := kind.read(folder)) is not None), None)
+    if listed is None:
+        raise TrainingError(
+            f"{folder} has no labels: it needs labels.json, AASCE's data and labels folders, "
+            "or the annotations folder of an unpacked COCO Keypoints export"
+        )
+    films = []
+    for film in listed:
+        if not film.path.is_file():
+            warn(f"{film.path}: left out: there is no such file")
+        elif len(film.corners) not in LEVEL_COUNTS:
+            warn(f"{film.path}: left out: it has {len(film.corners)} vertebrae, not 17 (T1 to L5) or 18 (from C7)")
+        elif not np.isfinite(film.corners).all():
+            warn(f"{film.path}: left out: a corner is not a number")
+        else:
+            films.append(film)
+    if any(film.split == "val" for film in films):
+        return films
+    return [replace(film, split="val") if film.split == "test" else film for film in films]
+
+
+def load_folders(folders: Sequence[Path]) -> list[Film]:
+    """The films of several folders. A folder that is named twice counts once."""
+    return [film for folder in {folder.resolve(): folder for folder in folders}.values() for film in load_films(folder)]

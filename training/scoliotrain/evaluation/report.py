@@ -10,6 +10,7 @@ from scolio.curves import severity
 from scoliotrain.evaluation.metrics import SEVERITIES, TITLES, Estimate, confusion, summarise
 from scoliotrain.evaluation.running import Scored
 from scoliotrain.evaluation.scoring import Angles, Errors
+from scoliotrain.evaluation.tables import markdown
 
 _FORMAT_VERSION = 1
 _BY_SEVERITY = (
@@ -64,7 +65,6 @@ class Report:
         )
 
     def tables(self) -> str:
-        """Markdown that also reads well in a terminal."""
         data = list(self.by_data.items()) + [("all", self.overall)] * (len(self.by_data) > 1)
         return (
             f"Model {self.model_version}. In brackets: 95% intervals, by a bootstrap over cases.\n\n"
@@ -80,13 +80,6 @@ def folder_names(folders: Sequence[Path]) -> dict[Path, str]:
     """Each folder's own name, or its whole path where two share a name."""
     names = {folder: folder.resolve().name for folder in folders}
     return names if len(set(names.values())) == len(names) else {folder: str(folder) for folder in names}
-
-
-def markdown(rows: Sequence[Sequence[str]]) -> str:
-    """A table whose first row is its head."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def _table(title: str, groups: Sequence[tuple[str, Group]], keys: Sequence[str]) -> str:

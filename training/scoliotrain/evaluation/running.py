@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tqdm import tqdm
-
 from scolio.model import Model
-from scolio.reading import read
 from scolio.spine import Spine
+from scoliotrain.data.check import checked
 from scoliotrain.data.film import Film
 from scoliotrain.evaluation.scoring import Score, score
 
@@ -16,6 +14,9 @@ from scoliotrain.evaluation.scoring import Score, score
 class Scored:
     film: Film
     score: Score
+    rows: int
+    """Of the upright film."""
+    labels: Spine
     spine: Spine | None
     """What the model found, if it measured the film."""
 
@@ -28,9 +29,9 @@ def unseen(model: Model, films: Sequence[Film]) -> list[Film]:
 
 def score_films(model: Model, films: Sequence[Film]) -> list[Scored]:
     results = []
-    for film in tqdm(films, "Scoring", leave=False, disable=None):
-        radiograph = read(film.path)
+    for film, radiograph in checked(films, "Scoring"):
         assessment, finding = model.examine(radiograph)
         spine = finding.spine if finding and assessment.status == "measured" else None
-        results.append(Scored(film, score(film.spine(radiograph), spine, len(radiograph.pixels), assessment), spine))
+        labels, rows = film.spine(radiograph), len(radiograph.pixels)
+        results.append(Scored(film, score(labels, spine, rows, assessment), rows, labels, spine))
     return results

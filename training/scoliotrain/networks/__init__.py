@@ -1,6 +1,6 @@
 """The PyTorch networks. Each maps (batch, 1, rows, columns) to named outputs; docs/architecture.md lists them."""
 
-from torch import nn
+from torch import Tensor, nn
 
 from scoliotrain.errors import TrainingError
 from scoliotrain.networks.spine import SpineNetwork
@@ -10,9 +10,15 @@ from scoliotrain.preset import Network
 
 def build_network(config: Network, levels: int) -> nn.Module:
     """A network with random weights."""
-    if config.size[0] % 32 or config.size[1] % 32:
-        raise TrainingError(f"the preset's size {list(config.size)} must be multiples of 32")
     try:
         return VertebraNetwork(config) if config.head == "endplates" else SpineNetwork(config, levels)
     except ValueError as error:
         raise TrainingError(f"the preset's network cannot be built: {error}") from None
+
+
+def load_weights(network: nn.Module, weights: dict[str, Tensor], misfit: str) -> None:
+    """Raises `TrainingError` with the message `misfit` if they are another network's."""
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise TrainingError(misfit) from None

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from scoliotrain.errors import TrainingError
 from scoliotrain.networks.layers import Bottleneck, Residual, convolution, enlarge
 from scoliotrain.preset import Backbone
 
@@ -27,8 +29,14 @@ class ResNet18(nn.Module):
         for early in (self.conv1, self.bn1, self.layer1):
             early.requires_grad_(not frozen)
 
-    def load_pretrained(self, repository: str) -> None:
-        weights = load_file(hf_hub_download(repository, "model.safetensors"))
+    def load_pretrained(self, source: str) -> None:
+        try:
+            weights = load_file(source if Path(source).is_file() else hf_hub_download(source, "model.safetensors"))
+        except Exception as error:  # the hub's client, its HTTP library and safetensors share no other base
+            raise TrainingError(
+                f"the pretrained weights {source} cannot be loaded ({type(error).__name__}); "
+                "without a network, give the preset's `pretrained` a local file, or use --from shipped"
+            ) from None
         weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 

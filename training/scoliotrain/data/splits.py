@@ -1,0 +1,53 @@
+"""The checked films of a training run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from scolio.errors import UnreadableError
+from scolio.reading import read
+from scoliotrain.data.check import check_splits, checked, with_same_levels
+from scoliotrain.data.film import Film
+from scoliotrain.data.labels import load_folders
+from scoliotrain.errors import TrainingError, warn
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[Film]
+    """At least one, and all with the same levels."""
+    val: list[Film]
+
+    @property
+    def summary(self) -> str:
+        cases = [len({(film.folder, film.case) for film in films}) for films in (self.train, self.val)]
+        return (
+            f"Training films: {len(self.train)} (cases: {cases[0]}). Validation films: {len(self.val)} "
+            f"(cases: {cases[1]}). Levels: {self.train[0].levels[0]} to L5."
+        )
+
+
+def load_splits(folders: Sequence[Path]) -> Splits:
+    """Warns of every fault that it finds. Raises `TrainingError` if nothing is left to train on."""
+    films = [film for film, _ in checked([f for f in load_folders(folders) if f.split != "test"], "Checking labels")]
+    check_splits(films)
+    train, val = ([film for film in films if film.split == split] for split in ("train", "val"))
+    if not train:
+        shared = ", and all of them are one case: do they share a Patient ID?" * (len({f.case for f in val}) == 1)
+        raise TrainingError(f"no usable film is in the training split; {len(val)} are for validation{shared}")
+    if not val:
+        warn("no film is in the validation split, so the model will not be scored")
+    return Splits(with_same_levels(train), val)
+
+
+def load_negatives(folders: Sequence[Path]) -> list[Path]:
+    """The first, third and so on of each folder's files. The others stay unseen, to test refusal."""
+    paths = []
+    for folder in folders:
+        for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file())[::2]:
+            try:
+                read(path)
+                paths.append(path)
+            except UnreadableError as error:
+                warn(f"{path}: left out: {error}")
+    return paths

@@ -1,0 +1,42 @@
+"""What is known about a checkpoint besides its weights."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from scoliotrain.errors import TrainingError
+
+
+class Record(BaseModel):
+    format_version: Literal[1] = 1
+    identity: dict[str, Any]
+    """What a run that goes on from the checkpoint must not change."""
+    trained_on: frozenset[str]
+    """Fingerprints of the films of every sitting, since the data may change between them."""
+
+    @classmethod
+    def load(cls, checkpoint: Path) -> "Record | None":
+        path = checkpoint.with_suffix(".json")
+        if not (checkpoint.exists() and path.exists()):
+            return None
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise TrainingError(f"{path} is damaged or from a newer release; give a new --out") from None
+
+    def continuing(self, checkpoint: Path) -> "Record":
+        """This record joined to the checkpoint's own. Raises `TrainingError` if that is of another run."""
+        earlier = self.load(checkpoint) or self
+        for key, value in self.identity.items():
+            if (old := earlier.identity.get(key)) != value:
+                raise TrainingError(
+                    f"{checkpoint} belongs to another run: its {key} is {old}, not {value}; give a new --out"
+                )
+        return self.model_copy(update={"trained_on": self.trained_on | earlier.trained_on})
+
+    def save(self, checkpoint: Path) -> None:
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = checkpoint.with_suffix(".partial")
+        partial.write_text(self.model_dump_json())
+        partial.replace(checkpoint.with_suffix(".json"))
