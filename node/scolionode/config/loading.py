@@ -3,14 +3,14 @@
 import difflib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from scolionode.config.fields import ConfigError
-from scolionode.config.schema import Config
+from scolionode.config.fields import ConfigError, Section
+from scolionode.config.schema import Config, SpoolPath
 
 _MAX_BYTES = 2**20
 _NAMING_KEYS = ("ae_title", "name")
@@ -27,6 +27,14 @@ _CURES = {
     "float_parsing": "write a number such as 1.5, with no unit",
     "float_type": "write a number",
 }
+
+
+S = TypeVar("S", bound=Section)
+
+
+class _SpoolOnly(Section):
+    model_config = ConfigDict(extra="ignore")
+    spool: SpoolPath
 
 
 class _Loader(yaml.SafeLoader):
@@ -52,12 +60,21 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
 
 def load(path: Path) -> Config:
     """Raises `ConfigError`."""
+    return _load(path, Config)
+
+
+def spool_folder(path: Path) -> Path:
+    """That key alone, for a command that is run without the node's secrets. Raises `ConfigError`."""
+    return _load(path, _SpoolOnly).spool
+
+
+def _load(path: Path, schema: type[S]) -> S:
     try:
         with path.open("rb") as file:
             text = file.read(_MAX_BYTES + 1)
         if len(text) > _MAX_BYTES:
             raise ConfigError(f"{path}: this is too large to be the configuration; check the path")
-        return Config.model_validate(yaml.load(text, _Loader) or {}, context={"folder": path.absolute().parent})
+        return schema.model_validate(yaml.load(text, _Loader) or {}, context={"folder": path.absolute().parent})
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}; 'scolionode init' writes a configuration") from None
     except yaml.MarkedYAMLError as error:

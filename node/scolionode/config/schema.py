@@ -1,7 +1,8 @@
 """The whole configuration."""
 
 from collections import Counter
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -16,6 +17,7 @@ from scolionode.monitoring.settings import LogSettings, MonitoringSettings
 from scolionode.web.settings import WebSettings
 
 MEGABYTE = 2**20
+SpoolPath = Annotated[FilePath, Field(default=Path("spool"), validate_default=True)]
 
 
 class Listen(Section):
@@ -52,7 +54,7 @@ class Config(Section):
     listen: Listen = Listen()
     sources: Listed[Source] = Field(min_length=1)
     destinations: Listed[Destination] = Field(min_length=1)
-    spool: FilePath = Field(default="spool", validate_default=True)  # type: ignore[assignment]
+    spool: SpoolPath
     model: FilePath | None = None
     runtime: Literal["auto", "tensorrt", "cpu"] = "auto"
     workers: int = Field(default=1, ge=1, le=64)

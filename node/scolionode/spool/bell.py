@@ -28,8 +28,5 @@ class Bell:
     def wait(self) -> None:
         os.read(self._descriptor, select.PIPE_BUF)
 
-    def ring(self) -> None:
-        os.write(self._descriptor, b".")
-
     def close(self) -> None:
         os.close(self._descriptor)

@@ -15,7 +15,7 @@ from scolionode.spool.files import Draft
 from scolionode.spool.records import Arrival, Delivery, Encoded, Job, Verdict
 
 _REPEAT = "This film came before with the same results, which were not sent a second time."
-_BATCH = 50
+_BATCH = 10
 
 
 class Spool(Catalogue):

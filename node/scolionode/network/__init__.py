@@ -1,0 +1,1 @@
+"""DICOM and DICOMweb connections, in and out."""

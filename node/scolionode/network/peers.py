@@ -1,0 +1,54 @@
+"""What can come of talking to another system."""
+
+import ssl
+from dataclasses import dataclass
+from typing import Literal
+
+from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
+
+_DUPLICATE, _RESOURCE_LIMITATION, _PROCESSING_FAILURE = 0x0111, 0x0213, 0x0110
+
+
+class PeerError(Exception):
+    """A peer cannot be reached, or broke off. The message is one line and holds no patient data."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """Our answer to a C-STORE."""
+
+    code: int = 0
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A destination's answer to one result.
+
+    It is `doubtful` when archives use the same status for a passing fault and for an object that they never take.
+    """
+
+    outcome: Literal["delivered", "busy", "doubtful", "refused"]
+    error: str = ""
+
+
+def answer_to(status: int) -> Answer:
+    """What a storage status means. The peer's own comment is left out, since it may name the patient."""
+    if code_to_category(status) in ("Success", "Warning") or status == _DUPLICATE:
+        return Answer("delivered")
+    meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "Failure"))[1]
+    error = f"it answered with status 0x{status:04X} ({meaning or 'Failure'})"
+    if status >> 8 == 0xA7 or status == _RESOURCE_LIMITATION:
+        return Answer("busy", error)
+    return Answer("doubtful" if status == _PROCESSING_FAILURE or status >> 12 == 0xC else "refused", error)
+
+
+def cause_of(error: OSError) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its TLS certificate is not trusted ({error.verify_message}); check tls.ca and tls.server_name"
+    if isinstance(error, ssl.SSLError):
+        reason = (error.reason or "no reason given").replace("_", " ").lower()
+        return f"TLS failed ({reason}); check that both ends use TLS, and their certificates"
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    return error.strerror or str(error)

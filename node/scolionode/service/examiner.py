@@ -1,0 +1,94 @@
+"""The work on a film that is done in a worker process: decoding, the networks, and the result objects."""
+
+import time
+from contextlib import suppress
+from io import BytesIO
+
+from pydicom import Dataset, dcmread
+
+from scolio.assessment import Assessment
+from scolio.errors import UnreadableError
+from scolio.model import Model
+from scolio.radiograph import Radiograph
+from scolio.reading import read_with_header
+from scolio.reading.header import read_header
+from scolionode.followup.comparing import compare
+from scolionode.results.building import build_results
+from scolionode.results.capture import draw_capture
+from scolionode.results.identity import Kind
+from scolionode.results.stored import report_of
+from scolionode.service.tasks import Assess, Assessed, Build, Built, Draw, Setup
+from scolionode.spool.records import Encoded
+
+
+class Examiner:
+    def __init__(self, setup: Setup) -> None:
+        self.model = Model(setup.model, setup.runtime, setup.threads)
+        self._station = setup.station
+        self._held: tuple[Dataset | None, Radiograph | None, Assessment] | None = None
+
+    def do(self, task: Assess | Build | Draw) -> Assessed | Built | bytes:
+        held, self._held = self._held, None
+        if isinstance(task, Assess):
+            return self._assess(task)
+        assert held, "a film is assessed first"
+        header, radiograph, assessment = held
+        if isinstance(task, Build):
+            return Built(self._build(task, header, radiograph, assessment) if header else ())
+        picture = BytesIO()
+        draw_capture(radiograph, assessment).save(picture, "PNG", compress_level=1)
+        return picture.getvalue()
+
+    def _assess(self, task: Assess) -> Assessed:
+        started, in_network = time.perf_counter(), self._network_seconds()
+        try:
+            if task.failure:
+                raise UnreadableError(task.failure[1], task.failure[0])
+            header, radiograph = read_with_header(task.path, trust_orientation=task.trust_orientation)
+        except UnreadableError as error:
+            return self._fail(task, error)
+        decoded = time.perf_counter()
+        assessment = self.model.assess(radiograph)
+        self._held = header, radiograph, assessment
+        network = self._network_seconds() - in_network
+        curves = time.perf_counter() - decoded - network
+        return Assessed(assessment, {"decode": decoded - started, "network": network, "curves": curves})
+
+    def _fail(self, task: Assess, error: UnreadableError) -> Assessed:
+        header = None
+        with suppress(UnreadableError):
+            header = read_header(task.path)
+        version, runtime = self.model.version, self.model.runtime
+        assessment = Assessment(
+            model_version=version, runtime=runtime, status="failed", reason=str(error), reason_code=error.code
+        )
+        self._held = header, None, assessment
+        return Assessed(assessment, {})
+
+    def _build(
+        self, task: Build, header: Dataset, radiograph: Radiograph | None, assessment: Assessment
+    ) -> tuple[Encoded, ...]:
+        comparison = compare(report_of(header, radiograph, assessment), task.priors) if task.priors else None
+        predecessor = None
+        if task.predecessor:
+            with suppress(FileNotFoundError):  # Its retention time has just ended.
+                predecessor = dcmread(task.predecessor)
+        results = build_results(
+            header,
+            radiograph,
+            assessment,
+            task.kinds,
+            comparison=comparison,
+            predecessor=predecessor,
+            station=self._station,
+        )
+        return tuple(_encode(kind, dataset) for kind, dataset in results.items())
+
+    def _network_seconds(self) -> float:
+        return sum(network.seconds for network in self.model.networks.values())
+
+
+def _encode(kind: Kind, dataset: Dataset) -> Encoded:
+    file = BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    return Encoded(kind, str(dataset.SOPClassUID), str(dataset.SOPInstanceUID), file.getvalue())
