@@ -35,9 +35,13 @@ _CONDITIONS: dict[Condition, str] = {
     "in-brace": "(?:IN)?BRACED?|TLSO|ORTHOSIS|ORTHESE|[CK]ORSETT?",
 }
 _WITHOUT = r"(?:NO|NOT|NON|WITHOUT|W O|WO|OUT|OFF|PRE|BEFORE|OHNE|SANS|SIN)(?: (?:OF|IN|THE|A))*"
-_SEVERAL_FILMS = re.compile(
-    r"[+&,]|(?<!\bW)/|\b(?:AND|OR|INCL\w*|UND|ET|STANDING|ERECT|VIEWS|(?:WITH|W)\W+\w*BEND\w*)\b"
-)
+_DENIALS: dict[Condition, str] = {
+    "bending": "NEUTRAL",
+    "supine": "STANDING|ERECT|UPRIGHT|SITTING|STEHEND|DEBOUT",
+    "in-brace": "UNBRACED",
+}
+_ALSO = re.compile(r"[+&/]|\b(?:AND|OR|UND|ET|WITH|INCL\w*)\b")
+"""`PA with bending` names a set of films, of which this may be the plain one."""
 
 
 def descriptions(header: Dataset) -> list[str]:
@@ -68,27 +72,28 @@ def conditions(header: Dataset) -> tuple[Condition, ...]:
 
     Patient Position (0018,5100) is not used: many upright units write `HFS` whatever the patient does.
     """
-    tiers = [_own_texts(header), [found for found in _shared_texts(header) if not _SEVERAL_FILMS.search(found)]]
-    if not _SEVERAL_FILMS.search(study := text(header, "StudyDescription")):
-        tiers.append([study])
+    own = _own_texts(header)
     placed = _with_modifiers(header, "PatientOrientationCodeSequence", "PatientOrientationModifierCodeSequence")
     if _LYING_CODES & {text(item, "CodeValue") for item in placed}:
-        tiers[0].append("SUPINE")
-    return tuple(condition for condition in _CONDITIONS if _stated(condition, tiers))
+        own.append("SUPINE")
+    wider = [*_shared_texts(header), text(header, "StudyDescription")]
+    return tuple(condition for condition in _CONDITIONS if _stated(condition, own, wider))
 
 
-def _stated(condition: Condition, tiers: list[list[str]]) -> bool:
-    """The most specific texts that mention the condition decide."""
+def _stated(condition: Condition, own: list[str], wider: list[str]) -> bool:
+    """The film's own texts decide. Where they are silent, a wider text does if it says one thing of all its films."""
     name = f"(?:{_CONDITIONS[condition]})"
-    denial = f"{_WITHOUT} {name}|{name} (?:OFF|FREE|REMOVED)"
-    if condition == "supine":
-        denial += "|STANDING|ERECT|UPRIGHT|SITTING|STEHEND|DEBOUT"
-    for tier in tiers:
-        words = " , ".join(map(_plain, tier))
-        if _words(name).search(_words(denial).sub("", words)):
-            return True
-        if _words(denial).search(words):
+    denial = _words(f"{_WITHOUT} {name}|{name} (?:OFF|FREE|REMOVED)|{_DENIALS[condition]}")
+    words = " , ".join(map(_plain, own))
+    if _words(name).search(denial.sub("", words)):
+        return True
+    if denial.search(words):
+        return False
+    for found in wider:
+        if denial.search(_plain(found)):
             return False
+        if _words(name).search(_plain(found)) and not (condition == "bending" and _ALSO.search(found)):
+            return True
     return False
 
 

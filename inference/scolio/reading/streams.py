@@ -14,7 +14,7 @@ from scolio.reading.limits import check_bytes
 File = str | os.PathLike[str] | IO[bytes]
 
 _HEADER_BYTES = 64 * 2**20
-_READS = 400_000
+_READS = 150_000
 """An element takes two or three reads, so this bounds the objects that a parser builds."""
 _CHUNK = 2**16
 

@@ -1,0 +1,8 @@
+import pytest
+
+from scolio.phantom import draw_phantom
+
+
+@pytest.fixture(scope="session")
+def grey():
+    return draw_phantom(rows=400).pixels
