@@ -1,0 +1,1 @@
+"""The SR, the secondary capture and the presentation state: three renderings of one assessment."""

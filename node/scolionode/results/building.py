@@ -1,0 +1,50 @@
+"""The one way to make result objects."""
+
+from collections.abc import Collection
+
+from pydicom import Dataset
+
+from scolio.assessment import Assessment
+from scolio.radiograph import Radiograph
+from scolio.reading.values import number
+from scolionode.followup.comparison import Comparison
+from scolionode.results.identity import KINDS, Kind, derived_uid
+from scolionode.results.objects.origin import Origin
+from scolionode.results.objects.presentation import build_presentation
+from scolionode.results.objects.report import build_report
+from scolionode.results.objects.secondary import build_secondary
+from scolionode.results.stored import record_of
+
+
+def build_results(
+    source: Dataset,
+    radiograph: Radiograph | None,
+    assessment: Assessment,
+    kinds: Collection[Kind] = KINDS,
+    *,
+    comparison: Comparison | None = None,
+    predecessor: Dataset | None = None,
+    station: str = "",
+) -> dict[Kind, Dataset]:
+    """The wanted results for the film whose header is `source`, ready to save or send. Treat them as read-only.
+
+    There is no presentation state for a film that was not measured, nor for a colour image, which one cannot refer to.
+    `radiograph` is None for a film that could not be decoded. `station` is the node's AE title.
+
+    The same film and content always give the same UIDs. `predecessor` is the last SR made for this film: a changed SR
+    of the same patient and study names it. Raises `ValueError` when `source` lacks one of its four UIDs.
+    """
+    origin = Origin.of(source, station)
+    key = derived_uid(origin.key, record_of(radiograph, assessment), comparison and comparison.to_dict())
+    results: dict[Kind, Dataset] = {}
+    if "sr" in kinds:
+        results["sr"] = build_report(origin, key, radiograph, assessment, comparison, predecessor)
+    if "capture" in kinds:
+        results["capture"] = build_secondary(origin, key, source, radiograph, assessment, comparison)
+    if "gsps" in kinds and radiograph and assessment.status == "measured" and _is_grey(source):
+        results["gsps"] = build_presentation(origin, key, source, radiograph, assessment, comparison)
+    return results
+
+
+def _is_grey(source: Dataset) -> bool:
+    return number(source, "SamplesPerPixel", 1) == 1 and source.get("PhotometricInterpretation") != "PALETTE COLOR"

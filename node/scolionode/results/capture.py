@@ -1,0 +1,31 @@
+"""The capture as a picture: the upright film with its lines, and a panel. It adds no patient data to the film."""
+
+import numpy as np
+from PIL import Image as Pillow
+
+from scolio.arrays import Image
+from scolio.assessment import Assessment
+from scolio.radiograph import Radiograph
+from scolionode.followup.comparison import Comparison
+from scolionode.results import wording
+from scolionode.results.picture import panel, view
+from scolionode.results.picture.canvas import Canvas
+
+
+def draw_capture(
+    radiograph: Radiograph | None, assessment: Assessment, *, comparison: Comparison | None = None
+) -> Pillow.Image:
+    """For a film that could not be decoded, which has no radiograph, it is the panel alone."""
+    return Pillow.fromarray(capture_pixels(radiograph, assessment, comparison))
+
+
+def capture_pixels(radiograph: Radiograph | None, assessment: Assessment, comparison: Comparison | None) -> Image:
+    """(rows, columns, 3) uint8 RGB."""
+    plan = view.plan_view(radiograph, assessment) if radiograph else None
+    left, min_rows, cropped = (plan.columns, view.ROWS, plan.cropped) if plan else (0, panel.COLUMNS, False)
+    table = panel.Panel(assessment, wording.shown_side(radiograph, assessment), comparison, cropped, min_rows)
+    pixels = np.zeros((table.rows, left + panel.COLUMNS, 3), np.uint8)
+    if radiograph and plan:
+        view.draw_view(Canvas(pixels[:, :left]), plan, radiograph)
+    table.draw(Canvas(pixels[:, left:]))
+    return pixels
