@@ -57,10 +57,11 @@ class CurveChange:
     @property
     def text(self) -> str:
         """Such as `T5 to T12: 25° to 32° (+7°)`."""
-        if self.prior_cobb is None or self.cobb is None or self.change is None:
+        if self.prior_cobb is None or self.cobb is None:
             return f"{self.upper_end} to {self.lower_end}: not compared"
-        change = f"{round(self.change):+d}" if round(self.change) else "0"
-        return f"{self.upper_end} to {self.lower_end}: {self.prior_cobb:.0f}° to {self.cobb:.0f}° ({change}°)"
+        then, now = round(self.prior_cobb), round(self.cobb)
+        change = f"{now - then:+d}" if now != then else "0"
+        return f"{self.upper_end} to {self.lower_end}: {then}° to {now}° ({change}°)"
 
 
 @dataclass(frozen=True, kw_only=True)
