@@ -1,0 +1,1 @@
+"""Getting started: the demo, a first configuration file, and the check of it."""

@@ -1,0 +1,59 @@
+"""Checks of the destinations. Nothing is stored in them, and no patient is looked up."""
+
+from collections.abc import Iterator
+
+from pydicom.uid import Comprehensive3DSRStorage, ImplicitVRLittleEndian, generate_uid
+
+from scolionode.archive.session import Getting, open_session
+from scolionode.config.peers import Destination
+from scolionode.config.schema import Config
+from scolionode.followup.search import searched
+from scolionode.network.outgoing import accepted_classes, echo
+from scolionode.network.peers import PeerError
+from scolionode.results.identity import SOP_CLASSES
+from scolionode.setup.line import Line
+from scolionode.setup.local_checks import check_tls
+
+
+def check_destination(config: Config, destination: Destination) -> Iterator[Line]:
+    subject = f"destination {destination.name}"
+    if destination.tls:
+        lines = list(check_tls(subject, destination.tls))
+        yield from lines
+        if any(line.verdict == "FAIL" for line in lines):
+            return
+    try:
+        echo(config, destination)
+        yield Line("ok", subject, f"{destination.address} answers {'HTTP' if destination.url else 'C-ECHO'}")
+        if not destination.url:
+            yield from _classes(config, destination, subject)
+    except PeerError as error:
+        yield Line("FAIL", subject, str(error))
+        return
+    if destination in searched(config):
+        yield _follow_up(config, destination, subject)
+
+
+def _classes(config: Config, destination: Destination, subject: str) -> Iterator[Line]:
+    accepted = accepted_classes(config, destination, [SOP_CLASSES[kind] for kind in destination.results])
+    for kind in destination.results:
+        name = SOP_CLASSES[kind].name
+        if SOP_CLASSES[kind] in accepted:
+            yield Line("ok", subject, f"accepts {kind} ({name})")
+        else:
+            yield Line(
+                "FAIL", subject, f"does not accept {kind}; allow {name} there, or leave {kind} out of its results"
+            )
+
+
+def _follow_up(config: Config, pacs: Destination, subject: str) -> Line:
+    by_get = config.follow_up.retrieve == "get"
+    getting = Getting([Comprehensive3DSRStorage], [ImplicitVRLittleEndian], lambda _: 0) if by_get else None
+    try:
+        with open_session(config, pacs, getting) as session:
+            # No study has a UID that was made just now.
+            session.find("STUDY", StudyInstanceUID=generate_uid(None))
+            session.require_retrieval()
+    except PeerError as error:
+        return Line("FAIL", subject, f"follow-up: {error}; allow it there, or change follow_up.retrieve or .search")
+    return Line("ok", subject, f"answers C-FIND and offers {'C-GET' if by_get else 'C-MOVE'}, for follow-up")

@@ -1,0 +1,61 @@
+"""The film that the demo sends."""
+
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset, dcmread
+from pydicom.dataset import FileMetaDataset
+from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, generate_uid
+
+from scolio.arrays import Floats
+from scolio.assessing import assess_spine
+from scolio.assessment import Assessment
+from scolio.phantom import draw_phantom
+from scolio.reading import read, read_with_header
+
+_PHANTOM_MILLIMETRES = 0.4
+
+
+def phantom_film() -> tuple[Dataset, Assessment]:
+    """A synthetic film, and the curves that it was drawn with."""
+    phantom = draw_phantom()
+    film = _wrapped(phantom.pixels / 255, "SYNTHETIC", "Synthetic whole spine phantom")
+    film.PatientOrientation = ["L", "F"]
+    film.PixelSpacing = [_PHANTOM_MILLIMETRES] * 2
+    return film, assess_spine(phantom.spine, read(film), "drawn")
+
+
+def users_film(path: Path) -> Dataset:
+    """A DICOM file as it is, or a PNG or JPEG under a made-up patient. Raises `UnreadableError`."""
+    header, radiograph = read_with_header(path)
+    if header is None:
+        return _wrapped(radiograph.pixels, "PICTURE", "Picture given to the demo")
+    film = dcmread(path, force=True)
+    film.file_meta = header.file_meta
+    return film
+
+
+def _wrapped(pixels: Floats, name: str, description: str) -> Dataset:
+    """Values from 0 to 1 as a secondary capture."""
+    film, now = Dataset(), datetime.now()
+    film.file_meta = FileMetaDataset()
+    film.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    film.SOPClassUID = SecondaryCaptureImageStorage
+    film.set_pixel_data(np.round(pixels * 65535).astype(np.uint16), "MONOCHROME2", 16)
+    film.update(
+        {
+            "PatientName": f"DEMO^{name}",
+            "PatientID": "DEMO",
+            "StudyInstanceUID": generate_uid(None),
+            "SeriesInstanceUID": generate_uid(None),
+            "StudyDate": f"{now:%Y%m%d}",
+            "StudyTime": f"{now:%H%M%S}",
+            "StudyDescription": description,
+            "Modality": "OT",
+            "ConversionType": "WSD",
+            "WindowCenter": 32768,
+            "WindowWidth": 65536,
+        }
+    )
+    return film
