@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -26,6 +26,7 @@ def unit_of(header: "Dataset") -> str:
 
 class Metrics:
     def __init__(self, destinations: Iterable[str]) -> None:
+        disable_created_metrics()
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._received = self._counter("instances_received", "Instances offered by C-STORE.", "source", "outcome")
@@ -52,7 +53,7 @@ class Metrics:
         return Counter(f"scolionode_{name}", description, labels, registry=self.registry)
 
     def received(self, source: str, outcome: str) -> None:
-        """`outcome` is stored, duplicate or refused."""
+        """`outcome` is stored or refused."""
         self._received.labels(source, outcome).inc()
 
     def rejected(self, cause: str) -> None:

@@ -7,7 +7,6 @@ import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cheroot import wsgi
@@ -23,16 +22,9 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Urls:
-    page: str | None
-    monitoring: str | None
-
-
 @contextmanager
-def serving(node: "Node") -> Iterator[Urls]:
+def serving(node: "Node") -> Iterator[None]:
     """Runs those that the node's configuration has a section for. Raises `OSError` or `ConfigError`, in one line."""
-    page = monitoring = None
     with ExitStack() as stack:
         if web := node.config.web:
             tls = web.tls.context() if web.tls else None
@@ -41,7 +33,7 @@ def serving(node: "Node") -> Iterator[Urls]:
         if probes := node.config.monitoring:
             monitoring = stack.enter_context(_running("monitoring", probe_app(node), probes.host, probes.port))
             _log.info("Metrics at %s/metrics", monitoring)
-        yield Urls(page, monitoring)
+        yield
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from scolio.errors import UnreadableError
 from scolionode.config.schema import MEGABYTE
 from scolionode.web.context import audit, current_node
 
@@ -42,7 +43,11 @@ def measure() -> ResponseReturnValue:
     with node.spool.files.draft() as draft:
         shutil.copyfileobj(file.stream, draft)
         draft.flush()
-        assessment, overlay = node.measure_upload(draft.path)
+        try:
+            assessment, overlay = node.measure_upload(draft.path)
+        except UnreadableError as error:
+            audit("upload", status="failed")
+            return form(f"{file.filename} was not measured. {error}"), 422
     audit("upload", status=assessment.status)
     if assessment.status == "failed":
         return form(f"{file.filename} was not measured. {assessment.reason}"), 422

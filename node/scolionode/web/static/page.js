@@ -20,7 +20,7 @@ async function refresh() {
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
     const selecting = !getSelection().isCollapsed && getSelection().containsNode(part, true);
-    const busy = selecting || part.querySelector(":focus-visible, :disabled");
+    const busy = selecting || part.querySelector(":focus-visible, :disabled, details[open]");
     if (next && !busy && !next.isEqualNode(part)) part.replaceWith(next);
   }
 }

@@ -1,0 +1,83 @@
+"""A real node with its status page, and a film in each state."""
+
+import json
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import requests
+
+from scolio.phantom import draw_phantom
+from scolionode.service.node import Node
+from tests.films import dx
+from tests.nodes import Archive, archive, destination, finished, running_node
+from tests.servers import free_port, wait_for
+
+PASSWORD = "not a real pässword"
+MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}'
+AWAY = "Away / <b>&"
+"""The name of the destination that is down."""
+
+
+@cache
+def pixels():
+    return draw_phantom(rows=900).pixels
+
+
+def web(**keys):
+    return {"port": free_port(), "users": [{"name": "admin", "password": PASSWORD}]} | keys
+
+
+class Client(requests.Session):
+    def __init__(self, url):
+        super().__init__()
+        self.url, self.trust_env = url, False
+
+    def request(self, method, url, **options):
+        return super().request(method, self.url + url, timeout=240, **options)
+
+    def sign_in(self, path="/login", password=PASSWORD, **options):
+        return self.post(path, {"user": "admin", "password": password}, **options)
+
+    def press(self, path, **options):
+        """Posts as one of the page's own forms."""
+        token = re.search(r'name="token" value="(.+?)"', self.get("/measure").text)[1]
+        return self.post(path, {"token": token}, **options)
+
+
+@dataclass(frozen=True)
+class Site:
+    node: Node
+    pacs: Archive
+    jobs: dict
+    """By state."""
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.node.config.web.port}"
+
+    def audited(self, event):
+        lines = [line for path in sorted(self.node.audit.folder.iterdir()) for line in path.read_text().splitlines()]
+        return [entry for entry in map(json.loads, lines) if entry["event"] == event]
+
+
+@contextmanager
+def running_site(folder):
+    cut = dx(pixels(), AccessionNumber="TEST-F4", PatientName="TEST^CUT")
+    cut.PixelData = cut.PixelData[:1000]
+    films = {
+        "measured": dx(pixels(), SeriesDescription=MARKUP, PatientName="TEST^<i>PHANTOM</i>", StationName='ROOM "2"'),
+        "skipped": dx(pixels(), AccessionNumber="TEST-S2", ViewPosition="LL", SeriesDescription="TEST^PHANTOM lateral"),
+        "refused": dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-R3"),
+        "failed": cut,
+    }
+    with archive() as pacs:
+        away = destination(free_port(), name=AWAY, ae_title="AWAY", results=["sr"], refusals=False)
+        sections = {"web": web(), "monitoring": {"port": free_port()}, "limits": {"instance_megabytes": 4}}
+        with running_node(folder, destinations=[destination(pacs.port), away], **sections) as node:
+            jobs = {state: finished(node, film) for state, film in films.items()}
+            assert [job.state for job in jobs.values()] == list(films)
+            wait_for(lambda: not node.spool.next_delivery("PACS") and node.spool.backlogs()[AWAY].last_error)
+            yield Site(node, pacs, jobs)
