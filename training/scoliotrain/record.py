@@ -29,7 +29,7 @@ class Record(BaseModel):
         """This record joined to the checkpoint's own. Raises `TrainingError` if that is of another run."""
         earlier = self.load(checkpoint) or self
         for key, value in self.identity.items():
-            if (old := earlier.identity.get(key)) != value:
+            if (old := earlier.identity.get(key, value)) != value:
                 raise TrainingError(
                     f"{checkpoint} belongs to another run: its {key} is {old}, not {value}; give a new --out"
                 )

@@ -80,12 +80,14 @@ class Run:
         return trainer.train(Samples(config, pool, self.seed), config.optimiser.steps)
 
     def _record(self, role: Role) -> Record:
+        config = self.preset.networks[role]
         shape = {"head", "size", "normalisation", "shared_vectors", "backbone", "attention"}
         identity = {
             "preset": self.preset.name,
             "starting model": Manifest.load(self.start).version if self.start else "none",
             "number of levels": len(self.levels),
-        } | self.preset.networks[role].model_dump(mode="json", include=shape)
+            "optimiser": config.optimiser.kind,
+        } | config.model_dump(mode="json", include=shape)
         films = frozenset(film.fingerprint for film in self.films)
         return Record(identity=identity, trained_on=films).continuing(self.checkpoint(role))
 

@@ -224,10 +224,7 @@ class Trainer:
         misfit = f"{self.checkpoint} belongs to another preset; give a new --out"
         load_weights(self.average, state["average"], misfit)
         load_weights(self.network, state["network"], misfit)
-        try:
-            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-                optimiser.load_state_dict(saved)
-        except ValueError:
-            raise TrainingError(misfit) from None
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
