@@ -26,7 +26,9 @@ def test_the_phantom_is_measured_as_drawn():
     assert (major.upper_end, major.lower_end, major.convexity) == ("T5", "T11", "right")
     assert major.cobb == pytest.approx(find_curves(phantom().spine)[1], abs=2)
     assert 0 < major.uncertainty < 10
-    assert np.array([vertebra.corners for vertebra in result.vertebrae]) == pytest.approx(phantom().spine.corners, abs=9)
+    assert np.array([vertebra.corners for vertebra in result.vertebrae]) == pytest.approx(
+        phantom().spine.corners, abs=9
+    )
     assert result.warnings == ()
 
 

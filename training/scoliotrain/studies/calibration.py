@@ -16,8 +16,8 @@ from scolio.reading import read
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError
 from scoliotrain.evaluation.metrics import LARGE_MISS
-from scoliotrain.evaluation.report import markdown
 from scoliotrain.evaluation.scoring import score
+from scoliotrain.evaluation.tables import markdown
 
 _COVERAGE = 0.9
 _QUIET = 0.95

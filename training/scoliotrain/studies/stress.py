@@ -11,8 +11,8 @@ from tqdm import tqdm
 from scolio.model import Model
 from scolio.reading import read
 from scoliotrain.data.film import Film
-from scoliotrain.evaluation.report import markdown
 from scoliotrain.evaluation.scoring import largest_angle
+from scoliotrain.evaluation.tables import markdown
 from scoliotrain.studies import refusals, stability
 from scoliotrain.studies.stability import Trial
 
