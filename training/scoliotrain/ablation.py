@@ -30,9 +30,11 @@ from scoliotrain.run import Run
 _BASE = "hrnet18-swin-small"
 _VARIANTS = ("no-swin", "no-constraint", "heatmap-only", "vector-only", "resnet", "unet")
 _RUNS = (
-    *((_BASE, seed) for seed in range(3)),
-    *((f"ablation/{name}", 0) for name in _VARIANTS),
+    (_BASE, 0),
     ("spinehrformer-small", 0),
+    (_BASE, 1),
+    (_BASE, 2),
+    *((f"ablation/{name}", 0) for name in _VARIANTS),
 )
 _COLUMNS = (
     "measured",
@@ -53,7 +55,7 @@ _RULES: dict[str, Callable[[Spine, int], Sequence[Span]]] = {
 
 
 def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
-    """Train and score every run. Returns two tables."""
+    """Train and score every run. Returns two tables, which `tables.md` holds as they grow."""
     splits = load_splits(data)
     if not splits.val:
         raise TrainingError("the comparison needs validation films")
@@ -73,7 +75,9 @@ def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
         estimates = (report.overall.metrics[key] for key in _COLUMNS)
         rows.append([run.out.name, *(f"{estimate.value:.2f}" if estimate else "-" for estimate in estimates)])
         base += results if name == _BASE else []
-    return f"{markdown(rows)}\n\n{compare_rules(base)}"
+        tables = f"{markdown(rows)}\n\n{compare_rules(base)}"
+        (out / "tables.md").write_text(tables + "\n")
+    return tables
 
 
 def compare_rules(results: Sequence[Scored]) -> str:
