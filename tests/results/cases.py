@@ -13,7 +13,7 @@ from pydicom.uid import Comprehensive3DSRStorage
 from scolio.assessing import assess_spine
 from scolio.assessment import Assessment, Doubt
 from scolio.judging import REASONS
-from scolio.phantom import DOUBLE_CURVE, draw_phantom
+from scolio.phantom import draw_phantom
 from scolio.radiograph import Radiograph
 from scolio.reading import read
 from scolio.spine import Spine
@@ -21,6 +21,7 @@ from scolionode.followup.comparison import Comparison, CurveChange, Reference, V
 from scolionode.results.building import build_results
 from tests.films import dx
 
+DOUBLE_CURVE = (0, 3, 7, 12, 16, 12, 5, -2, -8, -13, -16, -12, -5, 2, 8, 11, 6)
 STRAIGHT = (0, 1, 2, 2, 1, 0, -1, -2, -2, -1, 0, 0, 1, 1, 0, 0, 0)
 WARNINGS = (
     Doubt("levels-uncertain", "The level names may be off by one."),
