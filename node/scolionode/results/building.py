@@ -8,7 +8,7 @@ from scolio.assessment import Assessment
 from scolio.radiograph import Radiograph
 from scolio.reading.values import number
 from scolionode.followup.comparison import Comparison
-from scolionode.results.identity import KINDS, Kind, derived_uid
+from scolionode.results.identity import KINDS, SOP_CLASSES, Kind, derived_uid
 from scolionode.results.objects.origin import Origin
 from scolionode.results.objects.presentation import build_presentation
 from scolionode.results.objects.report import build_report
@@ -44,6 +44,14 @@ def build_results(
     if "gsps" in kinds and radiograph and assessment.status == "measured" and _is_grey(source):
         results["gsps"] = build_presentation(origin, key, source, radiograph, assessment, comparison)
     return results
+
+
+def warm_up() -> None:
+    """Makes and drops a set of results. The first takes half a second, as highdicom loads its copy of the standard."""
+    source = Dataset()
+    source.SOPClassUID = SOP_CLASSES["capture"]
+    source.StudyInstanceUID = source.SeriesInstanceUID = source.SOPInstanceUID = derived_uid("warm-up")
+    build_results(source, None, Assessment(model_version="none", status="failed", reason="There is no film."))
 
 
 def _is_grey(source: Dataset) -> bool:

@@ -1,9 +1,7 @@
 """The SR's content tree: TID 1500."""
 
 from collections.abc import Iterator
-from functools import cache
 
-from highdicom import sr
 from pydicom import Dataset
 
 from scolio.arrays import Floats
@@ -14,6 +12,7 @@ from scolionode.followup.comparison import Comparison, CurveChange
 from scolionode.results import identity, wording
 from scolionode.results.lines import cobb_lines, dicom_points
 from scolionode.results.objects import codes, items
+from scolionode.results.objects.encoded import Item
 from scolionode.results.objects.origin import Origin
 
 OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
@@ -22,11 +21,11 @@ OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
 
 def report_content(
     origin: Origin, uid: str, radiograph: Radiograph | None, assessment: Assessment, comparison: Comparison | None
-) -> list[Dataset]:
+) -> list[Item]:
     """The root's children. The impression comes before the numbers, as a viewer shows them in this order."""
-    algorithm = _algorithm(assessment.model_version, assessment.runtime)
+    algorithm = list(_algorithm(assessment))
     content = [
-        *_context(origin.device_uid, origin.station),
+        *_context(origin),
         items.container(codes.QUALITATIVE_EVALUATIONS, [*algorithm, *_evaluations(assessment, comparison)]),
     ]
     if radiograph and assessment.status == "measured":
@@ -38,26 +37,27 @@ def report_content(
     return content
 
 
-@cache
-def _context(device_uid: str, station: str) -> tuple[Dataset, ...]:
-    device = sr.DeviceObserverIdentifyingAttributes(
-        device_uid, station or None, identity.MANUFACTURER, identity.PRODUCT
-    )
-    return (
-        *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
-        *sr.ObserverContext(codes.DEVICE, device),
-        items.code(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, items.MODIFIER),
-    )
+def _context(origin: Origin) -> Iterator[Item]:
+    yield items.code(codes.LANGUAGE, codes.ENGLISH, items.MODIFIER)
+    yield items.code(codes.OBSERVER_TYPE, codes.DEVICE, items.CONTEXT)
+    yield items.uid(codes.DEVICE_UID, origin.device_uid)
+    if origin.station:
+        yield items.text(codes.DEVICE_NAME, origin.station, items.CONTEXT)
+    yield items.text(codes.DEVICE_MANUFACTURER, identity.MANUFACTURER, items.CONTEXT)
+    yield items.text(codes.DEVICE_MODEL, identity.PRODUCT, items.CONTEXT)
+    yield items.code(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, items.MODIFIER)
 
 
-@cache
-def _algorithm(model_version: str, runtime: str | None) -> tuple[Dataset, ...]:
-    parameters = [f"Model {model_version}", *([f"Runtime {runtime}"] if runtime else [])]
-    family = codes.ARTIFICIAL_INTELLIGENCE
-    return tuple(sr.AlgorithmIdentification(identity.PRODUCT, identity.VERSION, parameters, family))
+def _algorithm(assessment: Assessment) -> Iterator[Item]:
+    yield items.text(codes.ALGORITHM_NAME, identity.PRODUCT, items.MODIFIER)
+    yield items.text(codes.ALGORITHM_VERSION, identity.VERSION, items.MODIFIER)
+    yield items.text(codes.ALGORITHM_PARAMETERS, f"Model {assessment.model_version}", items.MODIFIER)
+    if assessment.runtime:
+        yield items.text(codes.ALGORITHM_PARAMETERS, f"Runtime {assessment.runtime}", items.MODIFIER)
+    yield items.code(codes.ALGORITHM_FAMILY, codes.ARTIFICIAL_INTELLIGENCE, items.MODIFIER)
 
 
-def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Iterator[Dataset]:
+def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Iterator[Item]:
     yield items.text(codes.IMPRESSION, wording.impression(assessment, comparison))
     if assessment.status != "measured":
         yield items.text(codes.NOT_MEASURED, f"{assessment.reason} ({assessment.reason_code})")
@@ -74,7 +74,7 @@ def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Itera
 
 def _groups(
     film: Dataset, radiograph: Radiograph, assessment: Assessment, comparison: Comparison | None
-) -> Iterator[tuple[str, Iterator[Dataset]]]:
+) -> Iterator[tuple[str, Iterator[Item]]]:
     spine = spine_of(assessment, radiograph)
     for curve in assessment.curves:
         points = dicom_points(radiograph, cobb_lines(spine, curve, radiograph.pixels.shape).reshape(4, 2))
@@ -87,12 +87,10 @@ def _groups(
         yield vertebra.level, _vertebra(vertebra)
 
 
-def _curve(film: Dataset, curve: Curve, points: Floats) -> Iterator[Dataset]:
+def _curve(film: Dataset, curve: Curve, points: Floats) -> Iterator[Item]:
     yield items.code(codes.FINDING, codes.SCOLIOSIS)
     yield items.code(codes.FINDING_SITE, codes.REGIONS[curve.region], items.MODIFIER)
-    image = sr.SourceImageForRegion(film.SOPClassUID, film.SOPInstanceUID)
-    lines = sr.CoordinatesForMeasurement("POLYLINE", points, image)
-    yield items.with_children(items.number(codes.COBB_ANGLE, curve.cobb), [lines])
+    yield items.number(codes.COBB_ANGLE, curve.cobb, source=items.polyline(points, film))
     if curve.uncertainty is not None:
         yield items.number(codes.UNCERTAINTY, curve.uncertainty)
     yield items.number(codes.VWI, curve.vwi)
@@ -105,7 +103,7 @@ def _curve(film: Dataset, curve: Curve, points: Floats) -> Iterator[Dataset]:
     yield items.text(codes.COMMENT, f"{wording.curve_name(curve)}, {curve.upper_end} to {curve.lower_end}")
 
 
-def _whole_spine(film: Dataset, radiograph: Radiograph, assessment: Assessment) -> Iterator[Dataset]:
+def _whole_spine(film: Dataset, radiograph: Radiograph, assessment: Assessment) -> Iterator[Item]:
     yield items.code(codes.FINDING_SITE, codes.SPINE, items.MODIFIER)
     if assessment.max_cobb is not None:
         yield items.number(codes.LARGEST_ANGLE, assessment.max_cobb)
@@ -114,10 +112,10 @@ def _whole_spine(film: Dataset, radiograph: Radiograph, assessment: Assessment) 
         yield items.number(name, abs(offset), codes.MILLIMETRES)
         if offset:
             yield items.code(codes.OFFSET_SIDE, codes.SIDES[wording.offset_side(offset, radiograph.right_side)])
-    yield sr.SourceImageForMeasurementGroup(film.SOPClassUID, film.SOPInstanceUID)
+    yield items.image(codes.SOURCE_OF_MEASUREMENT, film)
 
 
-def _change(change: CurveChange, interval_days: int) -> Iterator[Dataset]:
+def _change(change: CurveChange, interval_days: int) -> Iterator[Item]:
     numbers = {
         codes.CHANGE: change.change,
         codes.UNCERTAINTY: change.uncertainty,
@@ -133,7 +131,7 @@ def _change(change: CurveChange, interval_days: int) -> Iterator[Dataset]:
         yield items.code(codes.PROGRESSION, codes.YES)
 
 
-def _vertebra(vertebra: Vertebra) -> Iterator[Dataset]:
+def _vertebra(vertebra: Vertebra) -> Iterator[Item]:
     yield items.code(codes.FINDING_SITE, codes.vertebra(vertebra.level), items.MODIFIER)
     yield items.number(codes.UPPER_TILT, vertebra.upper_angle)
     yield items.number(codes.LOWER_TILT, vertebra.lower_angle)

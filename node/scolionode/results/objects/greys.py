@@ -27,7 +27,9 @@ def grey_transforms(source: Dataset) -> Dataset:
     if voi:
         greys.SoftcopyVOILUTSequence = [voi]
     inverse = text(source, "PhotometricInterpretation") == "MONOCHROME1"
-    greys.PresentationLUTShape = "INVERSE" if inverse or text(source, "PresentationLUTShape") == "INVERSE" else "IDENTITY"
+    greys.PresentationLUTShape = (
+        "INVERSE" if inverse or text(source, "PresentationLUTShape") == "INVERSE" else "IDENTITY"
+    )
     return greys
 
 

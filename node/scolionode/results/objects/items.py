@@ -1,62 +1,79 @@
-"""highdicom's content items, put together quickly.
-
-A report has some 200 items. highdicom's template classes index each several times over, and pydicom searches a tree
-for ambiguous VRs once at every depth when it writes, which together would cost more than measuring the film.
-"""
+"""The content items of a structured report."""
 
 from collections.abc import Iterable
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
-from highdicom import sr
 from pydicom import Dataset
-from pydicom.charset import default_encoding
 from pydicom.sr.coding import Code
 
+from scolio.arrays import Floats
 from scolionode.results.objects import codes
-
-Item = TypeVar("Item", bound=Dataset)
+from scolionode.results.objects.encoded import Item, item
 
 CONTAINS, MODIFIER, CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 
 
-def container(name: Code, children: Iterable[Dataset], template: str | None = None) -> Dataset:
-    return with_children(sr.ContainerContentItem(_concept(name), False, template, CONTAINS), children)
+def container(name: Code, children: Iterable[Item], template: str | None = None) -> Item:
+    return _content(
+        CONTAINS,
+        "CONTAINER",
+        name,
+        ContinuityOfContent="SEPARATE",
+        ContentTemplateSequence=template and [item(MappingResource="DCMR", TemplateIdentifier=template)],
+        ContentSequence=children,
+    )
 
 
-def group(identifier: str, uid: str, children: Iterable[Dataset]) -> Dataset:
+def group(identifier: str, tracking_uid: str, children: Iterable[Item]) -> Item:
     """TID 1501."""
-    tracking = [
-        text(codes.TRACKING_IDENTIFIER, identifier, CONTEXT),
-        settled(sr.UIDRefContentItem(_concept(codes.TRACKING_UID), uid, CONTEXT)),
-    ]
+    tracking = [text(codes.TRACKING_IDENTIFIER, identifier, CONTEXT), uid(codes.TRACKING_UID, tracking_uid)]
     return container(codes.MEASUREMENT_GROUP, [*tracking, *children], "1501")
 
 
-def number(name: Code, value: float, unit: Code = codes.DEGREES) -> Dataset:
-    return settled(sr.NumContentItem(_concept(name), round(value, 2), _concept(unit), None, CONTAINS))
+def number(name: Code, value: float, unit: Code = codes.DEGREES, source: Item | None = None) -> Item:
+    measured = item(MeasurementUnitsCodeSequence=_concept(unit), NumericValue=f"{round(value, 2) + 0:g}")
+    return _content(CONTAINS, "NUM", name, MeasuredValueSequence=[measured], ContentSequence=source and [source])
 
 
-def text(name: Code, value: str, relationship: str = CONTAINS) -> Dataset:
-    return settled(sr.TextContentItem(_concept(name), value, relationship))
+def text(name: Code, value: str, relationship: str = CONTAINS) -> Item:
+    return _content(relationship, "TEXT", name, TextValue=value)
 
 
-@cache
-def code(name: Code, value: Code, relationship: str = CONTAINS) -> Dataset:
-    return settled(sr.CodeContentItem(_concept(name), _concept(value), relationship))
-
-
-def with_children(item: Dataset, children: Iterable[Dataset]) -> Dataset:
-    item.add_new("ContentSequence", "SQ", list(children))
-    return settled(item)
+def uid(name: Code, value: str) -> Item:
+    return _content(CONTEXT, "UIDREF", name, UID=value)
 
 
 @cache
-def _concept(code: Code) -> sr.CodedConcept:
-    return sr.CodedConcept.from_code(code)
+def code(name: Code, value: Code, relationship: str = CONTAINS) -> Item:
+    return _content(relationship, "CODE", name, ConceptCodeSequence=_concept(value))
 
 
-def settled(item: Item) -> Item:
-    """Tells pydicom that the item is already fit for Explicit VR Little Endian."""
-    item.set_original_encoding(False, True, default_encoding)
-    return item
+def polyline(points: Floats, film: Dataset) -> Item:
+    """What a number was measured on."""
+    on_film = [image(codes.SOURCE, film, "SELECTED FROM")]
+    return _content(
+        "INFERRED FROM",
+        "SCOORD",
+        codes.SOURCE_OF_MEASUREMENT,
+        GraphicType="POLYLINE",
+        GraphicData=points,
+        ContentSequence=on_film,
+    )
+
+
+def image(name: Code, film: Dataset, relationship: str = CONTAINS) -> Item:
+    return _content(relationship, "IMAGE", name, ReferencedSOPSequence=[reference(film)])
+
+
+def reference(film: Dataset) -> Item:
+    return item(ReferencedSOPClassUID=film.SOPClassUID, ReferencedSOPInstanceUID=film.SOPInstanceUID)
+
+
+def _content(relationship: str, value_type: str, name: Code, **rest: Any) -> Item:
+    return item(RelationshipType=relationship, ValueType=value_type, ConceptNameCodeSequence=_concept(name), **rest)
+
+
+@cache
+def _concept(code: Code) -> tuple[Item]:
+    return (item(CodeValue=code.value, CodingSchemeDesignator=code.scheme_designator, CodeMeaning=code.meaning),)

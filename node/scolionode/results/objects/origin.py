@@ -9,6 +9,7 @@ from pydicom.uid import UID, ExplicitVRLittleEndian
 
 from scolionode.results import identity
 from scolionode.results.objects import codes
+from scolionode.results.objects.encoded import CHARACTER_SET
 from scolionode.results.subject import subject_of
 
 _REFERENCE = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
@@ -68,7 +69,7 @@ class Origin:
             "series_instance_uid": identity.derived_uid(uid, "series"),
             "series_number": identity.SERIES_NUMBERS[kind],
             "series_description": identity.SERIES_DESCRIPTIONS[kind],
-            "specific_character_set": "ISO_IR 192",
+            "specific_character_set": CHARACTER_SET,
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }
 

@@ -14,8 +14,9 @@ from scolio.radiograph import Radiograph
 from scolio.spine import tilt
 from scolionode.followup.comparison import Comparison
 from scolionode.results import identity, wording
+from scolionode.results.objects.encoded import Item, attach, item
 from scolionode.results.objects.greys import grey_transforms
-from scolionode.results.objects.items import settled
+from scolionode.results.objects.items import reference
 from scolionode.results.objects.origin import Origin
 from scolionode.results.objects.sheet import Note, Sheet
 
@@ -41,39 +42,56 @@ def build_presentation(
     sheet = Sheet(radiograph, assessment, comparison)
     contents = {
         "ENDPLATES": (_polylines(sheet.endplates), []),
-        "LEVELS": ([], [_text(note) for note in sheet.levels]),
-        "CURVES": (_polylines(sheet.cobb_lines), [_text(note) for note in sheet.angles]),
-        "SUMMARY": ([], [_text(note) for note in sheet.summary]),
+        "LEVELS": ([], sheet.levels),
+        "CURVES": (_polylines(sheet.cobb_lines), sheet.angles),
+        "SUMMARY": ([], sheet.summary),
     }
-    layers, annotations = [], []
-    for order, (name, (graphics, texts)) in enumerate(contents.items(), 1):
-        if graphics or texts:
-            layers.append(pr.GraphicLayer(name, order, *_LAYERS[name]))
-            annotations.append(pr.GraphicAnnotation([film], layers[-1], graphic_objects=graphics, text_objects=texts))
+    used = {name: content for name, content in contents.items() if any(content)}
     greys = grey_transforms(source)
     state = pr.GrayscaleSoftcopyPresentationState(
         referenced_images=[film],
         content_label="COBB_ANGLES",
         content_description=wording.NOTICE,
-        graphic_layers=layers,
-        graphic_annotations=annotations,
+        graphic_layers=[pr.GraphicLayer(name, order, *_LAYERS[name]) for order, name in enumerate(used, 1)],
         **origin.arguments("gsps", identity.derived_uid(key, "gsps", radiograph.stored_shape, greys.to_json_dict())),
     )
+    attach(state, "GraphicAnnotationSequence", [_annotation(film, name, *content) for name, content in used.items()])
     state.update(greys)
     state.BodyPartExamined = "SPINE"
     _show_upright(state, radiograph, sheet.extra_rows)
     return origin.finish(state)
 
 
-def _polylines(points: Floats) -> list[pr.GraphicObject]:
-    return [settled(pr.GraphicObject("POLYLINE", line, "PIXEL")) for line in points.reshape(-1, 2, 2)]
+def _annotation(film: Dataset, layer: str, lines: list[Item], notes: list[Note]) -> Item:
+    return item(
+        ReferencedImageSequence=[reference(film)],
+        GraphicLayer=layer,
+        GraphicObjectSequence=lines or None,
+        TextObjectSequence=[_text(note) for note in notes] or None,
+    )
 
 
-def _text(note: Note) -> pr.TextObject:
-    # highdicom takes only the box of an image that is shown as stored; a turned one has its corners the other way.
-    text = pr.TextObject(note.text, note.units, (0, 0, 1, 1), text_justification=note.justification)
-    text.BoundingBoxTopLeftHandCorner, text.BoundingBoxBottomRightHandCorner = note.corners.tolist()
-    return settled(text)
+def _polylines(points: Floats) -> list[Item]:
+    return [
+        item(
+            GraphicAnnotationUnits="PIXEL",
+            GraphicDimensions=2,
+            NumberOfGraphicPoints=2,
+            GraphicData=line,
+            GraphicType="POLYLINE",
+        )
+        for line in points.reshape(-1, 2, 2)
+    ]
+
+
+def _text(note: Note) -> Item:
+    return item(
+        BoundingBoxAnnotationUnits=note.units,
+        UnformattedTextValue=note.text,
+        BoundingBoxTopLeftHandCorner=note.corners[0],
+        BoundingBoxBottomRightHandCorner=note.corners[1],
+        BoundingBoxTextHorizontalJustification=note.justification,
+    )
 
 
 def _show_upright(state: Dataset, radiograph: Radiograph, extra_rows: float) -> None:

@@ -13,6 +13,7 @@ from scolionode.followup.comparison import Comparison, Reference
 from scolionode.results import identity
 from scolionode.results.objects import codes
 from scolionode.results.objects.content import report_content
+from scolionode.results.objects.encoded import attach
 from scolionode.results.objects.origin import Origin
 from scolionode.results.stored import attach_record, predecessors_of, record_of
 from scolionode.results.subject import patient_of
@@ -28,7 +29,7 @@ def build_report(
 ) -> Dataset:
     earlier = _replaced(origin, key, predecessor)
     uid = _uid(key, earlier)
-    # highdicom copies and searches the tree that it is given, so it gets the root alone.
+    # The rest of the tree is attached already encoded.
     root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
     root.ContentSequence = []
     scheme = CodingSchemeIdentificationItem(
@@ -42,7 +43,7 @@ def build_report(
         coding_schemes=[scheme],
         **origin.arguments("sr", uid),
     )
-    report.add_new("ContentSequence", "SQ", report_content(origin, uid, radiograph, assessment, comparison))
+    attach(report, "ContentSequence", report_content(origin, uid, radiograph, assessment, comparison))
     attach_record(report, record_of(radiograph, assessment))
     return origin.finish(report)
 
