@@ -1,7 +1,6 @@
 """The search for priors against a PACS that is wrong, slow or gone."""
 
 from contextlib import closing
-from copy import deepcopy
 from functools import cache
 
 import pytest
@@ -54,7 +53,7 @@ def test_the_report_decides_whose_it_is_and_not_the_index():
 
 def test_a_pacs_that_returns_only_the_required_keys():
     index = dict.fromkeys(["PatientBirthDate", "SeriesDescription", "Manufacturer"], "")
-    foreign = deepcopy(report("20230101"))
+    foreign = stored_report("20230101")
     foreign.ManufacturerModelName = "Another product"
     with careless_pacs([foreign, report("20220101")], index=index) as pacs, searcher(pacs.port) as search:
         assert dates(priors(search)) == ["20220101"]
@@ -74,7 +73,7 @@ def test_an_older_report_never_stands_in_for_one_that_does_not_arrive():
 
 
 def test_an_older_report_never_stands_in_for_one_of_a_newer_format():
-    newer = deepcopy(report("20230101"))
+    newer = stored_report("20230101")
     newer.private_block(PRIVATE_GROUP, PRIVATE_CREATOR)[PRIVATE_ELEMENT].value = b'{"format": 99}'
     with careless_pacs([report("20220101"), newer]) as pacs, searcher(pacs.port) as search:
         found = priors(search)

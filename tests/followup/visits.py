@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from pydicom.uid import generate_uid
-from scolionode.results.building import build_results
 
 from scolio.assessing import assess_spine
 from scolio.assessment import Assessment, Doubt
 from scolio.radiograph import Radiograph
 from scolio.spine import C7_TO_L5, Spine, corners_of, direction
+from scolionode.results.building import build_results
 from scolionode.results.stored import report_of
 from tests.films import dx
 

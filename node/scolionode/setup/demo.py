@@ -45,6 +45,8 @@ def round_trip(film: Dataset) -> RoundTrip:
                 "sources": [{"ae_title": _ARCHIVE}],
                 "destinations": [{"ae_title": _ARCHIVE, "host": _LOOPBACK, "port": port}],
                 "spool": folder,
+                "runtime": "cpu",  # A GPU engine takes far longer to build than one film takes to measure.
+                "logging": {"level": "error"},
                 "limits": {"free_megabytes": 10, "tries": 1, "drain_seconds": 0},
             }
         )

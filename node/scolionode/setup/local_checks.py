@@ -8,6 +8,7 @@ from shutil import disk_usage
 from tempfile import TemporaryFile
 
 from cryptography.x509 import load_pem_x509_certificates
+from psutil import Process
 
 from scolio.errors import ModelError
 from scolio.model import Model
@@ -17,6 +18,7 @@ from scolionode.config.tls import ClientTls, ServerTls
 from scolionode.network.receiver import bind
 from scolionode.setup.line import Line
 from scolionode.spool import Spool
+from scolionode.web.settings import is_loopback
 
 _NOTICE = timedelta(days=30)
 
@@ -31,6 +33,10 @@ def check_machine(config: Config) -> Iterator[Line]:
             yield Line("FAIL", key, f"port {server.port} is also {taken[server.port]}.port; change one of them")
         elif server:
             yield _port(key, server.host, server.port, running)
+    remote = [each.host for each in config.destinations if each.host and not is_loopback(each.host)]
+    if remote and is_loopback(config.listen.host):
+        text = f"only this machine can send to {config.listen.host}; to take films from {remote[0]}"
+        yield Line("warn", "listen", f"{text}, set listen.host to 0.0.0.0")
     for key, secured in (("listen.tls", config.listen), ("web.tls", config.web)):
         if secured and secured.tls:
             yield from check_tls(key, secured.tls)
@@ -81,18 +87,23 @@ def _spool(config: Config) -> tuple[Line, bool]:
         nearest = next(each for each in (folder, *folder.parents) if each.exists())
         with TemporaryFile(dir=nearest):
             free = disk_usage(nearest).free // MEGABYTE
-        if nearest == folder and any(folder.iterdir()):
+        if any(folder.glob("*.sqlite")):
             with closing(Spool(folder)) as spool:
                 running = spool.in_use()
     except OSError as error:
         cure = "give it to the user who runs the node, or set spool to another folder"
-        text = f"{folder} is not writable ({error.strerror}); {cure}" if error.strerror else str(error)
-        return Line("FAIL", "spool", text), False
+        text = f"{folder} is not writable by {_user()} ({error.strerror}); {cure}"
+        return Line("FAIL", "spool", text if error.strerror else str(error)), False
     if free <= config.limits.free_megabytes:
         text = f"only {free:,} MB is free for {folder}, so films would be refused"
         return Line("FAIL", "spool", f"{text}; make room, or lower limits.free_megabytes"), running
-    state = "is in use by a running node" if running else "is writable" if nearest == folder else "can be made"
-    return Line("ok", "spool", f"{folder} {state}, with {free:,} MB free"), running
+    state = f"{'is writable' if nearest == folder else 'can be made'} by {_user()}"
+    return Line("ok", "spool", f"{folder} {state}{', and a node runs on it' * running}; {free:,} MB is free"), running
+
+
+def _user() -> str:
+    """Named in the spool's line, since what root can write the service's user often cannot."""
+    return f"the user {Process().username()}"
 
 
 def _port(key: str, host: str, port: int, running: bool) -> Line:

@@ -28,7 +28,9 @@ def check_destination(config: Config, destination: Destination) -> Iterator[Line
         if not destination.url:
             yield from _classes(config, destination, subject)
     except PeerError as error:
-        yield Line("FAIL", subject, str(error))
+        # Most causes come with their cure. Those of the network do not.
+        cure = "" if ";" in str(error) else "; check its address and port, that it is running, and any firewall"
+        yield Line("FAIL", subject, f"{error}{cure}")
         return
     if destination in searched(config):
         yield _follow_up(config, destination, subject)
@@ -55,5 +57,9 @@ def _follow_up(config: Config, pacs: Destination, subject: str) -> Line:
             session.find("STUDY", StudyInstanceUID=generate_uid(None))
             session.require_retrieval()
     except PeerError as error:
-        return Line("FAIL", subject, f"follow-up: {error}; allow it there, or change follow_up.retrieve or .search")
+        cure = "let the node query and retrieve there, or change follow_up.retrieve or follow_up.search"
+        return Line("FAIL", subject, f"follow-up: {error}; {cure}")
+    if not by_get and all(source.ae_title != pacs.ae_title for source in config.sources):
+        text = f"follow-up: by C-MOVE the PACS calls the node, and {pacs.ae_title} is not among the sources"
+        return Line("warn", subject, f"{text}; add it, unless the PACS calls under another AE title")
     return Line("ok", subject, f"answers C-FIND and offers {'C-GET' if by_get else 'C-MOVE'}, for follow-up")
