@@ -42,6 +42,8 @@ def as_unreadable() -> Iterator[None]:
     except MemoryError:
         raise UnreadableError("There is not enough memory to decode the image.", "too-large") from None
     except Exception as error:
+        if isinstance(error.__context__, UnreadableError):  # pydicom wraps what a read raises inside a sequence.
+            raise error.__context__ from None
         if isinstance(error, OSError) and error.strerror:
             raise UnreadableError(f"The file cannot be read: {error.strerror}.") from None
         raise UnreadableError(f"The file is damaged and cannot be decoded ({type(error).__name__}).") from None

@@ -3,6 +3,7 @@
 The pipeline runs once over the levels that a film holds, not over its pixels.
 """
 
+import cv2
 import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_windowing
@@ -20,8 +21,9 @@ _STRIP = 64
 def brightness(stored: Image, header: Dataset, padding: Image | None = None) -> Floats:
     """(rows, columns) float32. Pixels under the mask `padding` are black, and have no say in the range."""
     levels, index = _levels(stored)
-    sample = index[::3, ::3] if padding is None else index[::3, ::3][~padding[::3, ::3]]
-    table = _table(levels, np.bincount(sample.ravel(), minlength=len(levels)), header).astype(np.float32)
+    counted = None if padding is None else (~padding).view(np.uint8)
+    counts = cv2.calcHist([index], [0], counted, [len(levels)], [0, len(levels)]).ravel().astype(np.int64)
+    table = _table(levels, counts, header).astype(np.float32)
     pixels = np.empty(stored.shape, np.float32)
     # NumPy widens indices to 8 bytes each; in strips, they stay in the cache.
     for top in range(0, len(index), _STRIP):

@@ -1,11 +1,11 @@
 """Attribute values as devices really write them: absent, empty, multiple or malformed."""
 
 import math
+from collections.abc import MutableSequence
 from typing import Any
 
 from pydicom import Dataset
 from pydicom.errors import BytesLengthException
-from pydicom.multival import MultiValue
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
@@ -14,7 +14,7 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
         value = dataset.get(keyword)
     except (BytesLengthException, EOFError, NotImplementedError, OSError, OverflowError, ValueError):
         return []
-    if isinstance(value, MultiValue | list):
+    if isinstance(value, MutableSequence):
         return list(value)
     return [] if value is None or value == "" else [value]
 
