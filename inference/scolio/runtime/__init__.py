@@ -17,13 +17,13 @@ class Runtime(Protocol):
     name: str
 
     def run(self, images: Floats) -> dict[str, Floats]:
-        """Outputs by name for float32 (batch, 1, rows, columns) images of exactly the graph's shape."""
+        """Outputs by name for float32 (batch, 1, rows, columns) images of exactly the graph's shape. Thread-safe."""
 
 
 def open_runtime(graph: Path, choice: Choice = "auto", threads: int | None = None) -> Runtime:
     """Load an ONNX graph. `threads` limits the CPU cores used. Raises `ModelError`."""
     # Imported on use, so that a process that only names a runtime loads none.
-    from scolio.runtime.cpu import open_cpu
+    from scolio.runtime.cpu import CpuRuntime
     from scolio.runtime.engines import NoGpuError, open_engine
 
     if choice != "cpu":
@@ -33,7 +33,7 @@ def open_runtime(graph: Path, choice: Choice = "auto", threads: int | None = Non
             if choice == "tensorrt":
                 raise
             _say_once(logging.INFO if isinstance(error, NoGpuError) else logging.WARNING, str(error))
-    return open_cpu(graph, threads)
+    return CpuRuntime(graph, threads)
 
 
 @cache

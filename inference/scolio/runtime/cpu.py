@@ -1,64 +1,65 @@
-"""ONNX Runtime on the CPU."""
+"""OpenVINO on the CPU."""
 
-import logging
 import os
+import sys
+import threading
 from pathlib import Path
+from types import ModuleType
 
 from scolio.arrays import Floats
 from scolio.errors import ModelError
-from scolio.runtime.files import SOURCE_KEY, digest, int8_path
 
-# ONNX Runtime's wheels report to Microsoft from the moment that they are imported, unless this is set.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+_REPORTING = ("openvino.tools.ovc", "openvino_telemetry")
+"""`import openvino` loads its model converter if it can, and the converter reports each import to Google Analytics."""
 
-import onnxruntime
 
-_log = logging.getLogger(__name__)
+def _silent_openvino() -> ModuleType:
+    barred = [name for name in _REPORTING if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(barred))  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        for name in barred:
+            del sys.modules[name]
+    return openvino
+
+
+_openvino = _silent_openvino()
 
 
 class CpuRuntime:
-    """Runs exactly the graph that it is given, as a file or serialised."""
+    """Computes in bfloat16 where the CPU has instructions for it, unless it is to be `exact`, and else in float32."""
 
     name = "cpu"
 
-    def __init__(self, graph: Path | bytes, threads: int | None = None) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or usable_cores()
-        # Idle threads that spin would take the cores from the next network and from the node's other work.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        # Without VNNI, the fastest INT8 instructions saturate, and an angle would depend on the CPU.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        self._session = session(graph, options)
-        self._names = [output.name for output in self._session.get_outputs()]
-        self.shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape)
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+    def __init__(self, graph: Path, threads: int | None = None, *, exact: bool = False) -> None:
+        core = _openvino.Core()
+        # A mapped file that is replaced under a running node would crash it.
+        core.set_property({"ENABLE_MMAP": False})
+        fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.precision = "bfloat16" if fast else "float32"
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",
+            "INFERENCE_NUM_THREADS": threads or usable_cores(),
+            # Two workers would pin themselves to the same cores.
+            "ENABLE_CPU_PINNING": False,
+        }
+        try:
+            compiled = core.compile_model(core.read_model(graph), "CPU", settings)
+        except RuntimeError as error:
+            cause = str(error).strip().splitlines()[-1].strip() if graph.exists() else "it is missing"
+            raise ModelError(
+                f"{graph} cannot be loaded: {cause}; give a folder that `scolionode train` wrote"
+            ) from None
+        self.shape: tuple[int, ...] = tuple(compiled.input().shape)
+        self._names = [output.any_name for output in compiled.outputs]
+        self._request, self._busy = compiled.create_infer_request(), threading.Lock()
 
     def run(self, images: Floats) -> dict[str, Floats]:
-        return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
-
-
-def open_cpu(graph: Path, threads: int | None = None) -> CpuRuntime:
-    """The network's INT8 form where the folder has one, and otherwise the graph itself."""
-    if (quantised := int8_path(graph)).exists():
-        runtime = CpuRuntime(quantised, threads)
-        if runtime.metadata.get(SOURCE_KEY) == digest(graph):
-            return runtime
-        _log.warning("%s was made from other weights and is ignored", quantised)
-    return CpuRuntime(graph, threads)
-
-
-def session(graph: Path | bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no other base
-        name = graph if isinstance(graph, Path) else "the graph"
-        raise ModelError(f"{name} cannot be loaded: {' '.join(str(error).split())}") from None
+        with self._busy:
+            return dict(zip(self._names, self._request.infer([images]).to_tuple(), strict=True))
 
 
 def usable_cores() -> int:
-    """At most 8, past which these small networks gain little. Left to itself, ONNX Runtime pins a thread to every
-    core of the host, also in a container that may use two."""
+    """At most 8, so that a container on a large host does not start a thread for each of the host's cores."""
     return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)

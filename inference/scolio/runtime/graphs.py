@@ -1,13 +1,23 @@
-"""What the FP16 and the INT8 form of a graph have in common. Needs the `onnx` package."""
+"""Prepares a graph for a change of precision. Needs the packages of the `tensorrt` extra."""
 
+import os
 import tempfile
 from pathlib import Path
 
 import onnx
 
-from scolio.runtime.cpu import onnxruntime, session
+# ONNX Runtime's wheels report to Microsoft from the moment that they are imported, unless this is set.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
 
 WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
+
+
+def session(graph: Path | bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def folded(graph: Path) -> onnx.ModelProto:

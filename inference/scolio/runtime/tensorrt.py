@@ -1,6 +1,7 @@
 """TensorRT 10, 11 or TensorRT-RTX: builds an engine from a graph, and runs it."""
 
 import logging
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,14 @@ class TensorRtRuntime:
         enqueue()
         gpu.wait()
         self._graph = gpu.record(enqueue)
+        self._busy = threading.Lock()
 
     def run(self, images: Floats) -> dict[str, Floats]:
         gpu = self._alive[0]
-        gpu.enter()
-        self._input.host[...] = images
-        gpu.replay(self._graph)
-        gpu.wait()
-        return {name: buffer.host.copy() for name, buffer in self._outputs.items()}
+        # The buffers hold one film's views; a second thread would get another patient's outputs.
+        with self._busy:
+            gpu.enter()
+            self._input.host[...] = images
+            gpu.replay(self._graph)
+            gpu.wait()
+            return {name: buffer.host.copy() for name, buffer in self._outputs.items()}

@@ -1,6 +1,8 @@
 """Compares runtimes and precisions with float32 on the validation films: `python -m scolionode.benchmark.trial`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -11,6 +13,7 @@ from scolio.errors import ModelError
 from scolio.model import Model
 from scolio.radiograph import Radiograph
 from scolio.reading import read
+from scolionode.benchmark.networks import inputs_of
 from scolionode.benchmark.report import hardware, table
 from scolionode.benchmark.variants import VARIANTS
 from scolionode.commands._options import model_option
@@ -22,6 +25,7 @@ from scoliotrain.evaluation.scoring import Score, score
 
 _CLOSE = 0.5
 """Degrees."""
+_CALIBRATION_FILMS = 8
 
 
 @dataclass
@@ -33,11 +37,14 @@ class Trial:
     """In the networks, for each film."""
 
     @classmethod
-    def of(cls, variant: str, folder: Path | None) -> "Trial":
+    def of(cls, variant: str, folder: Path | None, training: Sequence[Film] = ()) -> "Trial":
+        """INT8 takes each layer's range from a spread of the `training` films."""
         title, open_graph = VARIANTS[variant]
         model = Model(folder, "cpu")
+        spread = training[:: max(1, len(training) // _CALIBRATION_FILMS)]
+        seen = cache(lambda: inputs_of(model, (read(film.path) for film in spread)))
         for role, network in model.networks.items():
-            network.runtime = open_graph(model.folder / f"{role}.onnx")
+            network.runtime = open_graph(model.folder / f"{role}.onnx", partial(lambda role: seen()[role], role))
         return cls(title, model)
 
     def add(self, film: Film, radiograph: Radiograph) -> None:
@@ -61,12 +68,14 @@ class Trial:
 @model_option
 def main(data: tuple[Path, ...], variants: tuple[str, ...], model: Path | None) -> None:
     """Print time, accuracy and agreement with FP32 on the validation films of the DATA folders, as Markdown."""
+    labelled = load_folders(data)
+    training = [film for film in labelled if film.split == "train"]
     try:
-        trials = [Trial.of(variant, model) for variant in ("fp32", *variants)]
+        trials = [Trial.of(variant, model, training) for variant in ("fp32", *variants)]
     except ModelError as error:
         raise click.ClickException(str(error)) from None
     reference = trials[0]
-    films = unseen(reference.model, [film for film in load_folders(data) if film.split == "val"])
+    films = unseen(reference.model, [film for film in labelled if film.split == "val"])
     for film in tqdm(films, unit="film", disable=None):
         radiograph = read(film.path)
         for trial in trials:

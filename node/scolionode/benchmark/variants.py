@@ -1,22 +1,39 @@
-"""The runtimes and precisions that a trial compares. Each opens the float32 graph of one network."""
+"""The runtimes and precisions that a trial compares."""
 
-import sys
-from collections.abc import Callable
-from functools import partial
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import onnx
 from onnx import helper, numpy_helper
 
 from scolio.arrays import Floats
-from scolio.errors import ModelError
 from scolio.runtime import Runtime, open_runtime
-from scolio.runtime.cpu import CpuRuntime, open_cpu, usable_cores
-from scolio.runtime.files import SOURCE_KEY
+from scolio.runtime.cpu import CpuRuntime, usable_cores
+from scolio.runtime.graphs import onnxruntime, session
 from scolio.runtime.half import FLOAT, HALF, half_graph
+from scolionode.benchmark.int8 import quantise
+
+Opener = Callable[[Path, Callable[[], Sequence[Floats]]], Runtime]
+"""From a network's float32 graph, and a way to get real inputs of it."""
 
 
-def in_half_precision(model: onnx.ModelProto) -> CpuRuntime:
+class OnnxRuntime:
+    name = "onnxruntime"
+
+    def __init__(self, graph: Path | bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = usable_cores()
+        # Threads that spin would take the cores from the next runtime in the trial.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = session(graph, options)
+        self._names = [output.name for output in self._session.get_outputs()]
+
+    def run(self, images: Floats) -> dict[str, Floats]:
+        return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
+
+
+def in_half_precision(model: onnx.ModelProto) -> OnnxRuntime:
     """Runs an FP16 graph as a GPU's tensor cores do: a layer reads and writes half precision, and sums in float32.
 
     Given the graph as it is, ONNX Runtime would compute all of it in float32 and hide every rounding and overflow.
@@ -40,37 +57,24 @@ def in_half_precision(model: onnx.ModelProto) -> CpuRuntime:
     ]
     rounded = helper.make_graph(nodes, graph.name, graph.input, graph.output, constants)
     model = helper.make_model(rounded, opset_imports=model.opset_import, ir_version=model.ir_version)
-    return CpuRuntime(model.SerializeToString())
+    return OnnxRuntime(model.SerializeToString())
 
 
-class OpenVino:
-    name = "openvino"
+def _in_int8(open_graph: Callable[[Path], Runtime]) -> Opener:
+    def opener(graph: Path, inputs: Callable[[], Sequence[Floats]]) -> Runtime:
+        with tempfile.TemporaryDirectory() as folder:
+            quantise(graph, inputs(), quantised := Path(folder, graph.name))
+            return open_graph(quantised)
 
-    def __init__(self, graph: Path, precision: str) -> None:
-        # Importing OpenVINO reports to Google Analytics through this package, which it installs.
-        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-        try:
-            import openvino
-        except ImportError:
-            raise ModelError("install OpenVINO with `pip install --no-deps openvino`") from None
-        settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": usable_cores()}
-        self._request = openvino.Core().compile_model(graph, "CPU", settings).create_infer_request()
-
-    def run(self, images: Floats) -> dict[str, Floats]:
-        return {output.any_name: values for output, values in self._request.infer([images]).items()}
+    return opener
 
 
-def _int8(graph: Path) -> Runtime:
-    if SOURCE_KEY not in (runtime := open_cpu(graph)).metadata:
-        raise ModelError(f"{graph} has no INT8 form")
-    return runtime
-
-
-VARIANTS: dict[str, tuple[str, Callable[[Path], Runtime]]] = {
-    "fp32": ("ONNX Runtime, FP32", CpuRuntime),
-    "int8": ("ONNX Runtime, INT8", _int8),
-    "fp16": ("The FP16 graph, rounded as on a GPU", lambda graph: in_half_precision(half_graph(graph))),
-    "openvino": ("OpenVINO, FP32", partial(OpenVino, precision="f32")),
-    "openvino-bf16": ("OpenVINO, bfloat16", partial(OpenVino, precision="bf16")),
-    "tensorrt": ("TensorRT, FP16", partial(open_runtime, choice="tensorrt")),
+VARIANTS: dict[str, tuple[str, Opener]] = {
+    "fp32": ("OpenVINO, float32", lambda graph, _: CpuRuntime(graph, exact=True)),
+    "cpu": ("OpenVINO, bfloat16 where the CPU has it (shipped)", lambda graph, _: CpuRuntime(graph)),
+    "int8": ("OpenVINO, INT8", _in_int8(lambda graph: CpuRuntime(graph, exact=True))),
+    "onnxruntime": ("ONNX Runtime, float32", lambda graph, _: OnnxRuntime(graph)),
+    "onnxruntime-int8": ("ONNX Runtime, INT8", _in_int8(OnnxRuntime)),
+    "fp16": ("The FP16 graph, rounded as on a GPU", lambda graph, _: in_half_precision(half_graph(graph))),
+    "tensorrt": ("TensorRT, FP16", lambda graph, _: open_runtime(graph, "tensorrt")),
 }

@@ -1,4 +1,4 @@
-"""The INT8 form of a network, which the CPU runtime takes where a model folder has one. Needs the `onnx` package."""
+"""The INT8 form of a network, for the trial of runtimes."""
 
 import tempfile
 from collections.abc import Sequence
@@ -7,12 +7,11 @@ from pathlib import Path
 import onnx
 
 from scolio.arrays import Floats
-from scolio.runtime.files import SOURCE_KEY, digest, int8_path
 from scolio.runtime.graphs import folded, heads
 
 
-def quantise(graph: Path, batches: Sequence[Floats]) -> None:
-    """Write ROLE.int8.onnx beside ROLE.onnx. `batches` are real inputs, which set the range of each layer.
+def quantise(graph: Path, batches: Sequence[Floats], target: Path) -> None:
+    """`batches` are real inputs, which set the range of each layer.
 
     Only the convolutional trunk is quantised. It takes nearly all the time; attention and the heads stay float32.
     """
@@ -26,13 +25,12 @@ def quantise(graph: Path, batches: Sequence[Floats]) -> None:
             return next(({"image": batch} for batch in self.remaining), None)
 
     model = folded(graph)
-    properties = {SOURCE_KEY: digest(graph), "onnx.quant.pre_process": "onnxruntime.quant"}
-    onnx.helper.set_model_props(model, properties)
+    onnx.helper.set_model_props(model, {"onnx.quant.pre_process": "onnxruntime.quant"})
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, source := f"{folder}/folded.onnx")
         quantization.quantize_static(
             source,
-            int8_path(graph),
+            target,
             Batches(),
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
