@@ -6,11 +6,11 @@
 
 local NODE = 'scolio'    -- the key in DicomModalities
 local NODE_AE = 'SCOLIO'
-local MODALITIES = {CR = true, DX = true}
+local MODALITIES = {CR = true, DX = true, DR = true, RG = true}
 local GIVE_UP_SECONDS = 24 * 3600
 
--- Orthanc does not repeat a failed transfer, so this does: with the next film and, from Orthanc 1.11.1, at each
--- heartbeat. A restart of Orthanc forgets both tables; `scolionode fetch` catches up after one.
+-- Orthanc does not repeat a failed transfer, so this does: all of them as soon as any film gets through and, from
+-- Orthanc 1.11.1, one at each heartbeat. A restart of Orthanc forgets them; `scolionode fetch` catches up after one.
 local sending, failed = {}, {}
 
 local function send(film)
@@ -21,10 +21,9 @@ local function send(film)
   end
 end
 
-local function sendFailed()
-  local films = failed
-  failed = {}
-  for _, film in ipairs(films) do
+local function sendAgain(count)
+  for _ = 1, math.min(count, #failed) do
+    local film = table.remove(failed, 1)
     if os.time() - film.since < GIVE_UP_SECONDS then
       send(film)
     end
@@ -34,12 +33,14 @@ end
 function OnStoredInstance(instanceId, tags, metadata, origin)
   if MODALITIES[tags.Modality] and origin.RemoteAet ~= NODE_AE then
     send({id = instanceId, since = os.time()})
-    sendFailed()
   end
 end
 
 function OnJobSuccess(jobId)
-  sending[jobId] = nil
+  if sending[jobId] then
+    sending[jobId] = nil
+    sendAgain(#failed)
+  end
 end
 
 function OnJobFailure(jobId)
@@ -48,5 +49,5 @@ function OnJobFailure(jobId)
 end
 
 function OnHeartBeat()
-  sendFailed()
+  sendAgain(1)
 end
