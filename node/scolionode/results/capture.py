@@ -21,11 +21,13 @@ def draw_capture(
 
 def capture_pixels(radiograph: Radiograph | None, assessment: Assessment, comparison: Comparison | None) -> Image:
     """(rows, columns, 3) uint8 RGB."""
+    side = wording.shown_side(radiograph, assessment)
     plan = view.plan_view(radiograph, assessment) if radiograph else None
-    left, min_rows, cropped = (plan.columns, view.ROWS, plan.cropped) if plan else (0, panel.COLUMNS, False)
-    table = panel.Panel(assessment, wording.shown_side(radiograph, assessment), comparison, cropped, min_rows)
+    left, min_rows = (plan.columns, view.STRIP_ROWS + view.ROWS) if plan else (0, panel.COLUMNS)
+    table = panel.Panel(assessment, side, comparison, bool(plan and plan.cropped), min_rows)
     pixels = np.zeros((table.rows, left + panel.COLUMNS, 3), np.uint8)
-    if radiograph and plan:
-        view.draw_view(Canvas(pixels[:, :left]), plan, radiograph)
+    if plan:
+        view.draw_sides(Canvas(pixels[:, :left]), side)
+        view.draw_view(Canvas(pixels[view.STRIP_ROWS :, :left]), plan)
     table.draw(Canvas(pixels[:, left:]))
     return pixels

@@ -7,7 +7,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from scolio.arrays import Floats
+from scolio.arrays import Floats, Image
 from scolio.spine import Spine, half_plates
 
 Size = tuple[int, int]
@@ -49,8 +49,13 @@ class Layout:
         _, top, _, height = cv2.boundingRect(self._taken)
         return top + height
 
-    def beside_vertebra(self, corners: Floats, size: Size) -> Box:
-        """In line with the vertebra, on its left where there is room."""
+    def spare_markers(self, film: Image) -> None:
+        """From now on, keeps off lead markers and burnt-in text: white on dark in the area's uint8 pixels."""
+        markers = (film > 230) & (cv2.blur(film, (61, 61)) < 128)
+        self._taken |= markers.view(np.uint8)
+
+    def beside_vertebra(self, corners: Floats, size: Size, side: int) -> Box:
+        """In line with the vertebra: on its left for a `side` of -1 and its right for 1, where there is room."""
         half = half_plates(corners).mean(axis=0)
         width = float(np.linalg.norm(half))
         (x, y), (dx, dy) = corners.mean(axis=0).tolist(), (half / width).tolist()
@@ -58,9 +63,9 @@ class Layout:
         return self._take(
             size,
             (
-                (x + side * dx * (start + far + step), y + side * dy * (start + far + step) + shift)
+                (x + way * dx * (start + far + step), y + way * dy * (start + far + step) + shift)
                 for far in range(0, 160, 32)
-                for side, step, shift in product((-1, 1), range(0, 32, 8), (0, -4, 4))
+                for way, step, shift in product((side, -side), range(0, 32, 8), (0, -4, 4, -8, 8))
             ),
         )
 

@@ -1,5 +1,7 @@
 """The lines that every result draws. Pure geometry, in the upright frame unless a name says otherwise."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from scolio.arrays import Floats
@@ -27,6 +29,18 @@ def cobb_lines(spine: Spine, curve: Curve, shape: tuple[int, ...]) -> Floats:
     far = np.maximum(near, np.minimum(_CONCAVE_REACH * widths.mean(), 0.7 * np.abs(meeting)))
     reach = np.stack([-near, far] if concave > 0 else [-far, near], axis=1)
     return np.array([clipped(*line, shape) for line in zip(middles, along, reach, strict=True)])
+
+
+def convex_sides(spine: Spine, curves: Sequence[Curve]) -> list[int]:
+    """For each level, where its curve or the nearest one bulges: -1 left, 1 right. The lines leave that side free."""
+    angles, spans = spine.angles, []
+    for curve in sorted(curves, key=lambda curve: -curve.cobb):
+        upper, lower = spine.levels.index(curve.upper_end), spine.levels.index(curve.lower_end)
+        spans.append((upper, lower, 1 if angles[upper, 0] < angles[lower, 1] else -1))
+    return [
+        min(spans, key=lambda span: max(span[0] - index, index - span[1], 0))[2] if spans else -1
+        for index in range(len(spine.levels))
+    ]
 
 
 def endplate_lines(spine: Spine, shape: tuple[int, ...]) -> Floats:

@@ -95,17 +95,25 @@ def impression(assessment: Assessment, comparison: Comparison | None = None) -> 
     return " ".join(sentences(assessment, comparison))
 
 
+def comparison_title(comparison: Comparison) -> str:
+    """What stands above a table of the changes; the whole summary where there are none."""
+    if not comparison.curves:
+        return comparison.summary
+    start = "Possible progression against" if comparison.possible_progression else "Against"
+    return f"{start} the automated measurement of {comparison.prior_date.isoformat()} ({comparison.interval} earlier)"
+
+
+def comparison_notes(comparison: Comparison) -> list[str]:
+    notes = [f"{change.upper_end} to {change.lower_end}: {change.note}" for change in comparison.curves if change.note]
+    if comparison.level_shift:
+        notes.append("The two reports name the levels differently. Today's names are used.")
+    return notes
+
+
 def comparison_remarks(comparison: Comparison) -> list[str]:
     """The sentences that a comparison's summary leaves out."""
-    remarks = []
-    for change in comparison.curves:
-        if change.text not in comparison.summary:
-            remarks.append(f"{change.text}.")
-        if change.note:
-            remarks.append(f"{change.upper_end} to {change.lower_end}: {change.note}")
-    if comparison.level_shift:
-        remarks.append("The two reports name the levels differently. Today's names are used.")
-    return remarks
+    others = [f"{change.text}." for change in comparison.curves if change.text not in comparison.summary]
+    return [*others, *comparison_notes(comparison)]
 
 
 def _sided(curve: Curve) -> bool:

@@ -12,7 +12,7 @@ from scolio.radiograph import Radiograph
 from scolionode.followup.comparison import Comparison
 from scolionode.results import wording
 from scolionode.results.layout import Box, Layout, Size
-from scolionode.results.lines import cobb_lines, dicom_points, endplate_lines
+from scolionode.results.lines import cobb_lines, convex_sides, dicom_points, endplate_lines
 
 _PITCH = 52
 """Text is laid out as if the film were shown with its vertebrae this many pixels apart."""
@@ -47,8 +47,10 @@ class Sheet:
         spine = replace(spine, corners=spine.corners * scale)
         layout = Layout(self._size, spine, lines.reshape(-1, 2, 2) * scale)
         self.levels = [
-            self._note(level, layout.beside_vertebra(corners, _size(level)))
-            for level, corners in zip(spine.levels, spine.corners, strict=True)
+            self._note(level, layout.beside_vertebra(corners, _size(level), side))
+            for level, corners, side in zip(
+                spine.levels, spine.corners, convex_sides(spine, assessment.curves), strict=True
+            )
         ]
         self.angles = []
         for curve, pair in zip(assessment.curves, lines, strict=True):

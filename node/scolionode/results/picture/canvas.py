@@ -20,7 +20,7 @@ RULE: Colour = (58, 66, 78)
 MUTED: Colour = (168, 178, 190)
 WHITE: Colour = (244, 246, 248)
 AMBER: Colour = (255, 204, 64)
-BLUE: Colour = (96, 190, 245)
+BLUE: Colour = (125, 205, 255)
 """Amber and blue stay apart in the common kinds of colour blindness. Nothing is told by colour alone."""
 
 _SHIFT = 4
@@ -98,7 +98,7 @@ class Canvas:
 
     def darken(self, box: Box) -> None:
         """A plate for a label, through which the film still shows."""
-        self.pixels[box.top : box.bottom, box.left : box.right] //= 4
+        self.pixels[box.top : box.bottom, box.left : box.right] //= 5
 
     def lines(self, lines: Floats, colour: Colour, thickness: int = 1) -> None:
         """(lines, points, 2) polylines."""

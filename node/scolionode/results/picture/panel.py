@@ -46,6 +46,7 @@ class Panel:
 
     def draw(self, canvas: Canvas) -> None:
         canvas.fill(Box(0, 0, COLUMNS, self.rows), PANEL)
+        canvas.fill(Box(0, 0, 1, self.rows), RULE)
         for step in self._steps:
             step(canvas)
 
@@ -62,6 +63,8 @@ class Panel:
             self._curve(curve)
         if not assessment.curves:
             self._paragraph(wording.STRAIGHT, _TITLE, after=4)
+        if side is None:
+            self._paragraph(wording.SIDE_UNKNOWN, _BODY, MUTED)
         self._heading("WHOLE SPINE")
         if assessment.max_cobb is not None and assessment.severity:
             self._fact("Largest angle", wording.largest_angle(assessment.max_cobb))
@@ -70,9 +73,6 @@ class Panel:
             towards = f" {wording.side_name(wording.offset_side(offset, side))}" if round(offset) else ""
             self._fact(wording.offset_name(assessment), f"{abs(offset):.0f} mm{towards}")
             self._paragraph("At the detector plane", _SMALL, MUTED)
-        if side is None:
-            self._y += 10
-            self._paragraph(wording.SIDE_UNKNOWN, _BODY)
 
     def _curve(self, curve: Curve) -> None:
         top, colour, left = self._y, curve_colour(curve.major), _LEFT + 124
@@ -80,7 +80,10 @@ class Panel:
         sample = np.array([[_LEFT + 3.0, top + 70], [_LEFT + 82, top + 70]])
         self._steps.append(partial(Canvas.curve_line, line=sample, major=curve.major))
         self._y += 2
-        self._paragraph(wording.curve_name(curve), _STRONG, left=left)
+        # "Image right" stays on one line, or it could be read as the patient's right.
+        name, _, convexity = wording.curve_name(curve).partition(", ")
+        self._paragraph(name, _STRONG, left=left)
+        self._paragraph(convexity.capitalize(), _BODY, left=left)
         self._paragraph(f"{curve.upper_end} to {curve.lower_end}, apex {curve.apex}", _BODY, left=left)
         details = ["Major"] if curve.major else []
         details += [] if curve.uncertainty is None else [f"Cobb ±{curve.uncertainty:.1f}°"]
@@ -88,8 +91,12 @@ class Panel:
 
     def _comparison(self, comparison: Comparison, assessment: Assessment) -> None:
         self._heading("FOLLOW-UP")
-        self._paragraph(comparison.summary, Font(21, comparison.possible_progression), after=6)
-        for remark in wording.comparison_remarks(comparison):
+        self._paragraph(wording.comparison_title(comparison), Font(21, comparison.possible_progression), after=6)
+        for change in comparison.curves:
+            ends, _, angles = change.text.partition(": ")
+            self._fact(ends, angles, change.possible_progression)
+        self._y += 6
+        for remark in wording.comparison_notes(comparison):
             self._paragraph(remark, _SMALL, MUTED, after=4)
         if changes := [change for change in comparison.curves if len(change.history) > 1]:
             majors = [change.curve is not None and assessment.curves[change.curve].major for change in changes]
@@ -103,6 +110,8 @@ class Panel:
             notes.append("± is the 90% interval of the Cobb angle.")
         if assessment.curves:
             notes.append("VWI is the mean wedging of the curve's vertebrae.")
+        if assessment.vertebrae:
+            notes.append("Ticks mark both ends of each endplate.")
         runtime = f", {assessment.runtime}" if assessment.runtime else ""
         notes += [f"{PRODUCT} {VERSION}, model {assessment.model_version}{runtime}", f"{wording.DISCLAIMER}."]
         lines = sum(len(_SMALL.wrap(note, _RIGHT - _LEFT)) for note in notes)
@@ -129,9 +138,9 @@ class Panel:
         self._steps.append(partial(Canvas.fill, box=Box(_LEFT, self._y, _RIGHT, self._y + 1), colour=RULE))
         self._y += 14
 
-    def _fact(self, name: str, value: str) -> None:
+    def _fact(self, name: str, value: str, strong: bool = True) -> None:
         self._y += 4
-        self._text(_RIGHT, value, Font(21, True), WHITE, align=1)
+        self._text(_RIGHT, value, Font(21, strong), WHITE, align=1)
         self._paragraph(name, _BODY)
 
     def _paragraph(self, text: str, font: Font, colour: Colour = WHITE, left: int = _LEFT, after: int = 0) -> None:

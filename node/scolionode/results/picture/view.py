@@ -8,14 +8,14 @@ import numpy as np
 from scolio.arrays import Floats, Image
 from scolio.assessing import spine_of
 from scolio.assessment import Assessment, Curve
-from scolio.radiograph import Radiograph
+from scolio.radiograph import Radiograph, Side
 from scolio.spine import Spine
 from scolionode.results import wording
 from scolionode.results.layout import Box, Layout
-from scolionode.results.lines import cobb_lines, endplate_lines
-from scolionode.results.picture.canvas import BLACK, WHITE, Canvas, Colour, Font, curve_colour
+from scolionode.results.lines import cobb_lines, convex_sides, endplate_lines
+from scolionode.results.picture.canvas import BLACK, PANEL, WHITE, Canvas, Colour, Font, curve_colour
 
-ROWS = 1400
+ROWS, STRIP_ROWS = 1400, 64
 _MIN_COLUMNS, _MAX_COLUMNS = 560, 1100
 _LABEL_ROOM = 190
 """Pixels kept on each side of the spine."""
@@ -37,6 +37,8 @@ class View:
     columns: int
     film: Box
     """The whole upright film, which may reach outside the view."""
+    grey: Image
+    """(ROWS, columns) uint8: the film as it is shown."""
     spine: Spine | None
     lines: tuple[tuple[Curve, Floats], ...]
     labels: tuple[Label, ...]
@@ -62,25 +64,29 @@ def plan_view(radiograph: Radiograph, assessment: Assessment) -> View:
     labels = []
     if spine is not None:
         font = Font(int(np.clip(0.36 * spine.pitch, 17, 22)), bold=True)
-        for level, corners in zip(spine.levels, spine.corners, strict=True):
-            box = layout.beside_vertebra(corners, (font.width(level) + 8, font.height))
+        sides = convex_sides(spine, assessment.curves)
+        for level, corners, side in zip(spine.levels, spine.corners, sides, strict=True):
+            box = layout.beside_vertebra(corners, (font.width(level) + 10, font.height), side)
             labels.append(Label(box, ((level, font),)))
+    grey = _film_pixels(radiograph.pixels, film, columns)
+    if lines:
+        layout.spare_markers(grey)
     for curve, pair in lines:
-        rows = ((wording.degrees(curve.cobb), Font(40, True)), (f"{curve.upper_end} to {curve.lower_end}", Font(18)))
+        rows = (
+            (wording.degrees(curve.cobb), Font(40, True)),
+            (f"{curve.upper_end} to {curve.lower_end}", Font(19, True)),
+        )
         labels.append(Label(layout.beside_curve(pair, _size(rows)), rows, curve_colour(curve.major)))
-    for text, right in wording.side_markers(wording.shown_side(radiograph, assessment)):
-        marker = ((text, Font(40 if len(text) == 1 else 22, True)),)
-        labels.append(Label(layout.at_edge(_size(marker), right), marker))
-    return View(columns, film, spine, lines, tuple(labels))
+    return View(columns, film, grey, spine, lines, tuple(labels))
 
 
-def draw_view(canvas: Canvas, view: View, radiograph: Radiograph) -> None:
-    canvas.pixels[:ROWS, : view.columns] = cv2.cvtColor(_film_pixels(radiograph.pixels, view), cv2.COLOR_GRAY2RGB)
+def draw_view(canvas: Canvas, view: View) -> None:
+    canvas.pixels[:ROWS, : view.columns] = cv2.cvtColor(view.grey, cv2.COLOR_GRAY2RGB)
     if view.spine is not None:
         # Only each endplate's ends are marked, so that the bone's own edge stays in sight between them.
         plates = view.spine.corners.reshape(-1, 2, 2)
         ticks = np.stack([plates, 0.76 * plates + 0.24 * plates[:, ::-1]], axis=2).reshape(-1, 2, 2)
-        canvas.lines(ticks, BLACK, 2)
+        canvas.lines(ticks + np.array([0, 1.2]), BLACK)
         canvas.lines(ticks, WHITE)
     for curve, pair in view.lines:
         for line in pair:
@@ -92,6 +98,16 @@ def draw_view(canvas: Canvas, view: View, radiograph: Radiograph) -> None:
         for text, font in label.rows:
             canvas.text((box.left + box.right) // 2, y, text, font, label.colour, align=0.5)
             y += font.height
+
+
+def draw_sides(canvas: Canvas, right_side: Side | None) -> None:
+    """In a strip of their own, so that they hide no marker on the film, which is the reader's check on them."""
+    columns = canvas.pixels.shape[1]
+    canvas.fill(Box(0, 0, columns, STRIP_ROWS), PANEL)
+    for text, right in wording.side_markers(right_side):
+        font = Font(40 if right_side else 24, True)
+        x, align = (columns // 2, 0.5) if right_side is None else (columns - 24, 1) if right else (24, 0)
+        canvas.text(x, (STRIP_ROWS - font.height) // 2, text, font, align=align)
 
 
 def _size(rows: tuple[tuple[str, Font], ...]) -> tuple[int, int]:
@@ -119,11 +135,11 @@ def _frame(shape: tuple[int, ...], spine: Spine | None) -> tuple[int, float, Box
     return left + round(stop + spare), float(scale), Box(left, top, left + width, top + height)
 
 
-def _film_pixels(pixels: Floats, view: View) -> Image:
+def _film_pixels(pixels: Floats, film: Box, columns: int) -> Image:
     """(ROWS, columns) uint8."""
-    film, grey = view.film, cv2.convertScaleAbs(pixels, alpha=255)
+    grey = cv2.convertScaleAbs(pixels, alpha=255)
     while grey.shape[0] >= 2 * (film.bottom - film.top) and min(grey.shape) > 1:
         grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2), interpolation=cv2.INTER_AREA)
     x, y = (film.right - film.left) / grey.shape[1], (film.bottom - film.top) / grey.shape[0]
     matrix = np.array([[x, 0, film.left + (x - 1) / 2], [0, y, film.top + (y - 1) / 2]])
-    return cv2.warpAffine(grey, matrix, (view.columns, ROWS), flags=cv2.INTER_LINEAR)
+    return cv2.warpAffine(grey, matrix, (columns, ROWS), flags=cv2.INTER_LINEAR)
