@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import psutil
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
@@ -37,13 +38,20 @@ def running_node(folder, pacs_port=None, **keys):
     return Node(Config.model_validate(settings(folder, pacs_port, **keys)))
 
 
-def serve(folder, configuration):
+def serve(folder, configuration, **options):
     """Starts `scolionode serve`, which logs to node.log in the folder. The caller ends the process."""
     (folder / "node.yaml").write_text(json.dumps(configuration))
     with (folder / "node.log").open("ab") as log:
-        return subprocess.Popen(
-            [sys.executable, "-m", "scolionode", "serve", "--config", folder / "node.yaml"], stderr=log
-        )
+        command = [sys.executable, "-m", "scolionode", "serve", "--config", folder / "node.yaml"]
+        return subprocess.Popen(command, stderr=log, process_group=0, **options)
+
+
+def has_ended(process):
+    """For a `psutil.Process` whose parent has died, so that nobody may reap it."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE or not process.is_running()
+    except psutil.NoSuchProcess:
+        return True
 
 
 def send(port, dataset, calling="PACS", called="SCOLIO"):

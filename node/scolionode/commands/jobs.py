@@ -36,7 +36,7 @@ def _config_option(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="One line of JSON for each job.")
 def command(state: str | None, accession: str | None, undelivered: bool, limit: int, as_json: bool) -> None:
-    """List, retry and re-run the node's jobs, whether or not it is running.
+    """List, retry, re-run and discard the node's jobs, whether or not it is running.
 
     With no subcommand, lists the newest jobs and each destination's queue.
     """
@@ -57,9 +57,7 @@ def command(state: str | None, accession: str | None, undelivered: bool, limit: 
 @click.option("--destination", help="Only the results for the destination with this name.")
 def retry(jobs: tuple[int, ...], destination: str | None) -> None:
     """Send undelivered results again now, rejected ones too: those of the JOBS, or all."""
-    spool = _spool(jobs)
-    if destination and destination not in (known := spool.backlogs()):
-        raise click.ClickException(f"No queue is called {destination}; there are: {', '.join(known) or 'none'}")
+    spool = _spool(jobs, destination)
     count = 0
     for job in jobs or [None]:
         _audit(spool, "retry", job=job, destination=destination)
@@ -86,7 +84,23 @@ def rerun(jobs: tuple[int, ...]) -> None:
         )
 
 
-def _spool(jobs: tuple[int, ...] = ()) -> "Spool":
+@command.command()
+@_config_option
+@click.argument("jobs", type=int, nargs=-1)
+@click.option("--destination", help="Only the results for the destination with this name.")
+def discard(jobs: tuple[int, ...], destination: str | None) -> None:
+    """Give up the undelivered results of the JOBS, or of a destination. Their films then go when retention says."""
+    if not (jobs or destination):
+        raise click.UsageError("Name the jobs, or a destination")
+    spool = _spool(jobs, destination)
+    count = 0
+    for job in jobs or [None]:
+        _audit(spool, "discard", job=job, destination=destination)
+        count += spool.discard(job, destination)
+    click.echo(f"Results discarded: {count}.")
+
+
+def _spool(jobs: tuple[int, ...] = (), destination: str | None = None) -> "Spool":
     from scolionode.config.loading import spool_folder
     from scolionode.spool import Spool
 
@@ -98,6 +112,8 @@ def _spool(jobs: tuple[int, ...] = ()) -> "Spool":
     context.call_on_close(spool.close)
     if unknown := [job for job in jobs if not spool.job(job)]:
         raise click.ClickException(f"There is no job {unknown[0]}")
+    if destination and destination not in (known := spool.backlogs()):
+        raise click.ClickException(f"No queue is called {destination}; there are: {', '.join(known) or 'none'}")
     return spool
 
 

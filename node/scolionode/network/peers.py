@@ -1,8 +1,8 @@
 """What can come of talking to another system."""
 
+import math
 import ssl
 from dataclasses import dataclass
-from typing import Literal
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
@@ -23,24 +23,26 @@ class Status:
 
 @dataclass(frozen=True)
 class Answer:
-    """A destination's answer to one result.
+    """A destination's answer to one result."""
 
-    It is `doubtful` when archives use the same status for a passing fault and for an object that they never take.
-    """
-
-    outcome: Literal["delivered", "busy", "doubtful", "refused"]
     error: str = ""
+    """Empty when the result was delivered."""
+    tries: float = 1
+    """How often in all a result is sent that gets this answer."""
 
 
 def answer_to(status: int) -> Answer:
     """What a storage status means. The peer's own comment is left out, since it may name the patient."""
     if code_to_category(status) in ("Success", "Warning") or status == _DUPLICATE:
-        return Answer("delivered")
+        return Answer()
     meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "Failure"))[1]
     error = f"it answered with status 0x{status:04X} ({meaning or 'Failure'})"
     if status >> 8 == 0xA7 or status == _RESOURCE_LIMITATION:
-        return Answer("busy", error)
-    return Answer("doubtful" if status == _PROCESSING_FAILURE or status >> 12 == 0xC else "refused", error)
+        return Answer(error, math.inf)
+    # Archives use these two both for a passing fault and for an object that they will never take.
+    if status == _PROCESSING_FAILURE:
+        return Answer(error, 60)
+    return Answer(error, 4 if status >> 12 == 0xC else 1)
 
 
 def cause_of(error: OSError) -> str:

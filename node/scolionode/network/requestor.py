@@ -103,7 +103,7 @@ class Requestor:
         meta, start = split_dataset(path)
         sop_class = UID(meta.MediaStorageSOPClassUID)
         if sop_class not in self._contexts:
-            return Answer("refused", f"it does not accept {sop_class.name}")
+            return Answer(f"it does not accept {sop_class.name}")
         command = Dataset()
         command.AffectedSOPInstanceUID, command.Priority = meta.MediaStorageSOPInstanceUID, 0
         with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """Results by DICOMweb STOW-RS."""
 
+import math
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -64,8 +65,8 @@ class Stower:
         if (reason := _failure_reason(response)) is not None:
             return answer_to(reason)
         if response.ok:
-            return Answer("delivered")
-        return Answer("refused" if response.status_code in _ABOUT_THE_OBJECT else "busy", _describe(response))
+            return Answer()
+        return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
 
     def _note(self, response: requests.Response, **_: Any) -> None:
         self._last = response

@@ -13,17 +13,27 @@ from scolio.radiograph import Radiograph
 from scolio.reading import read_with_header
 from scolio.reading.header import read_header
 from scolionode.followup.comparing import compare
-from scolionode.results.building import build_results
+from scolionode.results.building import build_results, warm_up
 from scolionode.results.capture import draw_capture
 from scolionode.results.identity import Kind
 from scolionode.results.stored import report_of
+from scolionode.results.subject import subject_of
 from scolionode.service.tasks import Assess, Assessed, Build, Built, Draw, Setup
 from scolionode.spool.records import Encoded
+
+_HEADING = (
+    "SpecificCharacterSet",
+    "SOPClassUID",
+    "SOPInstanceUID",
+    "SeriesInstanceUID",
+    "PredecessorDocumentsSequence",
+)
 
 
 class Examiner:
     def __init__(self, setup: Setup) -> None:
         self.model = Model(setup.model, setup.runtime, setup.threads)
+        warm_up()
         self._station = setup.station
         self._held: tuple[Dataset | None, Radiograph | None, Assessment] | None = None
 
@@ -69,10 +79,7 @@ class Examiner:
         self, task: Build, header: Dataset, radiograph: Radiograph | None, assessment: Assessment
     ) -> tuple[Encoded, ...]:
         comparison = compare(report_of(header, radiograph, assessment), task.priors) if task.priors else None
-        predecessor = None
-        if task.predecessor:
-            with suppress(FileNotFoundError):  # Its retention time has just ended.
-                predecessor = dcmread(task.predecessor)
+        predecessor = dcmread(BytesIO(task.predecessor)) if task.predecessor else None
         results = build_results(
             header,
             radiograph,
@@ -89,6 +96,18 @@ class Examiner:
 
 
 def _encode(kind: Kind, dataset: Dataset) -> Encoded:
+    heading = _file(_heading(dataset)) if kind == "sr" else None
+    return Encoded(kind, str(dataset.SOPClassUID), str(dataset.SOPInstanceUID), _file(dataset), heading)
+
+
+def _heading(report: Dataset) -> Dataset:
+    heading = subject_of(report)
+    heading.update({keyword: report[keyword].value for keyword in _HEADING if keyword in report})
+    heading.file_meta = report.file_meta
+    return heading
+
+
+def _file(dataset: Dataset) -> bytes:
     file = BytesIO()
     dataset.save_as(file, enforce_file_format=True)
-    return Encoded(kind, str(dataset.SOPClassUID), str(dataset.SOPInstanceUID), file.getvalue())
+    return file.getvalue()

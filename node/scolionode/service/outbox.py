@@ -1,6 +1,7 @@
 """Delivers one destination's queue."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 
@@ -15,8 +16,6 @@ from scolionode.service.loop import Loop
 from scolionode.spool import Delivery, Spool
 
 FIRST_PAUSE, LONGEST_PAUSE = 1, 60
-DOUBTFUL_TRIES = 4
-"""For a failure status that may or may not pass."""
 
 _log = logging.getLogger(__name__)
 
@@ -60,9 +59,9 @@ class Outbox(Loop):
             try:
                 answer = _send(peer, delivery)
             except PeerError as error:
-                self._failed(delivery, Answer("busy", str(error)))
+                self._failed(delivery, Answer(str(error), math.inf))
                 return
-            if answer.outcome == "delivered":
+            if not answer.error:
                 seconds = time.perf_counter() - started
                 self._spool.delivered(delivery, seconds)
                 self._journal.delivered(delivery, seconds)
@@ -70,8 +69,7 @@ class Outbox(Loop):
                 self._failed(delivery, answer)
 
     def _failed(self, delivery: Delivery, answer: Answer) -> None:
-        spent = answer.outcome == "doubtful" and delivery.tries + 1 >= DOUBTFUL_TRIES
-        for_good = spent or answer.outcome == "refused"
+        for_good = delivery.tries + 1 >= answer.tries
         self._spool.undelivered(delivery, answer.error, for_good=for_good)
         self._journal.undelivered(delivery, answer.error, for_good=for_good)
         if not for_good:
@@ -95,8 +93,8 @@ class Outbox(Loop):
 
 
 def _send(peer: Sender, delivery: Delivery) -> Answer:
-    assert delivery.result.path, "the files of a job stay until all is delivered"
+    assert delivery.result.path, "the files of a job stay while a result is pending"
     try:
         return peer.store(delivery.result.path)
     except (FileNotFoundError, InvalidDicomError):
-        return Answer("refused", "its file in the spool is missing or damaged; re-run the job")
+        return Answer("its file in the spool is missing or damaged; re-run the job")

@@ -49,7 +49,8 @@ class Build:
     """Answered with a `Built`."""
 
     kinds: tuple[Kind, ...]
-    predecessor: Path | None
+    predecessor: bytes | None
+    """The heading of the film's last SR."""
     priors: tuple[Report, ...]
 
 

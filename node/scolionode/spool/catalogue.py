@@ -95,16 +95,16 @@ class Catalogue:
             ).fetchone()
         return row and self._delivery(row)
 
-    def predecessor(self, job: Job) -> Path | None:
-        """The latest SR that was made for the same film of the same patient and study."""
+    def predecessor(self, job: Job) -> bytes | None:
+        """The heading of the latest SR that was made for the same film of the same patient and study."""
         with self._database.reading() as db:
             row = db.execute(
-                """SELECT r.id FROM jobs j JOIN results r ON r.job = j.id
-                   WHERE j.sop_instance_uid = ? AND study_uid = ? AND patient_id = ? AND kind = 'sr' AND has_file
+                """SELECT heading FROM jobs j JOIN results r ON r.job = j.id
+                   WHERE j.sop_instance_uid = ? AND study_uid = ? AND patient_id = ? AND kind = 'sr'
                    ORDER BY made DESC LIMIT 1""",
                 [job.sop_instance_uid, job.study_uid, job.patient_id],
             ).fetchone()
-        return row and self.files.result(row["id"])
+        return row and row["heading"]
 
     def free_bytes(self) -> int:
         return self.files.free_bytes()

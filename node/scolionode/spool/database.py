@@ -37,12 +37,13 @@ CREATE TABLE IF NOT EXISTS results (
     kind TEXT NOT NULL, sop_class_uid TEXT NOT NULL, sop_instance_uid TEXT NOT NULL,
     made REAL NOT NULL,
     has_file INTEGER NOT NULL DEFAULT 1,
+    heading BLOB,
     UNIQUE (job, sop_instance_uid)
 );
 CREATE INDEX IF NOT EXISTS results_by_uid ON results (sop_instance_uid);
 
 CREATE TABLE IF NOT EXISTS deliveries (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     result INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
     destination TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'pending',
@@ -77,6 +78,7 @@ class Database:
             self._writer = self._connect()
             version = self._writer.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
+                self._writer.close()
                 raise SpoolError(f"The spool {path.parent} was written by a newer scolionode; upgrade this one")
             if not version:
                 self._writer.execute("PRAGMA journal_mode = WAL")

@@ -60,8 +60,10 @@ class Files:
             raise SpoolError(
                 f"Cannot make the spool {folder}: {error.strerror}; set spool to a writable folder"
             ) from None
-        if not os.access(self._incoming, os.W_OK):
-            raise SpoolError(f"Cannot write in the spool {folder}; run this as the user who owns it")
+        # What root wrote in another user's spool, the node could not read.
+        owner = self._incoming.stat().st_uid
+        if not os.access(self._incoming, os.W_OK) or os.geteuid() == 0 != owner:
+            raise SpoolError(f"The spool {folder} is not this user's to write; run this with sudo -u '#{owner}'")
 
     def film(self, job: int) -> Path:
         return self._films / f"{job}.dcm"

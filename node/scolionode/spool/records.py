@@ -48,6 +48,8 @@ class Encoded:
     sop_instance_uid: str
     content: bytes
     """A whole DICOM file."""
+    heading: bytes | None = None
+    """An SR without its content. It outlasts the file, so that a later SR can name this one as its predecessor."""
 
 
 @dataclass(frozen=True)

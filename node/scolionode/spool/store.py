@@ -14,7 +14,10 @@ from scolionode.spool.catalogue import Catalogue
 from scolionode.spool.files import Draft
 from scolionode.spool.records import Arrival, Delivery, Encoded, Job, Verdict
 
-_REPEAT = "This film came before with the same results, which were not sent a second time."
+_REPEAT = "This film came before with the same results, so they were not sent again. Re-run it to have them sent."
+_DISCARDED = "An admin discarded what was not delivered."
+_CHOSEN = """state != 'delivered' AND (:destination IS NULL OR destination = :destination)
+             AND (:job IS NULL OR result IN (SELECT id FROM results WHERE job = :job))"""
 _BATCH = 10
 
 
@@ -138,13 +141,29 @@ class Spool(Catalogue):
             return 0
         with self._database.writing() as db:
             count = db.execute(
-                """UPDATE deliveries SET state = 'pending', tries = 0 WHERE state != 'delivered'
-                   AND (:destination IS NULL OR destination = :destination)
-                   AND (:job IS NULL OR result IN (SELECT id FROM results WHERE job = :job))""",
+                f"UPDATE deliveries SET state = 'pending', tries = 0 WHERE {_CHOSEN}",
                 {"job": job_id, "destination": destination},
             ).rowcount
         self.ring()
         return count
+
+    def discard(self, job_id: int | None = None, destination: str | None = None) -> int:
+        """Gives up undelivered results, so that their films' retention time starts, and returns how many."""
+        with self._database.writing() as db:
+            jobs = [
+                job
+                for (job,) in db.execute(
+                    f"DELETE FROM deliveries WHERE {_CHOSEN} RETURNING (SELECT job FROM results WHERE id = result)",
+                    {"job": job_id, "destination": destination},
+                )
+            ]
+            for job in set(jobs):
+                db.execute("UPDATE jobs SET note = ? WHERE id = ?", [_DISCARDED, job])
+                _settle(db, job)
+            if job_id and not destination:
+                _settle(db, job_id)
+        self.ring()
+        return len(jobs)
 
     def rerun(self, job_id: int) -> bool:
         """Measures a finished film again and sends its results. False when it is not finished, or has been deleted."""
@@ -185,26 +204,25 @@ class Spool(Catalogue):
 
     def first_settled(self, *, has_film: bool) -> float | None:
         with self._database.reading() as db:
-            first: float | None = db.execute("SELECT min(settled) FROM jobs WHERE has_film = ?", [has_film]).fetchone()[
-                0
-            ]
-        return first
+            row = db.execute("SELECT min(settled) FROM jobs WHERE has_film = ?", [has_film]).fetchone()
+        return row[0]
 
     def _stored_bytes(self, uid: str) -> bytes | None:
         """A result that is made again differs in its time stamps, but one UID must stand for one object."""
         with self._database.reading() as db:
             row = db.execute("SELECT id FROM results WHERE sop_instance_uid = ? AND has_file", [uid]).fetchone()
         try:
-            return row and self.files.result(row["id"]).read_bytes()
+            stored = self.files.result(row["id"]).read_bytes() if row else b""
         except FileNotFoundError:
             return None
+        return stored if stored[128:132] == b"DICM" else None
 
 
 def _add_result(db: sqlite3.Connection, job: Job, result: Encoded) -> int:
     number: int = db.execute(
-        """INSERT INTO results (job, kind, sop_class_uid, sop_instance_uid, made) VALUES (?, ?, ?, ?, ?)
+        """INSERT INTO results (job, kind, sop_class_uid, sop_instance_uid, made, heading) VALUES (?, ?, ?, ?, ?, ?)
            ON CONFLICT (job, sop_instance_uid) DO UPDATE SET made = excluded.made RETURNING id""",
-        [job.id, result.kind, result.sop_class_uid, result.sop_instance_uid, time.time()],
+        [job.id, result.kind, result.sop_class_uid, result.sop_instance_uid, time.time(), result.heading],
     ).fetchone()[0]
     return number
 
@@ -229,7 +247,7 @@ def _queue(db: sqlite3.Connection, job: Job, number: int, result: Encoded, desti
 
 def _settle(db: sqlite3.Connection, job: int) -> None:
     db.execute(
-        """UPDATE jobs SET settled = :now WHERE id = :job AND finished IS NOT NULL AND NOT EXISTS (
+        """UPDATE jobs SET settled = :now WHERE id = :job AND finished IS NOT NULL AND settled IS NULL AND NOT EXISTS (
                SELECT 1 FROM results r JOIN deliveries d ON d.result = r.id WHERE job = :job AND +d.state != 'delivered'
            )""",
         {"now": time.time(), "job": job},
