@@ -197,7 +197,7 @@ def run(folder, count, kills, seed):
                 if down is not None and number == down + rounds // 5:
                     site.start_pacs()
                 orphans += site.kill(with_workers=rng.random() < 0.5)
-            site.wait(lambda: all(each.done() for each in sends))
+            site.wait(lambda sends=sends: all(each.done() for each in sends))
             if not kills and number in (0, rounds - 1):
                 site.settle()
                 figures[f"at film {len(sends)}"] = site.resources()
