@@ -5,8 +5,8 @@ import torch
 from scolio.finding.heads import decode
 from scolio.finding.maps import unmirrored
 from scolio.manifest import Graph
-from scolio.phantom import DOUBLE_CURVE, draw_phantom
-from scolio.runtime import open_runtime
+from scolio.phantom import draw_phantom
+from scolio.runtime.cpu import CpuRuntime
 from scolio.spine import Spine, half_plates, midpoints
 from scolio.views import STRIDE, mirror, move_corners, spine_view
 from scoliotrain.errors import TrainingError
@@ -17,6 +17,7 @@ from scoliotrain.networks.attention import SwinBlock
 from scoliotrain.preset import PRESETS, Attention, load_preset
 from tests.training.labelled import TINY, drawn, write_preset
 
+DOUBLE_CURVE = np.array([-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5])
 VARIANTS = sorted(f"ablation/{path.stem}" for path in PRESETS.glob("ablation/*.yaml"))
 
 
@@ -48,7 +49,7 @@ def test_every_weight_learns_and_the_export_agrees(name, tmp_path):
         assert all(p.grad is not None and p.grad.isfinite().all() for p in network.parameters())
         graph = Graph(head=config.head, size=config.size, batch=2, normalisation="standard")
         export_network(network, graph, tmp_path / "network.onnx")
-        exported = open_runtime(tmp_path / "network.onnx", "cpu", 1).run(image.numpy())
+        exported = CpuRuntime(tmp_path / "network.onnx", 1, exact=True).run(image.numpy())
         for key, value in network(image).items():
             np.testing.assert_allclose(exported[key], value.detach(), atol=0.01 * float(value.detach().abs().max()))
 
@@ -90,7 +91,7 @@ def ideal_maps(head, corners, size):
 @pytest.mark.parametrize("steepness", [0, 1, 2.5])
 def test_corner_heatmaps_decode_to_their_spine(head, steepness):
     size = (512, 256)
-    spine = draw_phantom(steepness * np.array(DOUBLE_CURVE), rows=300).spine
+    spine = draw_phantom(steepness * DOUBLE_CURVE, rows=300).spine
     corners = in_view(spine, size)
     graph = Graph(head=head, size=size, batch=2, normalisation="standard")
     maps = unmirrored(ideal_maps(head, move_corners(mirror(size), corners), size), head)

@@ -82,6 +82,13 @@ def test_distances_and_levels_off(shift, off):
     assert (got["endplate_mae_levels_right"] is None) == off
 
 
+def test_corner_distance_by_region():
+    labels = spine(30)
+    moved = labels.corners + np.repeat([[3, 0], [0, 12]], [12, 5], axis=0)[:, None]
+    got = values([score(labels, replace(labels, corners=moved), ROWS)])
+    assert (got["med_thoracic"], got["med_lumbar"]) == pytest.approx((1, 4))
+
+
 def test_a_model_with_c7_is_compared_by_level_name():
     found = spine(30, np.r_[0, WAVE])
     errors = score(Spine(found.levels[1:], found.corners[1:]), found, ROWS).errors
@@ -123,6 +130,7 @@ def test_evaluate_scores_the_shipped_model_without_pytorch(tmp_path):
     words = ["evaluate", "--data", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "out"]
     done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "1 films that the model has not seen" in done.stderr
     scores = json.loads((tmp_path / "out" / "scores.json").read_text())
     assert {name: group["films"] for name, group in scores["by_data"].items()} == {"a": 1, "b": 2}
     mmae = scores["overall"]["metrics"]["mmae"]["value"]

@@ -88,6 +88,7 @@ def test_what_a_run_must_not_overwrite(train, tmp_path):
     write_preset(tmp_path / "tiny.yaml", networks={"spine": TINY | {"optimiser": {"kind": "adam"}}})
     assert "belongs to another" in fails(*train, "--out", out)
     assert checkpoint.read_bytes() == saved
+    write_preset(tmp_path / "tiny.yaml")
     checkpoint.write_bytes(saved[:1000])
     assert "damaged" in fails(*train, "--out", out)
     torch.save({"format_version": 2}, checkpoint)

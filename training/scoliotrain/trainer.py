@@ -118,6 +118,11 @@ class Trainer:
         self.step, self.seconds = 0, 0.0
         if checkpoint.exists():
             self._restore(load_checkpoint(checkpoint))
+        if self.world > 1:
+            steps = [0] * self.world
+            distributed.all_gather_object(steps, self.step)
+            if len(set(steps)) > 1:
+                raise TrainingError(f"the processes do not see the same {checkpoint}; put --out on a shared disk")
 
     def train(self, samples: Samples, steps: int) -> bool:
         """Train up to step `steps`; False if a signal stopped it first. It always leaves a checkpoint."""

@@ -1,20 +1,27 @@
 """`scolionode evaluate`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from scolionode.commands._options import model_option
+from scolionode.commands._options import model_option, runtime_option
 from scolionode.commands._training import FOLDER, NEW_FOLDER, TrainingCommand
+
+if TYPE_CHECKING:
+    from scolio.runtime import Choice
 
 
 @click.command("evaluate", cls=TrainingCommand)
 @click.option("--data", multiple=True, required=True, type=FOLDER, metavar="DIR...", help="Folders of labelled films.")
 @model_option
+@runtime_option
 @click.option("--out", type=NEW_FOLDER, help="Also write scores.json, films.csv and the plots here.")
 @click.option("--all-films", is_flag=True, help="Score every film that the model did not train on, not only `val`.")
 @click.option("--film", "shown", metavar="NAME", help="The file whose angle matrix is plotted, instead of the first.")
-def command(data: tuple[Path, ...], model: Path | None, out: Path | None, all_films: bool, shown: str | None) -> None:
+def command(
+    data: tuple[Path, ...], model: Path | None, runtime: "Choice", out: Path | None, all_films: bool, shown: str | None
+) -> None:
     """Score a model on labelled films that it did not train on."""
     from scolio.model import Model
     from scoliotrain.data.check import check_splits
@@ -23,13 +30,15 @@ def command(data: tuple[Path, ...], model: Path | None, out: Path | None, all_fi
     from scoliotrain.evaluation.report import Report, save_films
     from scoliotrain.evaluation.running import score_films, unseen
 
-    loaded = Model(model)
+    loaded = Model(model, runtime)
     labelled = load_folders(data)
     check_splits(labelled)
     chosen = [film for film in labelled if all_films or film.split == "val"]
     films = unseen(loaded, chosen)
     if len(films) < len(chosen):
         warn(f"{len(chosen) - len(films)} films are left out, because the model trained on them")
+    if others := len(unseen(loaded, labelled)) - len(films):
+        warn(f"{others} films that the model has not seen are not in the `val` split; --all-films scores them too")
     if shown and all(film.path.name != Path(shown).name for film in films):
         raise click.BadParameter(f"{shown} is not among the films to score", param_hint="--film")
     results = score_films(loaded, films)

@@ -96,6 +96,8 @@ _METRICS = {
         lambda s, f, e: (None if e.levels_off else e.midpoint_distance * _MPE_ROWS, 1),
     ),
     "med": Metric(f"Corner distance, px of {_MED_ROWS}", _ratio, lambda s, f, e: (e.corner_distance * _MED_ROWS, 1)),
+    "med_thoracic": Metric("  thoracic, px", _ratio, lambda s, f, e: (e.thoracic_corner_distance * _MED_ROWS, 1)),
+    "med_lumbar": Metric("  lumbar, px", _ratio, lambda s, f, e: (e.lumbar_corner_distance * _MED_ROWS, 1)),
     "cdr": Metric("Curves detected (CDR), %", _percent, lambda s, f, e: (e.curves_detected, s.labels.curves)),
     "fdr": Metric("False curves (FDR), %", _percent, lambda s, f, e: (e.curves_false, f.curves)),
     "r_major": Metric("r, major curve", _pearson, lambda s, f, e: (f.max_cobb, s.labels.max_cobb)),

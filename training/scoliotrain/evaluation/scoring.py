@@ -39,6 +39,8 @@ class Errors:
     """The mean over the endplates' middles, as a share of the film's height."""
     corner_distance: float
     """The mean over the corners, as a share of the film's height."""
+    thoracic_corner_distance: float
+    lumbar_corner_distance: float
     levels_off: bool
     curves_detected: int
     """Labelled curves that were found, with both ends within one level."""
@@ -75,13 +77,16 @@ def score(labels: Spine, found: Spine | None, rows: int, assessment: Assessment 
     if found is not None:
         shared = [level for level in labels.levels if level in found.levels]
         truth, own = _only(labels, shared), _only(found, shared)
+        distances = np.linalg.norm(own.corners - truth.corners, axis=-1) / rows
         result = Score(
             replace(result.labels, challenge=_challenge(truth, rows)),
             replace(_angles(found, rows), challenge=_challenge(own, rows)),
             Errors(
                 float(np.abs(own.angles - truth.angles).mean()),
                 float(np.linalg.norm(midpoints(own.corners - truth.corners), axis=-1).mean()) / rows,
-                float(np.linalg.norm(own.corners - truth.corners, axis=-1).mean()) / rows,
+                float(distances.mean()),
+                float(distances[np.char.startswith(shared, "T")].mean()),
+                float(distances[np.char.startswith(shared, "L")].mean()),
                 bool(np.linalg.norm(own.centres - truth.centres, axis=-1).mean() > truth.pitch / 2),
                 *match_curves(find_curves(labels)[0], find_curves(found)[0], len(labels.levels) - len(found.levels)),
             ),
