@@ -20,6 +20,7 @@ def test_the_share_of_doubtful_films_shows_for_each_unit():
     value = metrics.registry.get_sample_value
     assert value("scolionode_films_total", {"status": "measured"}) == 2
     assert value("scolionode_films_total", {"status": "failed"}) == 0
+    assert value("scolionode_unit_films_total", {"unit": "OLD", "outcome": "warned"}) == 0
     assert value("scolionode_warnings_total", {"code": "metal"}) == 1
     assert value("scolionode_films_not_measured_total", {"status": "refused", "reason": "no-spine"}) == 1
 

@@ -66,7 +66,10 @@ def test_signing_out_ends_the_session_on_the_node(admin):
     [
         ("/jobs/1", "/jobs/1"),
         ("/?state=failed", "/?state=failed"),
-        *((elsewhere, "/") for elsewhere in ("//example.org", "/\\example.org", "/\t/example.org", "http://example.org")),
+        *(
+            (elsewhere, "/")
+            for elsewhere in ("//example.org", "/\\example.org", "/\t/example.org", "http://example.org")
+        ),
     ],
 )
 def test_signing_in_leads_on_only_within_the_page(stranger, wanted, target):

@@ -70,7 +70,7 @@ def test_from_a_search_to_a_film_whose_header_holds_markup(page, site):
     row.get_by_text("TEST-0001").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("TEST, <i>PHANTOM</i>")
     expect(page.get_by_text(MARKUP)).to_be_visible()
-    expect(page.locator(".impression")).to_have_text(impression(assessment))
+    expect(page.locator(".impression")).to_have_text(impression(assessment), use_inner_text=True)
     expect(page.locator(".overlay img")).not_to_have_js_property("naturalWidth", 0)
     expect(page.get_by_label("Angle matrix").locator("rect:has(title)")).to_have_count(len(assessment.vertebrae) ** 2)
     expect(page.get_by_label("PC1 curve").locator("circle")).to_have_count(len(assessment.vertebrae))
@@ -80,6 +80,9 @@ def test_from_a_search_to_a_film_whose_header_holds_markup(page, site):
     page.set_viewport_size({"width": 390, "height": 800})
     look(page, "film-phone")
     page.goto("/")
+    for part in (page.get_by_role("button", name="Retry"), page.locator(".pill", has_text="Measured")):
+        part.first.evaluate("part => scrollTo(0, part.getBoundingClientRect().top + scrollY - 100)")
+        expect(part.first).to_be_in_viewport(ratio=0.99)
     look(page, "overview-phone")
 
 

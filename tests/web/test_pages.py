@@ -8,7 +8,7 @@ from pydicom import dcmread
 
 from scolionode.web import pages
 from tests.films import dx
-from tests.nodes import finished
+from tests.nodes import finished, send
 from tests.servers import wait_for
 from tests.web.sites import AWAY, pixels
 
@@ -78,6 +78,11 @@ def test_a_rejected_result_is_shown_and_retried_in_the_users_name(site, admin):
     wait_for(lambda: all(each.state == "delivered" for each in site.node.spool.job(job.id).deliveries))
     assert "queued again" not in admin.get("/").text
     assert site.audited("retry")[-1].items() >= {"user": "admin", "job": job.id}.items()
+
+
+def test_a_sender_that_is_turned_away_is_named_with_the_cause(site, admin):
+    assert send(site.node.port, dx(pixels()), calling="<b>ROUTER") is None
+    assert "&lt;b&gt;ROUTER at 127.0.0.1 was turned away: its AE title is not among" in admin.get("/").text
 
 
 def test_measuring_again(site, admin):

@@ -5,6 +5,7 @@ import logging
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 VERSION = 1
 
@@ -16,11 +17,14 @@ class Audit:
 
     def __init__(self, spool: Path) -> None:
         self.folder = spool / "audit"
+        self.latest: dict[str, dict[str, Any]] = {}
+        """The last entry of each event that went through this object."""
 
     def record(self, event: str, **fields: object) -> None:
         """Safe from any thread or process. A failure is logged, so that a full disk never stops a delivery."""
         now = datetime.now(UTC)
         entry = {"version": VERSION, "time": now.isoformat(timespec="milliseconds"), "event": event} | fields
+        self.latest[event] = entry
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
             self._append(self.folder / f"{now:%Y-%m}.jsonl", json.dumps(entry).encode() + b"\n")

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 VERSION = version("scolionode")
 _LONG_WAIT_SECONDS = 600
 _LITTLE_DISK_BYTES = 5 * 2**30
+_REJECTIONS = {
+    "calling-ae": "its AE title is not among the sources",
+    "called-ae": "it called another AE title than the node's",
+    "address": "that source may not send from this address",
+    "tls": "the TLS handshake failed",
+    "limit": "too many associations were open",
+    "out-of-resources": "the spool could not take its film",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Health:
     backlogs: dict[str, Backlog]
     """Of every destination, and of each former one that still has results."""
     free_bytes: int
+    rejection: dict[str, Any] | None
+    """The audit entry of the last sender that was turned away."""
 
     @classmethod
     def of(cls, node: "Node") -> "Health":
@@ -35,11 +46,15 @@ class Health:
         for name, backlog in node.spool.backlogs().items():
             if name in backlogs or backlog.pending or backlog.rejected:
                 backlogs[name] = backlog
-        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes())
+        rejection = node.audit.latest.get("rejected")
+        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes(), rejection)
 
     def concerns(self) -> list[str]:
         """What an admin should look at, though the node works."""
         found = []
+        if (last := self.rejection) and _age(datetime.fromisoformat(last["time"]).timestamp()) < _LONG_WAIT_SECONDS:
+            cause = _REJECTIONS.get(last["cause"], last["cause"])
+            found.append(f"{last['source'] or 'A sender'} at {last['address']} was turned away: {cause}.")
         if _age(self.oldest) > _LONG_WAIT_SECONDS:
             found.append(f"A film has waited {_age(self.oldest) / 60:.0f} minutes to be measured.")
         for name, backlog in self.backlogs.items():

@@ -69,7 +69,9 @@ class Metrics:
             self._warnings.labels(code).inc()
         if status != "skipped":
             outcome = status if status != "measured" else "warned" if codes else "clean"
-            self._by_unit.labels(self._bounded(unit), outcome).inc()
+            # All of a unit's series at once, so that a share of nothing reads 0 and is not missing.
+            for each in ("clean", "warned", "refused", "failed"):
+                self._by_unit.labels(self._bounded(unit), each).inc(each == outcome)
 
     def stage(self, name: str, seconds: float) -> None:
         self._stages.labels(name).observe(seconds)

@@ -29,6 +29,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} h"
 
 
+def sentence(clause: str) -> str:
+    """Unlike Jinja's `capitalize`, it leaves AE titles and keys as they are."""
+    return clause[:1].upper() + clause[1:]
+
+
 def person(dicom_name: str) -> str:
     """`Family, Given Middle`, in the first script that the name has."""
     family, *others = next(filter(None, dicom_name.split("=")), "").split("^")
@@ -39,6 +44,10 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "grouped": "{:,}".format,
     "tenths": "{:z.1f}°".format,
     "plots": plots_of,
-    **{each.__name__: each for each in (moment, date, duration, person)},
-    **{name: getattr(wording, name) for name in ("condition_name", "curve_name", "degrees", "impression", "side_name")},
+    "severity_name": wording.SEVERITIES.get,
+    **{each.__name__: each for each in (moment, date, duration, person, sentence)},
+    **{
+        name: getattr(wording, name)
+        for name in ("condition_name", "curve_name", "degrees", "largest_angle", "sentences", "side_name")
+    },
 }
