@@ -11,6 +11,7 @@ from scipy.stats import pearsonr
 from scolio.assessment import Assessment, Doubt
 from scolio.curves import Span
 from scolio.spine import C7_TO_L5, Spine, corners_of, direction
+from scoliotrain.ablation import table
 from scoliotrain.data.ends import derive_ends
 from scoliotrain.evaluation.challenge import three_curves
 from scoliotrain.evaluation.metrics import confusion, summarise
@@ -147,3 +148,9 @@ def test_evaluate_with_nothing_to_score(tmp_path):
     write_folder(tmp_path, ("train",))
     assert "no film to score" in fails("evaluate", "--data", tmp_path)
     assert "| 1 (1)" in succeeds("evaluate", "--data", tmp_path, "--data", tmp_path, "--all-films").stdout
+
+
+def test_the_comparison_marks_only_what_exceeds_the_spread_of_the_seeds():
+    rows = {"base": [{"mmae": v} for v in (3.8, 4, 4.2)], "a": [{"mmae": 4.3}], "b": [{"mmae": 3.5}], "c": [{}]}
+    cells = [line.split("|")[6].strip() for line in table(rows).splitlines()[2:]]
+    assert cells == ["4.00 (3.80 to 4.20)", "4.30", "**3.50**", "-"]

@@ -5,27 +5,27 @@ Every run has the same films, steps and optimiser. Run again, it goes on where i
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from scolio.curves import THRESHOLD, Span, find_curves
-from scolio.model import Model
+from scolio.curves import THRESHOLD, Span, find_curves, severity
 from scolio.spine import Spine
-from scoliotrain.card import write_card
 from scoliotrain.data.pool import Pool
 from scoliotrain.data.splits import load_splits
 from scoliotrain.errors import TrainingError
 from scoliotrain.evaluation.challenge import three_curves
-from scoliotrain.evaluation.metrics import TITLES
-from scoliotrain.evaluation.report import Report
-from scoliotrain.evaluation.running import Scored, score_films, unseen
+from scoliotrain.evaluation.running import Scored
 from scoliotrain.evaluation.scoring import largest_angle, match_curves
 from scoliotrain.evaluation.tables import markdown
+from scoliotrain.finishing import finish
 from scoliotrain.preset import load_preset
 from scoliotrain.run import Run
+
+Figures = dict[str, float]
+"""One run's metrics by key."""
 
 _BASE = "hrnet18-swin-small"
 _VARIANTS = ("no-swin", "no-constraint", "heatmap-only", "vector-only", "resnet", "unet")
@@ -36,64 +36,88 @@ _RUNS = (
     (_BASE, 2),
     *((f"ablation/{name}", 0) for name in _VARIANTS),
 )
-_COLUMNS = (
-    "measured",
-    "major_mae",
-    "mmae",
-    "endplate_mae",
-    "endplate_mae_levels_right",
-    "mpe_levels_right",
-    "levels_off",
-    "severity_accuracy",
-    "cdr",
-    "fdr",
-)
-_RULES: dict[str, Callable[[Spine, int], Sequence[Span]]] = {
-    "SVD": lambda spine, _: find_curves(spine)[0],
-    "Three curves": lambda spine, rows: [span for span in three_curves(spine, rows) if span.cobb >= THRESHOLD],
+_COLUMNS = {
+    "measured": ("Measured", 0),
+    "levels_off": ("Levels off", 0),
+    "mpe_levels_right": ("MPE", 1),
+    "endplate_mae_levels_right": ("MAE", 2),
+    "mmae": ("MMAE", 2),
+    "severity_accuracy": ("DA", 0),
+    "cdr": ("CDR", 0),
+    "fdr": ("FDR", 0),
 }
+"""Each metric's title and decimals."""
+_RULES = {
+    "three-curve rule": ("three", "svd"),
+    "SVD, labels read by three curves": ("svd", "three"),
+    "three-curve rule, labels read by it": ("three", "three"),
+}
+"""The rule for the found spine and for the labels. No label names curves, so a rule has to read them too."""
 
 
 def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
-    """Train and score every run. Returns two tables, which `tables.md` holds as they grow."""
+    """Train and score every run. Returns the table, which `table.md` holds as it grows."""
     splits = load_splits(data)
     if not splits.val:
         raise TrainingError("the comparison needs validation films")
     pool = Pool(load_preset(_BASE).networks["spine"], splits.train, ())
-    rows, base = [["Run", *(TITLES[key].strip() for key in _COLUMNS)]], []
+    runs: dict[str, list[Figures]] = defaultdict(list)
+    rules: dict[str, list[Figures]] = defaultdict(list)
     for name, seed in _RUNS:
         preset = load_preset(name)
         run = Run(preset, splits.train, out / f"{preset.name}-{seed}", steps=steps, seed=seed)
         if not all(run.train(role, pool) for role in preset.networks):
             raise TrainingError("stopped at a checkpoint; the same command goes on from there")
-        run.export()
-        model = Model(run.out, "cpu")
-        results = score_films(model, unseen(model, splits.val))
-        report = Report.of(model.version, results)
-        report.save(run.out / "scores.json")
-        write_card(run, report)
-        estimates = (report.overall.metrics[key] for key in _COLUMNS)
-        rows.append([run.out.name, *(f"{estimate.value:.2f}" if estimate else "-" for estimate in estimates)])
-        base += results if name == _BASE else []
-        tables = f"{markdown(rows)}\n\n{compare_rules(base)}"
-        (out / "tables.md").write_text(tables + "\n")
-    return tables
+        report, results = finish(run, splits.val)
+        if report is None:
+            raise TrainingError("the comparison needs validation films that are no copies of training films")
+        runs[name].append({key: estimate.value for key, estimate in report.overall.metrics.items() if estimate})
+        for title, pair in _RULES.items() if name == _BASE else ():
+            rules[title].append(_by_rules(results, *pair))
+        (out / "table.md").write_text(table(runs | rules) + "\n")
+    return table(runs | rules)
 
 
-def compare_rules(results: Sequence[Scored]) -> str:
-    """Each rule for curves on the same found spines. No label names curves, so each rule in turn reads the labels."""
-    pairs = [(result.labels, result.spine, result.rows) for result in results if result.spine]
-    table = [["Rule on the model", "Rule on the labels", "MMAE, deg", "CDR, %", "FDR, %"]]
-    for (name, rule), (reference_name, reference) in product(_RULES.items(), repeat=2) if pairs else ():
-        counts = []
-        for labels, spine, rows in pairs:
-            truth, found = reference(labels, rows), rule(spine, rows)
-            largest = find_curves(spine)[1] if name == "SVD" else three_curves(spine, rows)[0].cobb
-            counts.append((abs(largest - largest_angle(labels)), *match_curves(truth, found), len(truth), len(found)))
-        error, detected, false, labelled, reported = np.mean(counts, axis=0)
-        figures = (error, 100 * detected / labelled, 100 * false / reported)
-        table.append([name, reference_name, *(f"{figure:.2f}" for figure in figures)])
-    return markdown(table)
+def table(rows: Mapping[str, Sequence[Figures]]) -> str:
+    """Means over seeds, with the first row's range. Bold: further from the first row than that range is wide."""
+    cells = {name: [name] for name in rows}
+    for key, (_, digits) in _COLUMNS.items():
+        values = {name: [run[key] for run in runs if key in run] for name, runs in rows.items()}
+        base = next(iter(values.values()))
+        for name, own in values.items():
+            text = f"{np.mean(own):.{digits}f}" if own else "-"
+            if own and own is base:
+                text += f" ({min(own):.{digits}f} to {max(own):.{digits}f})"
+            elif own and len(base) > 1 and abs(np.mean(own) - np.mean(base)) > np.ptp(base):
+                text = f"**{text}**"
+            cells[name].append(text)
+    return markdown([["Run", *(title for title, _ in _COLUMNS.values())], *cells.values()])
+
+
+def _by_rules(results: Sequence[Scored], rule: str, reference: str) -> Figures:
+    counts = []
+    for result in results:
+        if result.spine:
+            found, largest = _curves(rule, result.spine, result.rows)
+            truth, true = _curves(reference, result.labels, result.rows)[0], largest_angle(result.labels)
+            agrees = severity(largest) == severity(true)
+            counts.append((abs(largest - true), agrees, *match_curves(truth, found), len(truth), len(found)))
+    if not counts:
+        return {}
+    error, right, detected, false, labelled, reported = np.mean(counts, axis=0)
+    return {
+        "mmae": error,
+        "severity_accuracy": 100 * right,
+        "cdr": 100 * detected / labelled,
+        "fdr": 100 * false / reported,
+    }
+
+
+def _curves(rule: str, spine: Spine, rows: int) -> tuple[Sequence[Span], float]:
+    if rule == "svd":
+        return find_curves(spine)
+    spans = three_curves(spine, rows)
+    return [span for span in spans if span.cobb >= THRESHOLD], spans[0].cobb
 
 
 if __name__ == "__main__":

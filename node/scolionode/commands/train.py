@@ -36,7 +36,7 @@ def command(
     if out is None:
         raise click.UsageError("Missing option '--out'.")
 
-    from scolio.manifest import SHIPPED
+    from scolio.manifest import SHIPPED, Manifest
     from scoliotrain.finishing import finish
     from scoliotrain.preset import load_preset, preset_of
     from scoliotrain.run import Run
@@ -58,4 +58,6 @@ def command(
         if not all(run.train(role) for role in roles):
             raise click.ClickException("stopped at a checkpoint; the same command goes on from there")
         if rank == 0 and network is None:
-            click.echo(finish(run, splits.val))
+            if report := finish(run, splits.val)[0]:
+                click.echo(f"{report.tables()}\n")
+            click.echo(f"Wrote the model {Manifest.load(out).version} and its card to {out}.")
