@@ -66,9 +66,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, running_site(Path(folder)) as site, Client(site.url) as client:
         add_past_jobs(site.node.spool.folder / "spool.sqlite", site.jobs["measured"], JOBS)
         client.sign_in().raise_for_status()
-        print(
-            f"{sum(site.node.spool.counts().values()):,} jobs; medians of {REPEATS} requests, by the clock and of the processor"
-        )
+        jobs = sum(site.node.spool.counts().values())
+        print(f"{jobs:,} jobs; medians of {REPEATS} requests, by the clock and of the processor")
         for path in PATHS:
             times = [milliseconds(client, path) for _ in range(REPEATS)]
             print(f"{path:26}", *(f"{median:6.0f} ms" for median in np.median(times, axis=0)))
