@@ -15,6 +15,8 @@ _log = logging.getLogger(__name__)
 
 class Runtime(Protocol):
     name: str
+    detail: str
+    """The library, and the precision or the GPU."""
 
     def run(self, images: Floats) -> dict[str, Floats]:
         """Outputs by name for float32 (batch, 1, rows, columns) images of exactly the graph's shape. Thread-safe."""

@@ -37,7 +37,7 @@ class CpuRuntime:
         # A mapped file that is replaced under a running node would crash it.
         core.set_property({"ENABLE_MMAP": False})
         fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.precision = "bfloat16" if fast else "float32"
+        self.detail = f"OpenVINO {_openvino.__version__.partition('-')[0]} in {'bfloat16' if fast else 'float32'}"
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",
             "INFERENCE_NUM_THREADS": threads or usable_cores(),

@@ -20,7 +20,7 @@ from scolio.runtime.tensorrt import TensorRt, TensorRtRuntime
 
 _RECIPE = 1
 """Raise this when the FP16 graph or the builder's settings change, so that sites build again."""
-_TOLERANCE = 0.03
+TOLERANCE = 0.03
 """Of an output's size. Half precision costs about a tenth of this; a broken layer costs far more."""
 _INSTALL = "install it with `pip install 'scolionode[tensorrt]'`, or use the runtime cpu"
 
@@ -110,7 +110,7 @@ def _probe(shape: tuple[int, ...]) -> Floats:
 
 def _started(library: TensorRt, gpu: Gpu, plan: bytes, reference: CpuRuntime) -> TensorRtRuntime:
     runtime = TensorRtRuntime(library, gpu, plan)
-    if not (error := deviation(runtime, reference)) <= _TOLERANCE:
+    if not (error := deviation(runtime, reference)) <= TOLERANCE:
         raise ModelError(f"the TensorRT engine differs from the CPU by {error:.0%} of its output; use the runtime cpu")
     return runtime
 

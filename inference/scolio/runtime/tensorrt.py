@@ -62,6 +62,7 @@ class TensorRtRuntime:
     name = "tensorrt"
 
     def __init__(self, library: TensorRt, gpu: Gpu, plan: bytes) -> None:
+        self.detail = f"{library.version} on the {gpu.name}"
         gpu.enter()
         runtime = library.module.Runtime(library.logger)
         engine = library.checked(runtime.deserialize_cuda_engine(plan), "load the engine")

@@ -23,6 +23,7 @@ _SETTLE_SECONDS = 0.05
 class _Recorder:
     runtime: Runtime
     name: str = "recorder"
+    detail: str = ""
     batches: list[Floats] = field(default_factory=list)
 
     def run(self, images: Floats) -> dict[str, Floats]:

@@ -19,7 +19,7 @@ Opener = Callable[[Path, Callable[[], Sequence[Floats]]], Runtime]
 
 
 class OnnxRuntime:
-    name = "onnxruntime"
+    name = detail = "onnxruntime"
 
     def __init__(self, graph: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
