@@ -22,9 +22,9 @@ SOP_CLASSES: dict[Kind, UID] = {
     "gsps": GrayscaleSoftcopyPresentationStateStorage,
 }
 SERIES_DESCRIPTIONS: dict[Kind, str] = {
-    "sr": "Automated Cobb angle report",
-    "capture": "Automated Cobb angle overview",
-    "gsps": "Automated Cobb angle lines",
+    "sr": "Cobb report (automated)",
+    "capture": "Cobb overview (automated)",
+    "gsps": "Cobb lines (automated)",
 }
 SERIES_NUMBERS: dict[Kind, int] = {"capture": 9901, "sr": 9902, "gsps": 9903}
 

@@ -45,6 +45,7 @@ SPINE = Code("421060004", "SCT", "Spine")
 YES, NO = Code("373066001", "SCT", "Yes"), Code("373067005", "SCT", "No")
 DEGREES, MILLIMETRES, DAYS = Code("deg", "UCUM", "degree"), Code("mm", "UCUM", "mm"), Code("d", "UCUM", "day")
 
+FURTHER_MEASUREMENTS = _private("FURTHER", "Further measurements")
 UPPER_END = _private("UPPER-END", "Upper end vertebra")
 LOWER_END = _private("LOWER-END", "Lower end vertebra")
 APEX = _private("APEX", "Apical vertebra")

@@ -18,23 +18,33 @@ from scolionode.results.objects.origin import Origin
 OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
 """OHIF makes its own Cobb tool of a group with this identifier whose first number has a polyline of four points."""
 
+Group = tuple[str, Iterator[Item]]
+"""A measurement group's tracking identifier and its content."""
+
 
 def report_content(
     origin: Origin, uid: str, radiograph: Radiograph | None, assessment: Assessment, comparison: Comparison | None
 ) -> list[Item]:
     """The root's children. The impression comes before the numbers, as a viewer shows them in this order."""
-    algorithm = list(_algorithm(assessment))
-    content = [
-        *_context(origin),
-        items.container(codes.QUALITATIVE_EVALUATIONS, [*algorithm, *_evaluations(assessment, comparison)]),
-    ]
-    if radiograph and assessment.status == "measured":
-        groups = [
-            items.group(name, identity.derived_uid(uid, index), children)
-            for index, (name, children) in enumerate(_groups(origin.film, radiograph, assessment, comparison))
+    evaluations = list(_evaluations(assessment, comparison))
+    if radiograph is None or assessment.status != "measured":
+        evaluations += _algorithm(assessment, items.CONTAINS)
+        return [*_context(origin), items.container(codes.QUALITATIVE_EVALUATIONS, evaluations)]
+
+    def tracked(part: str, groups: Iterator[Group]) -> list[Item]:
+        return [
+            items.group(name, identity.derived_uid(uid, part, index), children)
+            for index, (name, children) in enumerate(groups)
         ]
-        content.append(items.container(codes.IMAGING_MEASUREMENTS, [*algorithm, *groups]))
-    return content
+
+    drawn = tracked("drawn", _drawn_groups(origin.film, radiograph, assessment))
+    further = tracked("further", _further_groups(origin.film, radiograph, assessment, comparison))
+    return [
+        *_context(origin),
+        items.container(codes.QUALITATIVE_EVALUATIONS, evaluations),
+        items.container(codes.IMAGING_MEASUREMENTS, [*_algorithm(assessment, items.MODIFIER), *drawn]),
+        items.container(codes.FURTHER_MEASUREMENTS, further),
+    ]
 
 
 def _context(origin: Origin) -> Iterator[Item]:
@@ -48,13 +58,13 @@ def _context(origin: Origin) -> Iterator[Item]:
     yield items.code(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, items.MODIFIER)
 
 
-def _algorithm(assessment: Assessment) -> Iterator[Item]:
-    yield items.text(codes.ALGORITHM_NAME, identity.PRODUCT, items.MODIFIER)
-    yield items.text(codes.ALGORITHM_VERSION, identity.VERSION, items.MODIFIER)
-    yield items.text(codes.ALGORITHM_PARAMETERS, f"Model {assessment.model_version}", items.MODIFIER)
+def _algorithm(assessment: Assessment, relationship: str) -> Iterator[Item]:
+    yield items.text(codes.ALGORITHM_NAME, identity.PRODUCT, relationship)
+    yield items.text(codes.ALGORITHM_VERSION, identity.VERSION, relationship)
+    yield items.text(codes.ALGORITHM_PARAMETERS, f"Model {assessment.model_version}", relationship)
     if assessment.runtime:
-        yield items.text(codes.ALGORITHM_PARAMETERS, f"Runtime {assessment.runtime}", items.MODIFIER)
-    yield items.code(codes.ALGORITHM_FAMILY, codes.ARTIFICIAL_INTELLIGENCE, items.MODIFIER)
+        yield items.text(codes.ALGORITHM_PARAMETERS, f"Runtime {assessment.runtime}", relationship)
+    yield items.code(codes.ALGORITHM_FAMILY, codes.ARTIFICIAL_INTELLIGENCE, relationship)
 
 
 def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Iterator[Item]:
@@ -72,13 +82,19 @@ def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Itera
     yield items.text(codes.COMMENT, f"{wording.NOTICE}. {wording.DISCLAIMER}.")
 
 
-def _groups(
-    film: Dataset, radiograph: Radiograph, assessment: Assessment, comparison: Comparison | None
-) -> Iterator[tuple[str, Iterator[Item]]]:
+def _drawn_groups(film: Dataset, radiograph: Radiograph, assessment: Assessment) -> Iterator[Group]:
+    """The Imaging Measurements. OHIF draws and labels each, and shows nothing at all if one has no coordinates."""
     spine = spine_of(assessment, radiograph)
     for curve in assessment.curves:
         points = dicom_points(radiograph, cobb_lines(spine, curve, radiograph.pixels.shape).reshape(4, 2))
-        yield OHIF_COBB_TOOL, _curve(film, curve, points)
+        yield OHIF_COBB_TOOL, _curve(film, curve, points, assessment)
+    if not assessment.curves:
+        yield "Straight spine", _straight(film, dicom_points(radiograph, spine.centres), assessment)
+
+
+def _further_groups(
+    film: Dataset, radiograph: Radiograph, assessment: Assessment, comparison: Comparison | None
+) -> Iterator[Group]:
     yield "Whole spine", _whole_spine(film, radiograph, assessment)
     for change in comparison.curves if comparison else ():
         if comparison and change.change is not None:
@@ -87,7 +103,7 @@ def _groups(
         yield vertebra.level, _vertebra(vertebra)
 
 
-def _curve(film: Dataset, curve: Curve, points: Floats) -> Iterator[Item]:
+def _curve(film: Dataset, curve: Curve, points: Floats, assessment: Assessment) -> Iterator[Item]:
     yield items.code(codes.FINDING, codes.SCOLIOSIS)
     yield items.code(codes.FINDING_SITE, codes.REGIONS[curve.region], items.MODIFIER)
     yield items.number(codes.COBB_ANGLE, curve.cobb, source=items.polyline(points, film))
@@ -99,13 +115,25 @@ def _curve(film: Dataset, curve: Curve, points: Floats) -> Iterator[Item]:
     yield items.code(codes.APEX, codes.vertebra(curve.apex))
     yield items.code(codes.CONVEXITY, codes.SIDES[curve.convexity])
     yield items.code(codes.MAJOR, codes.YES if curve.major else codes.NO)
-    # OHIF shows this as the tool's label. It has no angle in it, which would go stale when a line is moved.
-    yield items.text(codes.COMMENT, f"{wording.curve_name(curve)}, {curve.upper_end} to {curve.lower_end}")
+    # It has no angle in it, which would go stale when a line is moved.
+    yield _label(f"{wording.curve_name(curve)}, {curve.upper_end} to {curve.lower_end}", assessment)
+
+
+def _straight(film: Dataset, centres: Floats, assessment: Assessment) -> Iterator[Item]:
+    yield items.code(codes.FINDING_SITE, codes.SPINE, items.MODIFIER)
+    yield items.number(codes.LARGEST_ANGLE, assessment.max_cobb or 0, source=items.polyline(centres, film))
+    yield _label(wording.STRAIGHT, assessment)
+
+
+def _label(text: str, assessment: Assessment) -> Item:
+    """OHIF shows a group's comment beside its lines, and nothing of the impression."""
+    cautions = [wording.condition_name(assessment), "Warning: see the overview" if assessment.warnings else None]
+    return items.text(codes.COMMENT, ". ".join(filter(None, [text, *cautions])))
 
 
 def _whole_spine(film: Dataset, radiograph: Radiograph, assessment: Assessment) -> Iterator[Item]:
     yield items.code(codes.FINDING_SITE, codes.SPINE, items.MODIFIER)
-    if assessment.max_cobb is not None:
+    if assessment.curves and assessment.max_cobb is not None:
         yield items.number(codes.LARGEST_ANGLE, assessment.max_cobb)
     if (offset := assessment.offset_mm) is not None:
         name = codes.offset(assessment.vertebrae[0].level, assessment.vertebrae[-1].level)
