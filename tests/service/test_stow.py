@@ -58,6 +58,13 @@ def test_orthanc_with_tls_and_a_login(tmp_path, spool, secure, keys, ca, login, 
             outgoing.echo(config, config.destinations[0])
 
 
+def test_an_outage_is_no_try_against_any_result(tmp_path, spool):
+    job = add_results(spool)
+    assert outbox(stow(tmp_path, f"http://127.0.0.1:{free_port()}"), spool).work() is not None
+    assert [(each.state, each.tries) for each in spool.job(job).deliveries] == [("pending", 0)] * 3
+    assert spool.backlogs()["PACS"].last_error == "Connection refused"
+
+
 def failure(reason):
     return json.dumps({"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [reason]}}]}})
 

@@ -82,6 +82,10 @@ def _secret(value: Any, info: ValidationInfo) -> Any:
     return value
 
 
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _as_list(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
@@ -96,3 +100,4 @@ Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 """`{file: PATH}`, `{env: NAME}`, or the text itself."""
 Listed = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 """A list. One item may go without brackets."""
+AnyCase = Annotated[T, BeforeValidator(_lower)]

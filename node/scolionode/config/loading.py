@@ -13,7 +13,7 @@ from scolionode.config.fields import ConfigError, Section
 from scolionode.config.schema import Config, SpoolPath
 
 _MAX_BYTES = 2**20
-_NAMING_KEYS = ("ae_title", "name")
+_NAMING_KEYS = ("ae_title", "name", "send_to", "search")
 _CURES = {
     "missing": "this key is missing; add it",
     "too_short": "this list is empty; add an entry",

@@ -1,12 +1,12 @@
 """Who sends films to the node, and where their results go."""
 
 from ipaddress import IPv6Address, ip_address, ip_network
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from scolionode.config.fields import AETitle, Host, Listed, Secret, Section
+from scolionode.config.fields import AETitle, AnyCase, Host, Listed, Secret, Section
 from scolionode.config.tls import OptionalClientTls
 from scolionode.results.identity import KINDS, Kind
 
@@ -25,10 +25,6 @@ def _url(text: str) -> str:
     if parts.username:
         raise ValueError("move the login out of the URL, to username and password")
     return text.rstrip("/").removesuffix("/studies")
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
 
 
 class Source(Section):
@@ -70,7 +66,7 @@ class Destination(Section):
     password: Secret | None = None
     token: Secret | None = None
     tls: OptionalClientTls = None
-    results: Listed[Annotated[Kind, BeforeValidator(_lower)]] = Field(default=KINDS, min_length=1)
+    results: Listed[AnyCase[Kind]] = Field(default=KINDS, min_length=1)
     refusals: bool = True
     """Whether it gets the SR and the capture that say why a film was not measured."""
     timeout_seconds: float = Field(default=30, gt=0, le=3600)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from scolio.reading.limits import MAX_BYTES, MAX_PIXELS
-from scolionode.config.fields import AETitle, FilePath, Host, Listed, Port, Section
+from scolionode.config.fields import AETitle, AnyCase, FilePath, Host, Listed, Port, Section
 from scolionode.config.peers import Destination, Source
 from scolionode.config.selection import Selection
 from scolionode.config.tls import ServerTls
@@ -56,7 +56,7 @@ class Config(Section):
     destinations: Listed[Destination] = Field(min_length=1)
     spool: SpoolPath
     model: FilePath | None = None
-    runtime: Literal["auto", "tensorrt", "cpu"] = "auto"
+    runtime: AnyCase[Literal["auto", "tensorrt", "cpu"]] = "auto"
     workers: int = Field(default=1, ge=1, le=64)
     threads: int | None = Field(default=None, ge=1, le=1024)
     """For each worker."""

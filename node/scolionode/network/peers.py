@@ -13,6 +13,10 @@ class PeerError(Exception):
     """A peer cannot be reached, or broke off. The message is one line and holds no patient data."""
 
 
+class Unreachable(PeerError):
+    """The fault has nothing to do with the result that was being sent."""
+
+
 @dataclass(frozen=True)
 class Status:
     """Our answer to a C-STORE."""

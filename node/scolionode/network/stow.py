@@ -16,9 +16,10 @@ from requests.adapters import HTTPAdapter
 from scolionode.config.fields import ConfigError
 from scolionode.config.peers import Destination
 from scolionode.config.tls import ClientTls
-from scolionode.network.peers import Answer, PeerError, answer_to, cause_of
+from scolionode.network.peers import Answer, PeerError, Unreachable, answer_to, cause_of
 
 _ABOUT_THE_OBJECT = (400, 409, 413, 415, 422)
+_ABOUT_THE_SERVICE = (401, 404, 405, 429, 502, 503)
 _CURES = {401: "check the login", 403: "check the login's rights", 404: "check the url", 405: "check the url"}
 
 
@@ -66,14 +67,16 @@ class Stower:
             return answer_to(reason)
         if response.ok:
             return Answer()
+        if response.status_code in _ABOUT_THE_SERVICE:
+            raise Unreachable(_describe(response))
         return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
 
     def _note(self, response: requests.Response, **_: Any) -> None:
         self._last = response
         if 300 <= response.status_code < 400:
-            raise PeerError("it redirects to another address; set url to that one")
+            raise Unreachable("it redirects to another address; set url to that one")
         if response.ok and "html" in response.headers.get("Content-Type", ""):
-            raise PeerError("it answered with a web page, not as a DICOMweb service; check the url and the login")
+            raise Unreachable("it answered with a web page, not as a DICOMweb service; check the url and the login")
 
 
 class _Verified(HTTPAdapter):
@@ -114,4 +117,6 @@ def _explained() -> Iterator[None]:
         cause: BaseException | None = error
         while cause and (isinstance(cause, requests.RequestException) or not isinstance(cause, OSError)):
             cause = cause.__cause__ or cause.__context__
-        raise PeerError(cause_of(cause) if cause else f"the request failed ({type(error).__name__})") from None
+        midway = isinstance(error, requests.ReadTimeout) or isinstance(cause, ConnectionResetError | BrokenPipeError)
+        kind = PeerError if midway else Unreachable
+        raise kind(cause_of(cause) if cause else f"the request failed ({type(error).__name__})") from None

@@ -10,7 +10,7 @@ from pydicom.errors import InvalidDicomError
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.network.outgoing import Sender, sender
-from scolionode.network.peers import Answer, PeerError
+from scolionode.network.peers import Answer, PeerError, Unreachable
 from scolionode.service.journal import Journal
 from scolionode.service.loop import Loop
 from scolionode.spool import Delivery, Spool
@@ -37,7 +37,6 @@ class Outbox(Loop):
         try:
             while self._next():
                 with sender(self._config, self._destination) as peer:
-                    self._logged = None
                     self._send_all(peer)
         except PeerError as error:
             self._unreachable(str(error))
@@ -58,9 +57,12 @@ class Outbox(Loop):
             started = time.perf_counter()
             try:
                 answer = _send(peer, delivery)
+            except Unreachable:
+                raise
             except PeerError as error:
                 self._failed(delivery, Answer(str(error), math.inf))
                 return
+            self._logged = None
             if not answer.error:
                 seconds = time.perf_counter() - started
                 self._spool.delivered(delivery, seconds)
