@@ -39,7 +39,7 @@ def test_every_frontal_orientation_is_turned_head_up_and_never_mirrored(value, o
     radiograph = read(dx(stored, PatientOrientation=[letter + "A" * oblique for letter in value.split("\\")]))
     upright = read(dx(grey)).pixels
     assert (radiograph.right_side, radiograph.lateral) == (side, False)
-    assert radiograph.pixels == pytest.approx(upright if side == "left" else upright[:, ::-1], abs=1e-6)
+    assert np.array_equal(radiograph.pixels, upright if side == "left" else upright[:, ::-1])
     assert_maps_back(radiograph, stored)
 
 

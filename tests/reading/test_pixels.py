@@ -55,7 +55,7 @@ def test_a_data_set_needs_no_meta_and_is_left_as_it_was(grey):
 
 def test_a_window_is_applied(grey):
     pixels = read(dx(grey, WindowCenter=1800, WindowWidth=2400)).pixels
-    assert pixels == pytest.approx(np.clip((v(grey) - 600.0) / 2400, 0, 1), abs=0.002)
+    assert np.allclose(pixels, np.clip((v(grey) - 600.0) / 2400, 0, 1), rtol=0, atol=0.002)
 
 
 @pytest.mark.parametrize("kind", ["white", "range", "signed as unsigned"])

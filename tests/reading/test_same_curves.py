@@ -22,7 +22,8 @@ FORMS = {
     "turned": lambda g: dx(np.ascontiguousarray(np.rot90(g)), PatientOrientation="F\\R"),
     "half the columns": lambda g: dx(halved(g), ImagerPixelSpacing=[0.4, 0.8]),
     "10,000 rows": lambda g: dx(cv2.resize(g, None, fx=10000 / len(g), fy=10000 / len(g))),
-    **{name: SAME_PICTURE[name] for name in ("monochrome1", "ybr 422 jpeg", "no window", "for processing, linear")},
+    "pixel aspect ratio": lambda g: dx(halved(g), ImagerPixelSpacing=None, PixelAspectRatio=[1, 2]),
+    **{name: SAME_PICTURE[name] for name in ("monochrome1", "ybr 422 jpeg", "voi lut", "for processing, linear")},
 }
 
 

@@ -1,5 +1,6 @@
 """Films with known spines, and their results, made without the network."""
 
+import warnings
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
@@ -22,6 +23,7 @@ from scolionode.results.building import build_results
 from tests.films import dx
 
 DOUBLE_CURVE = (0, 3, 7, 12, 16, 12, 5, -2, -8, -13, -16, -12, -5, 2, 8, 11, 6)
+SEVERE = (0, 10, 25, 42, 52, 45, 25, 0, -25, -45, -52, -42, -25, -5, 10, 15, 8)
 STRAIGHT = (0, 1, 2, 2, 1, 0, -1, -2, -2, -1, 0, 0, 1, 1, 0, 0, 0)
 WARNINGS = (
     Doubt("levels-uncertain", "The level names may be off by one."),
@@ -35,7 +37,7 @@ COMPARISON = Comparison(
         CurveChange(
             upper_end="T5",
             lower_end="T11",
-            curve=0,
+            curve=1,
             prior_cobb=24.0,
             cobb=32.0,
             change=8.0,
@@ -46,7 +48,7 @@ COMPARISON = Comparison(
         CurveChange(
             upper_end="T11",
             lower_end="L4",
-            curve=1,
+            curve=2,
             prior_cobb=25.0,
             cobb=27.0,
             change=2.0,
@@ -70,6 +72,14 @@ UNTIDY = {
     "PatientOrientation": None,
     "RescaleSlope": "",
     "RescaleIntercept": "",
+}
+STORAGE = {
+    "plain": {},
+    "mirrored": {"mirrored": True},
+    "non-square": {"narrow": True},
+    "upside-down": {"turns": 2},
+    "sideways-mirrored-non-square": {"turns": 1, "mirrored": True, "narrow": True},
+    "sideways-negative": {"turns": 3, "negative": True},
 }
 
 
@@ -125,7 +135,8 @@ def case(tilts=DOUBLE_CURVE, *, mirrored=False, turns=0, narrow=False, negative=
     header = {"PatientOrientation": orientation, "ImagerPixelSpacing": spacing}
     if negative:
         pixels, header["PhotometricInterpretation"] = 255 - pixels, "MONOCHROME1"
-    source = reread(dx(np.ascontiguousarray(pixels), **header | attributes))
+    with warnings.catch_warnings(action="ignore"):  # pydicom warns of each untidy value.
+        source = reread(dx(np.ascontiguousarray(pixels), **header | attributes))
     radiograph = read(source)
     spine = Spine(drawn(tilts).spine.levels, radiograph.upright(corners))
     return Case(source, radiograph, assess_spine(spine, radiograph, "test"))
@@ -152,6 +163,12 @@ def values(item, meaning):
 def sr_lines(sr):
     """(curves, 2, 2, 2) points of the Cobb angles."""
     return np.array([angle.ContentSequence[0].GraphicData for angle in find(sr, "Cobb angle")]).reshape(-1, 2, 2, 2)
+
+
+def angle_between(lines, spacing=(1, 1)):
+    """Degrees between (..., 2, 2, 2) pairs of lines, given the spacing of rows and of columns."""
+    along = (lines[..., 1, :] - lines[..., 0, :]) * np.array(spacing, float)[::-1] @ [1, 1j]
+    return np.abs(np.angle(along[..., 0] / along[..., 1], deg=True))
 
 
 def layer(gsps, name):

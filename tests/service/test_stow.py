@@ -2,30 +2,46 @@
 
 import json
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from pydicom import dcmread
 
+from scolionode.config.tls import ServerTls
 from scolionode.network import outgoing
 from scolionode.network.peers import PeerError
 from tests.servers import free_port, orthanc
 from tests.service.parts import add_results, configured, outbox, states
-
-LOGIN = {"username": "node", "password": "sesame"}
 
 
 def stow(folder, url, **keys):
     return configured(folder, destinations=[{"name": "PACS", "url": url} | keys])
 
 
-@pytest.fixture(scope="module")
-def secure(tmp_path_factory, keys):
-    folder = tmp_path_factory.mktemp("orthanc")
-    (folder / "pacs.pem").write_bytes((keys / "pacs.key").read_bytes() + (keys / "pacs.crt").read_bytes())
-    tls = {"SslEnabled": True, "SslCertificate": str(folder / "pacs.pem")}
-    with orthanc(folder, dicomweb=True, AuthenticationEnabled=True, RegisteredUsers={"node": "sesame"}, **tls) as pacs:
-        yield f"https://127.0.0.1:{pacs.http_port}/dicom-web"
+@contextmanager
+def answering(status, kind, body, tls=None):
+    """The port of a server with one answer, and the path and login of each request that it got."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            requests.append((self.path, self.headers["Authorization"]))
+            self.send_response(status)
+            for name, value in {"Content-Type": kind, "Content-Length": len(body), "Location": "/elsewhere"}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.context().wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server.server_port, requests
+        finally:
+            server.shutdown()
 
 
 def test_orthanc_gets_the_results_and_no_proxy_is_used(tmp_path, spool, monkeypatch):
@@ -40,22 +56,40 @@ def test_orthanc_gets_the_results_and_no_proxy_is_used(tmp_path, spool, monkeypa
     assert stored == {each.sop_instance_uid: dcmread(each.path) for each in spool.job(job).results}
 
 
+def test_results_wait_for_the_right_password(tmp_path, spool):
+    job = add_results(spool)
+    with orthanc(
+        tmp_path / "pacs", dicomweb=True, AuthenticationEnabled=True, RegisteredUsers={"node": "right"}
+    ) as pacs:
+        wrong, right = (
+            stow(tmp_path, f"{pacs.url}/dicom-web", username="node", password=p) for p in ("wrong", "right")
+        )
+        with pytest.raises(PeerError, match="check the login"):
+            outgoing.echo(wrong, wrong.destinations[0])
+        outbox(wrong, spool).work()
+        assert spool.backlogs()["PACS"].pending == 3
+        outbox(right, spool).work()
+    assert set(states(spool, job).values()) == {"delivered"}
+
+
 @pytest.mark.parametrize(
-    ("ca", "login", "error"),
+    ("server", "ca", "name", "error"),
     [
-        ("pacs", LOGIN, None),
-        ("pacs", LOGIN | {"password": "wrong"}, "check the login"),
-        ("other", LOGIN, "not trusted"),
+        ("pacs", "pacs", None, None),
+        ("other", "other", "other.test", None),
+        ("other", "other", None, "IP address mismatch"),
+        ("pacs", "other", None, "not trusted"),
     ],
 )
-def test_orthanc_with_tls_and_a_login(tmp_path, spool, secure, keys, ca, login, error):
-    job, config = add_results(spool), stow(tmp_path, secure, tls={"ca": keys / f"{ca}.crt"}, **login)
-    outbox(config, spool).work()
-    assert set(states(spool, job).values()) == {"pending" if error else "delivered"}
-    if error:
-        assert error in spool.backlogs()["PACS"].last_error
-        with pytest.raises(PeerError, match=error):
-            outgoing.echo(config, config.destinations[0])
+def test_https_with_a_client_certificate(tmp_path, spool, keys, server, ca, name, error):
+    """Not against Orthanc: Debian's 1.10.1 crashes on any HTTPS request."""
+    job = add_results(spool, kinds=["sr"])
+    theirs = ServerTls(certificate=keys / f"{server}.crt", key=keys / f"{server}.key", ca=keys / "node.crt")
+    ours = {"certificate": keys / "node.crt", "key": keys / "node.key", "ca": keys / f"{ca}.crt", "server_name": name}
+    with answering(200, "application/dicom+json", "{}", theirs) as (port, requests):
+        outbox(stow(tmp_path, f"https://127.0.0.1:{port}", tls=ours), spool).work()
+    assert (states(spool, job)["sr"], len(requests)) == (("pending", 0) if error else ("delivered", 1))
+    assert not error or error in spool.backlogs()["PACS"].last_error
 
 
 def test_an_outage_is_no_try_against_any_result(tmp_path, spool):
@@ -85,24 +119,8 @@ def failure(reason):
     ],
 )
 def test_what_an_answer_means(tmp_path, spool, status, kind, body, state):
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            requests.append((self.path, self.headers["Authorization"]))
-            self.send_response(status)
-            for name, value in {"Content-Type": kind, "Content-Length": len(body), "Location": "/elsewhere"}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
     job = add_results(spool, kinds=["sr"])
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            outbox(stow(tmp_path, f"http://127.0.0.1:{server.server_port}/dw", token="sesame"), spool).work()
-        finally:
-            server.shutdown()
+    with answering(status, kind, body) as (port, requests):
+        outbox(stow(tmp_path, f"http://127.0.0.1:{port}/dw", token="sesame"), spool).work()
     assert states(spool, job) == {"sr": state}
     assert set(requests) == {("/dw/studies", "Bearer sesame")}

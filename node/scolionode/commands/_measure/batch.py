@@ -12,7 +12,7 @@ import click
 from tqdm import tqdm
 
 from scolio.assessment import Assessment
-from scolio.errors import UnreadableError
+from scolio.errors import ModelError, UnreadableError
 from scolio.model import Model
 from scolio.reading.header import is_dicom
 from scolionode.commands._measure.decoder import Decoder
@@ -21,7 +21,7 @@ from scolionode.commands._measure.outcome import Outcome
 from scolionode.commands._measure.outputs import Outputs, tell
 from scolionode.commands._measure.request import Request
 from scolionode.results.identity import is_own_result
-from scolionode.results.wording import NOTICE
+from scolionode.results.wording import DISCLAIMER, NOTICE
 
 if TYPE_CHECKING:
     from scolionode.commands._measure.decoder import Decoded
@@ -36,11 +36,16 @@ def measure_all(request: Request) -> int:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         decoder = stack.enter_context(Decoder([each.path for each in inputs], request.trust_orientation))
         outputs = Outputs(request, stack)
-        model = Model(request.model, request.runtime)
+        try:
+            model = Model(request.model, request.runtime)
+        except ModelError as error:
+            # Status 1 would say that a film is at fault.
+            raise click.UsageError(str(error)) from None
         progress = tqdm(inputs, unit="file", disable=len(inputs) < 2, mininterval=0.1 if sys.stderr.isatty() else 10)
         for each, decoded in zip(stack.enter_context(progress), decoder, strict=True):
             if each.found and _is_no_film(each, decoded):
                 counts["passed over"] += 1
+                tell(f"{each.shown}: passed over, since it is not a film")
                 continue
             outcome = _measure(each, decoded, model)
             counts[outcome.assessment.status] += 1
@@ -52,7 +57,7 @@ def measure_all(request: Request) -> int:
     if outputs.table_path:
         tell(f"Wrote {outputs.table_path}.")
     if not request.as_json:
-        tell(NOTICE)
+        tell(f"{NOTICE}. {DISCLAIMER}.")
     return 2 if outputs.wrong_prior else int(counts["failed"] > 0)
 
 

@@ -27,6 +27,11 @@ class Input:
         return os.fsencode(self.path).decode(errors="backslashreplace")
 
     @property
+    def shown(self) -> str:
+        """The path for a terminal, which would obey the control characters in a name."""
+        return self.source if self.source.isprintable() else ascii(self.source)
+
+    @property
     def named_like_film(self) -> bool:
         """DICOM files often have no suffix, or end in a number of their UID."""
         return self.name.suffix.lower() in _FILM_SUFFIXES or self.name.suffix[1:].isdigit()

@@ -24,7 +24,7 @@ class Outputs:
         self._request, self._stack = request, stack
         self._table: Table | None = None
         self._saver = self._keypoints = self._prior = None
-        self.wrong_prior = False
+        self._pictures = self.wrong_prior = False
         self.table_path = _table_path(request)
         if request.prior:
             from scolionode.followup.offline import PriorError, load_prior
@@ -40,7 +40,7 @@ class Outputs:
                 message = "it already holds annotations, which may be someone's corrections; give a new folder"
                 raise click.BadParameter(message, param_hint="--coco")
             self._keypoints, self._picture_names = Keypoints(request.coco), Names()
-            stack.callback(self._keypoints.save)
+            stack.callback(self._save_keypoints)
         if request.out:
             from scolionode.commands._measure.saving import Saver
 
@@ -48,7 +48,7 @@ class Outputs:
 
     def add(self, outcome: Outcome) -> None:
         outcome = self._compared(outcome)
-        source = outcome.input.source if outcome.input.source.isprintable() else ascii(outcome.input.source)
+        source = outcome.input.shown
         with tqdm.external_write_mode():
             if self._request.as_json:
                 click.echo(json.dumps(outcome.to_dict()))
@@ -61,6 +61,12 @@ class Outputs:
             tell(f"{source}: {remark}")
         if self._keypoints and outcome.radiograph:
             self._keypoints.add(self._picture_names.claim(outcome.input.name), outcome.radiograph, outcome.assessment)
+            self._pictures = True
+
+    def _save_keypoints(self) -> None:
+        """Empty annotations would bar the folder to the corrected call."""
+        if self._keypoints and self._pictures:
+            self._keypoints.save()
 
     def _new_table(self, path: Path) -> Table:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +82,7 @@ class Outputs:
             comparison = compare_with(self._prior, outcome.header, outcome.radiograph, outcome.assessment)
         except PriorError as error:
             self.wrong_prior = True
-            tell(f"{outcome.input.source}: {error}")
+            tell(f"{outcome.input.shown}: {error}")
             return outcome
         return replace(outcome, comparison=comparison)
 

@@ -30,8 +30,8 @@ class Saver:
             return None
         try:
             results = build_results(outcome.header, radiograph, assessment, comparison=comparison)
-        except ValueError as error:
-            return f"No DICOM results: {error}"
+        except Exception as error:  # one film's header must not end a run over an archive
+            return f"No DICOM results: {error if isinstance(error, ValueError) else type(error).__name__}"
         for kind, dataset in results.items():
             dataset.save_as(f"{stem}.{kind}.dcm", enforce_file_format=True)
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from pydicom import Dataset
 
 from scolio.arrays import Floats
@@ -17,6 +18,9 @@ from scolionode.results.objects.origin import Origin
 
 OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
 """OHIF makes its own Cobb tool of a group with this identifier whose first number has a polyline of four points."""
+
+_SQUARE = 0.003
+"""Within this share, swapped spacings move an angle by less than 0.4 degrees."""
 
 Group = tuple[str, Iterator[Item]]
 """A measurement group's tracking identifier and its content."""
@@ -85,9 +89,12 @@ def _evaluations(assessment: Assessment, comparison: Comparison | None) -> Itera
 def _drawn_groups(film: Dataset, radiograph: Radiograph, assessment: Assessment) -> Iterator[Group]:
     """The Imaging Measurements. OHIF draws and labels each, and shows nothing at all if one has no coordinates."""
     spine = spine_of(assessment, radiograph)
+    # OHIF swaps the two spacings of a pixel, so on one that is not square its tool would show a wrong angle.
+    across, down = np.abs(radiograph.to_stored[:2, :2]).sum(axis=1)
+    identifier = OHIF_COBB_TOOL if abs(across / down - 1) < _SQUARE else "Curve"
     for curve in assessment.curves:
         points = dicom_points(radiograph, cobb_lines(spine, curve, radiograph.pixels.shape).reshape(4, 2))
-        yield OHIF_COBB_TOOL, _curve(film, curve, points, assessment)
+        yield identifier, _curve(film, curve, points, assessment)
     if not assessment.curves:
         yield "Straight spine", _straight(film, dicom_points(radiograph, spine.centres), assessment)
 

@@ -1,0 +1,55 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from scolio.errors import ModelError
+from scolio.manifest import SHIPPED, Manifest
+from scolio.runtime.cpu import CpuRuntime
+from scolio.runtime.engines import TOLERANCE, deviation
+from tests.runtime.graphs import images, write_graph
+
+
+@pytest.mark.parametrize("role", Manifest.load(SHIPPED).graphs)
+def test_this_cpus_precision_passes_the_check_of_a_new_engine(role):
+    graph = SHIPPED / f"{role}.onnx"
+    assert deviation(CpuRuntime(graph), CpuRuntime(graph, exact=True)) < TOLERANCE
+
+
+def test_each_thread_gets_its_own_films_outputs(tmp_path):
+    runtime = CpuRuntime(write_graph(tmp_path / "graph.onnx"))
+    alone = [runtime.run(images(seed))["heat"].copy() for seed in range(100)]
+    with ThreadPoolExecutor(4) as threads:
+        assert np.array_equal(list(threads.map(lambda seed: runtime.run(images(seed))["heat"], range(100))), alone)
+
+
+@pytest.mark.parametrize("damage", ["no graph", "no weights", "graph cut short", "weights cut short"])
+def test_a_damaged_model_folder(damage, tmp_path):
+    folder = shutil.copytree(SHIPPED, tmp_path / "model")
+    path = folder / ("spine.onnx" if "graph" in damage else "spine.safetensors")
+    path.unlink() if damage.startswith("no") else os.truncate(path, 5000)
+    with pytest.raises(ModelError, match=r"^[^\n]*spine.onnx cannot be loaded[^\n]*$"):
+        CpuRuntime(folder / "spine.onnx")
+
+
+WATCHED = """
+import json, sys
+events = set()
+sys.addaudithook(lambda event, _: event.startswith(("socket.", "urllib.", "os.fork")) and events.add(event))
+from pathlib import Path
+from scolio.runtime.cpu import CpuRuntime
+CpuRuntime(Path(sys.argv[1]))
+print(json.dumps([*events, *(name for name in sys.modules if "telemetry" in name or ".ovc" in name)]))
+"""
+
+
+def test_loading_the_runtime_loads_no_telemetry_and_leaves_no_trace(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    command = [sys.executable, "-c", WATCHED, write_graph(tmp_path / "graph.onnx")]
+    printed = subprocess.run(command, capture_output=True, check=True, env={"HOME": str(home)}).stdout
+    assert json.loads(printed) == [] and not any(home.iterdir())
