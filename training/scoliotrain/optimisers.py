@@ -18,9 +18,8 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own Muon takes no convolution kernels.
     """
 
-    def __init__(self, groups: list[dict[str, Any]], weight_decay: float, precision: torch.dtype) -> None:
+    def __init__(self, groups: list[dict[str, Any]], weight_decay: float) -> None:
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
-        self.precision = precision
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -31,23 +30,29 @@ class Muon(torch.optim.Optimizer):
                 update = weight.grad.lerp(momentum, 0.93)
                 # A kernel is stored channels last, so this order needs no copy.
                 rows = update.movedim(1, -1)
-                matrix = self._orthogonal(rows.reshape(len(rows), -1))
+                matrix = _orthogonal(rows.reshape(len(rows), -1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(
                     matrix.reshape(rows.shape).movedim(-1, 1), alpha=-0.2 * group["lr"] * max(matrix.shape) ** 0.5
                 )
 
-    def _orthogonal(self, matrix: Tensor) -> Tensor:
-        tall = matrix.shape[0] > matrix.shape[1]
-        x = (matrix / (matrix.norm() + 1e-12)).to(self.precision)
-        x = x.T if tall else x
-        for _ in range(4):
-            gram = x @ x.T
-            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-        return x.T if tall else x
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The steps run on the Gram matrix, which is far smaller than a kernel."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+    gram, product = x @ x.T, None
+    for left in reversed(range(4)):
+        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        factor.diagonal().add_(3.4445)
+        product = factor if product is None else factor @ product
+        if left:
+            gram = factor @ gram @ factor
+    assert product is not None
+    return (product @ x).T if tall else product @ x
 
 
-def build_optimisers(network: nn.Module, config: Network, precision: torch.dtype) -> list[torch.optim.Optimizer]:
+def build_optimisers(network: nn.Module, config: Network) -> list[torch.optim.Optimizer]:
     """The optimisers that between them hold every trained parameter. A group's `share` scales the rate."""
     settings = config.optimiser
     stems = [m for m in network.modules() if isinstance(m, ResNet18) and config.backbone.pretrained]
@@ -68,7 +73,7 @@ def build_optimisers(network: nn.Module, config: Network, precision: torch.dtype
         return [torch.optim.Adam(groups(True) + groups(False), weight_decay=decay, fused=True)]
     if settings.kind == "adamw":
         return [torch.optim.AdamW(groups(True) + groups(False, weight_decay=0), weight_decay=decay, fused=True)]
-    return [Muon(groups(True), decay, precision), torch.optim.AdamW(groups(False), weight_decay=0, fused=True)]
+    return [Muon(groups(True), decay), torch.optim.AdamW(groups(False), weight_decay=0, fused=True)]
 
 
 def learning_rate(settings: Optimiser, step: int, steps: int) -> float:

@@ -113,7 +113,7 @@ class Trainer:
         self.rank, self.world = distributed.get_rank() if distributed.is_initialized() else 0, process_count()
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network) if self.config.optimiser.average else self.network
-        self.optimisers = build_optimisers(self.network, self.config, self.precision)
+        self.optimisers = build_optimisers(self.network, self.config)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self.step, self.seconds = 0, 0.0
         if checkpoint.exists():
