@@ -16,8 +16,9 @@ def require(present, what):
 
 
 def program(name):
-    """The path of a system program."""
-    path = shutil.which(name, path=os.environ.get("PATH", "") + os.pathsep + "/usr/sbin")
+    """The path of a system program. pynetdicom installs scripts with DCMTK's names beside its own `qrscp`."""
+    folders = [folder for folder in (*os.get_exec_path(), "/usr/sbin") if not Path(folder, "qrscp").exists()]
+    path = shutil.which(name, path=os.pathsep.join(folders))
     require(path, f"the program {name}")
     return path
 

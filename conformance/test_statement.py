@@ -1,0 +1,53 @@
+"""Holds the conformance statement's tables against the code."""
+
+import re
+from pathlib import Path
+
+from pydicom.sr.coding import Code
+from pydicom.uid import UID
+from pynetdicom.sop_class import Verification
+
+from scolio.reading.syntaxes import decodable_syntaxes
+from scolionode.archive import session
+from scolionode.config.selection import Selection
+from scolionode.network import channel, requestor
+from scolionode.network.acceptor import is_storage
+from scolionode.results import identity
+from scolionode.results.objects import codes
+
+STATEMENT = Path(__file__).with_name("statement.md").read_text(encoding="utf-8")
+
+
+def rows(heading):
+    table = re.search(r"(^\|.*\n)+", STATEMENT.partition(f" {heading}\n")[2], re.MULTILINE)[0]
+    return [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+
+
+def test_sop_classes():
+    table = rows("Network services")
+    assert [name for name, *_ in table] == [UID(uid).name for _, uid, *_ in table]
+    used = dict.fromkeys([Verification, session.Find, session.Move, session.Get], "Yes")
+    used |= dict.fromkeys(identity.SOP_CLASSES.values(), "Result")
+    assert {uid: user for _, uid, user, _ in table if user != "No"} == used
+    assert {uid for _, uid, _, provider in table if provider == "Measured"} == set(Selection().sop_classes)
+    for _, uid, _, provider in table:
+        assert (provider != "No") == (uid == Verification or is_storage(UID(uid)))
+
+
+def test_transfer_syntaxes():
+    assert rows("Transfer syntaxes received") == [[uid.name, uid] for uid in decodable_syntaxes()]
+    assert rows("Transfer syntaxes sent") == [[uid.name, uid] for uid in requestor._SYNTAXES]
+
+
+def test_identity():
+    assert dict(rows("Association policies"))["Implementation Class UID"] == channel.IMPLEMENTATION_UID
+    series = {(int(number), description) for _, number, description, _ in rows("Created objects")}
+    assert series == {(identity.SERIES_NUMBERS[kind], identity.SERIES_DESCRIPTIONS[kind]) for kind in identity.KINDS}
+
+
+def test_private_codes():
+    groups = [value.values() if isinstance(value, dict) else [value] for value in vars(codes).values()]
+    known = [code for group in groups for code in group if isinstance(code, Code)]
+    known += [codes.offset(first, "L5") for first in ("T1", "C7")]
+    private = {code.value: code.meaning for code in known if code.scheme_designator == codes.SCHEME}
+    assert dict(rows("Private codes")) == private
