@@ -35,7 +35,8 @@ class Bend:
     def image(self, pixels: Image) -> Image:
         rows, columns = pixels.shape[:2]
         grid = self._source(np.arange(columns, dtype=float)[None], np.arange(rows, dtype=float)[:, None])
-        return cv2.remap(pixels, grid.astype(np.float32), np.empty(0, np.float32), cv2.INTER_LINEAR)
+        x, y = np.moveaxis(grid, -1, 0).astype(np.float32, order="C")
+        return cv2.remap(pixels, x, y, cv2.INTER_LINEAR)
 
     def points(self, points: Floats) -> Floats:
         """Where (..., 2) points of the original land, by Newton's method."""
