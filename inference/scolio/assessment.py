@@ -80,7 +80,7 @@ class Assessment:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that `scolionode measure --json` prints."""
-        return _JSON.dump_python(self, mode="json")  # type: ignore[no-any-return]
+        return _JSON.dump_python(self, mode="json")
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Assessment":

@@ -55,7 +55,7 @@ def first_component(matrix: Floats) -> Floats:
     def scores(rows: Floats) -> Floats:
         left, values, right = np.linalg.svd(rows - rows.mean(axis=0))
         # The loadings are all equal, so their mean both fixes the sign and gives back degrees.
-        return left[:, 0] * values[0] * right[0].mean()  # type: ignore[no-any-return]
+        return left[:, 0] * values[0] * right[0].mean()
 
     return np.round((scores(matrix) + scores(-matrix.T)) / 2, _DIGITS)
 

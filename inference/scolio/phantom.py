@@ -101,7 +101,8 @@ def _soft_tissue(column: Floats, rng: np.random.Generator) -> Floats:
     _fill(body, _oval(np.array([middle + heart * 45, t7[1] + 70]), 105, 85, heart * 30), 100)
     _line(body, centres, 112, 105)
     for _ in range(7):
-        _fill(body, _oval(l3 + rng.uniform(-170, 170, 2), *rng.uniform(15, 48, 2), rng.uniform(0, 180)), 82)
+        centre, (x, y) = l3 + rng.uniform(-170, 170, 2), rng.uniform(15, 48, 2)
+        _fill(body, _oval(centre, x, y, rng.uniform(0, 180)), 82)
     mottle = cv2.resize(rng.normal(1, 0.035, (120, 46)), (_COLUMNS, _ROWS), interpolation=cv2.INTER_CUBIC)
     return (0.04 + _soft(body, 9) * mottle).astype(np.float32)
 

@@ -35,9 +35,9 @@ class Backbone(_Section):
     """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or ResNet-18 to stride 16."""
     pretrained: str | None = None
     """A Hugging Face repository or a file of ResNet-18 weights in timm's layout. Their stride-4 layers stay frozen."""
-    widths: tuple[PositiveInt, ...] = Field((24, 48, 96, 128), min_length=3, max_length=4)
+    widths: tuple[PositiveInt, ...] = Field(default=(24, 48, 96, 128), min_length=3, max_length=4)
     """Channels at strides 4, 8, 16 and 32."""
-    stages: tuple[PositiveInt, ...] = Field((1, 1, 1), min_length=1)
+    stages: tuple[PositiveInt, ...] = Field(default=(1, 1, 1), min_length=1)
     """HRNet modules in each stage. The last stage has every branch, each earlier one a branch fewer."""
     blocks: PositiveInt = 1
 

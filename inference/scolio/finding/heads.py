@@ -73,7 +73,7 @@ class _Midpoints(_Endplates):
     def half(self, points: Floats, plate: int) -> Floats:
         vectors = read(self.maps["vector"][-2:] if plate else self.maps["vector"][:2], points)
         length = UNIT * np.exp(np.clip(read(self.maps["width"], points)[:, -plate], -3, 3))
-        return vectors * (length / np.maximum(np.linalg.norm(vectors, axis=1), 1e-6))[:, None]  # type: ignore[no-any-return]
+        return vectors * (length / np.maximum(np.linalg.norm(vectors, axis=1), 1e-6))[:, None]
 
 
 class _Corners(_Endplates):
@@ -105,7 +105,7 @@ class _Corners(_Endplates):
         return (read(heat, points - half)[:, 2 * plate] + read(heat, points + half)[:, 2 * plate + 1]) / 2
 
     def half(self, points: Floats, plate: int) -> Floats:
-        return self.halves[plate][np.linalg.norm(points[:, None] - self.middles[plate], axis=2).argmin(axis=1)]  # type: ignore[no-any-return]
+        return self.halves[plate][np.linalg.norm(points[:, None] - self.middles[plate], axis=2).argmin(axis=1)]
 
 
 def _along(points: Floats, edge: Floats) -> Floats:

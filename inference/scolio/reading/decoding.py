@@ -35,12 +35,14 @@ def decode(header: Dataset, pixels: Dataset) -> Image:
         data = encapsulate([checked(get_frame(data, 0, number_of_frames=1), syntax, shape)])
     else:
         _check_length(data, options)
+    layout: dict[str, Any] = {
+        "pixel_keyword": keyword,
+        "pixel_vr": element.VR,
+        "view_only": True,
+        "correct_unused_bits": False,
+    }
     array, found = get_decoder(syntax).as_array(
-        data,
-        index=0,
-        raw=True,
-        decoding_plugin=PLUGINS[syntax],
-        **options | {"pixel_keyword": keyword, "pixel_vr": element.VR, "view_only": True, "correct_unused_bits": False},
+        data, index=0, raw=True, decoding_plugin=PLUGINS[syntax], **options | layout
     )
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.ndim == 3:

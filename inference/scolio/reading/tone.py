@@ -95,8 +95,8 @@ def _values_of_interest(table: Floats, header: Dataset) -> Floats | None:
     if function not in ("SIGMOID", "LINEAR_EXACT"):
         function = "LINEAR" if width > 1 else "LINEAR_EXACT"
     window = Dataset()
-    window.update({"PhotometricInterpretation": "MONOCHROME2", "BitsStored": 16, "PixelRepresentation": 0})
-    window.update({"WindowCenter": f"{centres[0]:.8g}", "WindowWidth": f"{width:.8g}", "VOILUTFunction": function})
+    window.PhotometricInterpretation, window.BitsStored, window.PixelRepresentation = "MONOCHROME2", 16, 0
+    window.WindowCenter, window.WindowWidth, window.VOILUTFunction = f"{centres[0]:.8g}", f"{width:.8g}", function
     with np.errstate(over="ignore"):
         return np.rint(apply_windowing(table, window))
 

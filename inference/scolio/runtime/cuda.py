@@ -55,7 +55,7 @@ class Gpu:
         self._owned.callback(self._driver.cuMemFreeHost, host)
         device = self._call("cuMemAlloc", 4 * count)
         self._owned.callback(self._driver.cuMemFree, device)
-        array = np.frombuffer((ctypes.c_float * count).from_address(int(host)), np.float32)
+        array = np.ctypeslib.as_array((ctypes.c_float * count).from_address(int(host)))
         return Buffer(array.reshape(shape), int(device))
 
     def upload(self, buffer: Buffer) -> None:

@@ -93,7 +93,7 @@ def deviation(runtime: Runtime, reference: CpuRuntime) -> float:
     image = _probe(reference.shape)
     found = runtime.run(image)
     errors = [
-        np.sqrt(np.mean((found[name] - expected) ** 2) / max(np.mean(expected**2), 1))
+        np.sqrt(np.mean((found[name] - expected) ** 2) / np.maximum(np.mean(expected**2), 1))
         for name, expected in reference.run(image).items()
     ]
     return float(np.max(errors))

@@ -39,7 +39,7 @@ def retyped(model: onnx.ModelProto, precision: Callable[[onnx.NodeProto], int]) 
     constants = {each.name: each for each in graph.initializer}
     floats = {each.name for each in (*graph.input, *graph.value_info, *graph.output) if _is_float(each)}
     floats |= {name for name, each in constants.items() if each.data_type == FLOAT}
-    types = dict.fromkeys(floats, FLOAT)
+    types: dict[str, int] = dict.fromkeys(floats, FLOAT)
     outputs = {each.name for each in graph.output}
     nodes: list[onnx.NodeProto] = []
 

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydicom import Dataset
 from pynetdicom import Association, build_context, build_role, evt
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Get
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find  # type: ignore[attr-defined]
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Get  # type: ignore[attr-defined]
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move  # type: ignore[attr-defined]
 from pynetdicom.status import QR_FIND_SERVICE_CLASS_STATUS, QR_MOVE_SERVICE_CLASS_STATUS
 
 from scolionode.config.peers import Destination
@@ -146,7 +146,9 @@ def may_hold(study: Dataset, modalities: Iterable[str]) -> bool:
 
 def _identifier(level: Level, keys: dict[str, str]) -> Dataset:
     identifier = Dataset()
-    identifier.update({"QueryRetrieveLevel": level, **keys})
+    identifier.QueryRetrieveLevel = level
+    for keyword, value in keys.items():
+        setattr(identifier, keyword, value)
     if not all(value.isascii() for value in keys.values()):
         identifier.SpecificCharacterSet = "ISO_IR 192"
     return identifier

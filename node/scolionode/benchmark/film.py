@@ -33,22 +33,18 @@ class Film:
         film.file_meta = FileMetaDataset()
         film.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
         film.set_pixel_data(stored, "MONOCHROME2", 16)
-        film.update(
-            {
-                "SOPClassUID": SOP_CLASS,
-                "StudyInstanceUID": f"{root}.1",
-                "SeriesInstanceUID": f"{root}.2",
-                "SOPInstanceUID": f"{root}.3",
-                "PatientName": "BENCHMARK^SYNTHETIC",
-                "PatientID": "BENCHMARK",
-                "StudyDate": "20000101",
-                "Modality": "DX",
-                "PatientOrientation": ["L", "F"],
-                "ImagerPixelSpacing": [round(0.12 / scale, 4)] * 2,
-                "WindowCenter": 32768,
-                "WindowWidth": 65536,
-            }
-        )
+        film.SOPClassUID = SOP_CLASS
+        film.StudyInstanceUID = f"{root}.1"
+        film.SeriesInstanceUID = f"{root}.2"
+        film.SOPInstanceUID = f"{root}.3"
+        film.PatientName = "BENCHMARK^SYNTHETIC"
+        film.PatientID = "BENCHMARK"
+        film.StudyDate = "20000101"
+        film.Modality = "DX"
+        film.PatientOrientation = ["L", "F"]
+        film.ImagerPixelSpacing = [round(0.12 / scale, 4)] * 2
+        film.WindowCenter = 32768
+        film.WindowWidth = 65536
         film.file_meta.MediaStorageSOPInstanceUID = film.SOPInstanceUID
         film.save_as(path, enforce_file_format=True)
         return cls(path, root)

@@ -50,7 +50,7 @@ def command(
     accessions = tuple(accession.strip() for accession in accessions)
     if bool(first) == bool(accessions) or (last and not first) or "" in accessions:
         raise click.UsageError("Give either --from DATE, with --to DATE if you like, or --accession NUMBER.")
-    dates = first and (first.date(), last.date() if last else date.today())
+    dates = (first.date(), last.date() if last else date.today()) if first else None
     if dates and dates[0] > dates[1]:
         raise click.UsageError(f"--from {dates[0]} is after {dates[1]}.")
     config = load(path)

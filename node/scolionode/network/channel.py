@@ -4,6 +4,7 @@ pynetdicom encodes the negotiation and the commands. Its own association is not 
 4 kB at a time, and holds several copies of each PDU in memory, whatever size the peer gives it.
 """
 
+import io
 import socket
 import struct
 from collections.abc import Iterator
@@ -76,7 +77,7 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connection = connection
-        self._stream = connection.makefile("rb", _CHUNK)
+        self._stream = io.BufferedReader(connection.makefile("rb", 0), _CHUNK)
         self._left = 0
         """Bytes of the current data PDU that have not been read."""
         self._fragment = _CHUNK

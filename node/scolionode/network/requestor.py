@@ -80,7 +80,7 @@ class Requestor:
             raise rejection(calling, destination, *reply[-2:])
         pdu = A_ASSOCIATE_AC()
         pdu.decode(reply)
-        channel.limit_pdus(pdu.user_information and pdu.user_information.maximum_length)
+        channel.limit_pdus(pdu.user_information.maximum_length if pdu.user_information else None)
         accepted = {item.context_id for item in pdu.presentation_context if item.result == 0}
         self._contexts = {
             str(context.abstract_syntax): (context.context_id or 0, context.transfer_syntax[0])

@@ -90,7 +90,8 @@ class _Verified(HTTPAdapter):
         super().__init__()
 
     def init_poolmanager(self, *args: Any, **options: Any) -> None:
-        super().init_poolmanager(*args, **options, **self._options, cert_reqs=ssl.CERT_REQUIRED)
+        options.update(self._options, cert_reqs=ssl.CERT_REQUIRED)
+        super().init_poolmanager(*args, **options)
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
         pass
@@ -119,4 +120,5 @@ def _explained() -> Iterator[None]:
             cause = cause.__cause__ or cause.__context__
         midway = isinstance(error, requests.ReadTimeout) or isinstance(cause, ConnectionResetError | BrokenPipeError)
         kind = PeerError if midway else Unreachable
-        raise kind(cause_of(cause) if cause else f"the request failed ({type(error).__name__})") from None
+        why = cause_of(cause) if isinstance(cause, OSError) else f"the request failed ({type(error).__name__})"
+        raise kind(why) from None

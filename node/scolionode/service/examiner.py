@@ -102,7 +102,8 @@ def _encode(kind: Kind, dataset: Dataset) -> Encoded:
 
 def _heading(report: Dataset) -> Dataset:
     heading = subject_of(report)
-    heading.update({keyword: report[keyword].value for keyword in _HEADING if keyword in report})
+    for keyword in filter(report.__contains__, _HEADING):
+        setattr(heading, keyword, report[keyword].value)
     heading.file_meta = report.file_meta
     return heading
 

@@ -56,7 +56,8 @@ def _sent(job: Job) -> str:
 def _detail(job: Job) -> str:
     angle = job.assessment.max_cobb if job.assessment and job.finished else None
     errors = dict.fromkeys(f"{each.destination}: {each.error}." for each in job.deliveries if each.error)
-    return " ".join(filter(None, [angle is not None and f"Largest angle {angle:.0f}°.", job.reason, job.note, *errors]))
+    largest = None if angle is None else f"Largest angle {angle:.0f}°."
+    return " ".join(filter(None, [largest, job.reason, job.note, *errors]))
 
 
 def _trouble(backlog: Backlog) -> str:

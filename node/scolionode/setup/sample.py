@@ -43,19 +43,15 @@ def _wrapped(pixels: Floats, name: str, description: str) -> Dataset:
     film.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     film.SOPClassUID = SecondaryCaptureImageStorage
     film.set_pixel_data(np.round(pixels * 65535).astype(np.uint16), "MONOCHROME2", 16)
-    film.update(
-        {
-            "PatientName": f"DEMO^{name}",
-            "PatientID": "DEMO",
-            "StudyInstanceUID": generate_uid(None),
-            "SeriesInstanceUID": generate_uid(None),
-            "StudyDate": f"{now:%Y%m%d}",
-            "StudyTime": f"{now:%H%M%S}",
-            "StudyDescription": description,
-            "Modality": "OT",
-            "ConversionType": "WSD",
-            "WindowCenter": 32768,
-            "WindowWidth": 65536,
-        }
-    )
+    film.PatientName = f"DEMO^{name}"
+    film.PatientID = "DEMO"
+    film.StudyInstanceUID = generate_uid(None)
+    film.SeriesInstanceUID = generate_uid(None)
+    film.StudyDate = f"{now:%Y%m%d}"
+    film.StudyTime = f"{now:%H%M%S}"
+    film.StudyDescription = description
+    film.Modality = "OT"
+    film.ConversionType = "WSD"
+    film.WindowCenter = 32768
+    film.WindowWidth = 65536
     return film

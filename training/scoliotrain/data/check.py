@@ -115,5 +115,5 @@ def _upside_down(spine: Spine) -> np.ndarray:
     return np.asarray((across * np.gradient(spine.centres, axis=0)).sum(axis=1) < 0)
 
 
-def _named(film: Film, chosen: np.ndarray) -> str:
+def _named(film: Film, chosen: np.ndarray | np.bool) -> str:
     return "every level" if chosen.all() else ", ".join(film.levels[index] for index in np.flatnonzero(chosen))

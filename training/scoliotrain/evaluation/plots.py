@@ -56,18 +56,18 @@ def plot_spine(spine: Spine, title: str, path: Path) -> None:
 def _pairs(scores: Sequence[Score], name: str) -> Floats:
     """(films, 2) labelled and found angles, where a film has both."""
     pairs = np.array([(getattr(s.labels, name), getattr(s.found, name, None)) for s in scores], float)
-    return pairs[~np.isnan(pairs).any(axis=1)]  # type: ignore[no-any-return]
+    return pairs[~np.isnan(pairs).any(axis=1)]
 
 
 def _scatter(axes: Axes, pairs: Floats, title: str) -> None:
     top = float(pairs.max(initial=40)) + 5
     agree = np.array([severity(true) == severity(said) for true, said in pairs], bool)
     axes.axline((0, 0), slope=1, color="0.5", linewidth=1)
-    axes.scatter(*pairs[agree].T, s=18, label="Same severity")
-    axes.scatter(*pairs[~agree].T, s=24, marker="x", color="C3", label="Other severity")
+    axes.scatter(pairs[agree, 0], pairs[agree, 1], s=18, label="Same severity")
+    axes.scatter(pairs[~agree, 0], pairs[~agree, 1], s=24, marker="x", color="C3", label="Other severity")
     if len(pairs) > 2 and np.ptp(pairs, axis=0).all():
         slope, intercept = np.polyfit(pairs[:, 0], pairs[:, 1], 1)
-        fit = f"y = {slope:.2f} x {intercept:+.1f}, r = {np.corrcoef(pairs.T)[0, 1]:.2f}"
+        fit = f"y = {slope:.2f} x {intercept:+.1f}, r = {np.corrcoef(pairs[:, 0], pairs[:, 1])[0, 1]:.2f}"
         axes.axline((0, intercept), slope=slope, linestyle="--", label=fit)
     for threshold in (20, 40):
         axes.axhline(threshold, color="0.85", zorder=0)

@@ -39,7 +39,8 @@ class Origin:
             if not source.get(keyword):
                 raise ValueError(f"The film has no {keyword}, so no result can refer to it.")
             film.add(source[keyword])
-        film.update(dict.fromkeys(_BLANK))
+        for keyword in _BLANK:
+            setattr(film, keyword, None)
         return cls(film, subject_of(source), station)
 
     @property

@@ -31,7 +31,7 @@ def build_report(
     uid = _uid(key, earlier)
     # The rest of the tree is attached already encoded.
     root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
-    root.ContentSequence = []
+    root.ContentSequence = sr.ContentSequence()
     scheme = CodingSchemeIdentificationItem(
         codes.SCHEME, name="scolionode private codes", responsible_organization=identity.MANUFACTURER
     )

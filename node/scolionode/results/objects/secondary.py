@@ -38,7 +38,7 @@ def build_secondary(
     )
     if side is None:
         # highdicom insists on an orientation, where the standard allows an empty one.
-        capture.PatientOrientation = None
+        capture.PatientOrientation = []
     if burned_in in ("YES", "NO"):
         capture.BurnedInAnnotation = burned_in
     capture.ConversionType = "WSD"

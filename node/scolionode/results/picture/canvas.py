@@ -91,7 +91,7 @@ class Canvas:
         x -= round(align * mask.shape[1])
         area = self.pixels[y : y + mask.shape[0], x : x + mask.shape[1]]
         ink = cv2.multiply(mask, np.array([*colour, 0.0]), scale=1 / 255)
-        area[:] = cv2.add(cv2.multiply(area, ~mask, scale=1 / 255), ink)
+        area[:] = cv2.add(cv2.multiply(area, cv2.bitwise_not(mask), scale=1 / 255), ink)
 
     def fill(self, box: Box, colour: Colour) -> None:
         cv2.rectangle(self.pixels, (box.left, box.top), (box.right - 1, box.bottom - 1), colour, cv2.FILLED)
