@@ -21,10 +21,17 @@ def _overlay(rng: np.random.Generator, image: Image, layer: Image) -> Floats:
 
 
 def draw_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Floats:
-    """One or two rods along the vertebrae with these corners, with screws and cross links."""
+    """One or two rods along the vertebrae with these corners, with screws and cross links.
+
+    Real rods are straighter than the spine, and lie beside a rotated vertebra. Drawn ones that traced it would teach
+    the networks to read the rods instead of the bone.
+    """
     layer = np.zeros(image.shape, np.uint8)
-    centres, halves = corners.mean(axis=1), half_plates(corners).mean(axis=1)
+    bones, halves = corners.mean(axis=1), half_plates(corners).mean(axis=1)
     width = 2 * float(np.linalg.norm(halves, axis=1).mean())
+    straight = np.linspace(*(bones[[0, -1]] + rng.normal(0, (0.3, 0.1), (2, 2)) * width), len(bones))
+    centres = bones + np.clip(rng.uniform(0.2, 1) * (straight - bones), -0.6 * width, 0.6 * width)
+    halves = halves * (1, rng.uniform(0, 1))
     screwed = rng.choice([0.1, 0.6, 1.0])
     for side in ((-1, 1), (-1, 1), (-1,), (1,))[rng.integers(4)]:
         heads = centres + side * rng.uniform(0.35, 0.85) * halves

@@ -46,7 +46,7 @@ class Samples(Dataset[Sample]):
         if self.augment.artefacts:
             if rng.random() < 0.2:
                 image, mask = artefacts.fill_border(rng, image, mask)
-            if kind in ("spine", "partial") and rng.random() < 0.07:
+            if kind in ("spine", "partial") and rng.random() < 0.12:
                 first = rng.integers(len(corners) - 5)
                 image = artefacts.draw_implants(rng, image, corners[first : first + rng.integers(5, 14)])
             image = self._cluttered(rng, image, corners, 0.25)
@@ -105,7 +105,7 @@ class Samples(Dataset[Sample]):
         matrix = view(centre, scale * np.exp(rng.normal(0, 0.1)), self.size, degrees + turn, stretch)
         matrix[:2, 2] += np.clip(rng.normal(0, (0.035, 0.028)), -0.08, 0.08) * self.size[1]
         image, mask, corners = self._sample(rng, picture.pixels, matrix, picture.spine.corners)
-        metal = self.augment.artefacts and rng.random() < 0.06
+        metal = self.augment.artefacts and rng.random() < 0.1
         if metal:
             image = artefacts.draw_implants(rng, image, corners[max(0, index - 2) : index + 3])
         if self.augment.artefacts:
