@@ -22,7 +22,9 @@ REASONS = {
     "no-spine": "No whole thoracic and lumbar spine was found on a frontal view.",
     "no-end-vertebrae": "The model found no pair of end vertebrae to measure between.",
 }
-_KIND_CODES = {"partial": "partial-spine", "turned": "not-upright", "inverted": "inverted", "other": "no-spine"}
+_KIND_CODES = {"partial": "partial-spine", "turned": "not-upright", "inverted": "inverted"}
+_SURE_OF_CAUSE = 2 / 3
+"""Under this probability a refusal names no cause, since a wrong one would send a radiographer astray."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     """The code of the reason not to report a finding."""
     spine, kinds = finding.spine, finding.kinds
     if kinds is not None and kinds["spine"] < limits.min_spine_probability:
-        return _KIND_CODES[max(_KIND_CODES, key=kinds.__getitem__)]
+        return next((code for kind, code in _KIND_CODES.items() if kinds[kind] >= _SURE_OF_CAUSE), "no-spine")
     costly = limits.max_chain_cost is not None and finding.chain_cost > limits.max_chain_cost
     faint = spine.confidence is not None and spine.confidence.mean() < limits.min_confidence
     if costly or faint or not np.isfinite(spine.corners).all():

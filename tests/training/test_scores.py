@@ -154,3 +154,4 @@ def test_the_comparison_marks_only_what_exceeds_the_spread_of_the_seeds():
     rows = {"base": [{"mmae": v} for v in (3.8, 4, 4.2)], "a": [{"mmae": 4.3}], "b": [{"mmae": 3.5}], "c": [{}]}
     cells = [line.split("|")[6].strip() for line in table(rows).splitlines()[2:]]
     assert cells == ["4.00 (3.80 to 4.20)", "4.30", "**3.50**", "-"]
+    assert "**" not in table({"base": [{"measured": 100 * 71 / 72}] * 3, "same": [{"measured": 100 * 71 / 72}]})

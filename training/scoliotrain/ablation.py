@@ -88,7 +88,7 @@ def table(rows: Mapping[str, Sequence[Figures]]) -> str:
             text = f"{np.mean(own):.{digits}f}" if own else "-"
             if own and own is base:
                 text += f" ({min(own):.{digits}f} to {max(own):.{digits}f})"
-            elif own and len(base) > 1 and abs(np.mean(own) - np.mean(base)) > np.ptp(base):
+            elif own and len(base) > 1 and round(abs(np.mean(own) - np.mean(base)) - np.ptp(base), 6) > 0:
                 text = f"**{text}**"
             cells[name].append(text)
     return markdown([["Run", *(title for title, _ in _COLUMNS.values())], *cells.values()])

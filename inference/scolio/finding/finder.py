@@ -17,7 +17,7 @@ from scolio.spine import Spine, corners_of, direction, half_plates, midpoints, t
 from scolio.views import UNIT, Size, spine_view, vertebra_frames, view
 
 _MOST_TILES = 10
-_CLOSE_UP_SHARE = 0.6
+_CLOSE_UP_SHARE = 0.8
 """The close-up's weight in an endplate's angle; the whole-spine pass, which sees the neighbours, has the rest."""
 
 

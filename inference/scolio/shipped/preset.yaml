@@ -45,10 +45,11 @@ networks:
       final_rate: 0.0
       weight_decay: 0.05
       pretrained_share: 0.5
+      fine_tuning_share: 0.1
       schedule: trapezoid
       warmup: 100
       batch: 6
-      steps: 7200
+      steps: 5000
       epochs: 100
       average: true
     augmentation:
@@ -103,10 +104,11 @@ networks:
       final_rate: 0.0
       weight_decay: 0.05
       pretrained_share: 0.5
+      fine_tuning_share: 0.1
       schedule: trapezoid
       warmup: 100
       batch: 48
-      steps: 5000
+      steps: 3500
       epochs: 100
       average: true
     augmentation:
@@ -127,7 +129,7 @@ thresholds:
   min_spine_probability: 0.5
   max_chain_cost: null
   min_level_margin: 0.25
-  max_endplate_spread: null
-  max_disagreement: 6.0
+  max_endplate_spread: 3.72
+  max_disagreement: 7.85
   metal_probability: 0.8
-  interval_scale: null
+  interval_scale: 1.86
