@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import scolio
 from scolio.curves import find_curves
@@ -47,7 +48,7 @@ def test_a_severe_curve_is_not_under_read():
     [
         (lambda pixels: pixels[:900], {"partial-spine", "no-spine"}),
         (lambda pixels: pixels[950:], {"partial-spine", "no-spine"}),
-        (lambda pixels: pixels[::-1], {"not-upright"}),
+        (lambda pixels: pixels[::-1], {"not-upright", "partial-spine", "no-spine"}),
         (np.rot90, {"not-upright", "no-spine"}),
         (lambda pixels: 255 - pixels, {"inverted"}),
         (lambda pixels: 0 * pixels, {"blank"}),
@@ -60,6 +61,11 @@ def test_no_whole_upright_spine_gets_no_angle(change, codes):
     result = scolio.measure(dx(np.ascontiguousarray(change(phantom().pixels))))
     assert (result.status, result.max_cobb, result.curves, result.vertebrae) == ("refused", None, (), ())
     assert result.reason_code in codes
+
+
+def test_a_real_film_upside_down_is_named_as_that():
+    pixels = np.asarray(Image.open(data_folder("full-length") / "film28.jpg").convert("L"))
+    assert scolio.measure(dx(np.rot90(pixels, 2).copy())).reason_code == "not-upright"
 
 
 def test_a_lateral_film_is_refused_by_its_header():
