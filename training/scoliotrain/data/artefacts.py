@@ -29,7 +29,8 @@ def draw_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Fl
     layer = np.zeros(image.shape, np.uint8)
     bones, halves = corners.mean(axis=1), half_plates(corners).mean(axis=1)
     width = 2 * float(np.linalg.norm(halves, axis=1).mean())
-    straight = np.linspace(*(bones[[0, -1]] + rng.normal(0, (0.3, 0.1), (2, 2)) * width), len(bones))
+    top, bottom = bones[[0, -1]] + rng.normal(0, (0.3, 0.1), (2, 2)) * width
+    straight = np.linspace(top, bottom, len(bones))
     centres = bones + np.clip(rng.uniform(0.2, 1) * (straight - bones), -0.6 * width, 0.6 * width)
     halves = halves * (1, rng.uniform(0, 1))
     screwed = rng.choice([0.1, 0.6, 1.0])
