@@ -77,12 +77,22 @@ def associate(
                 sorted({each.abstract_syntax.name for each in association.rejected_contexts if each.abstract_syntax})
             )
             raise PeerError(f"it does not offer {refused}" if refused else "it did not complete the association")
+        _keep_responses(association)
         try:
             yield association
         except BaseException:
             association.abort()
             raise
         association.release()
+
+
+def _keep_responses(association: Association) -> None:
+    """Leave every message to the call that waits for it.
+
+    pynetdicom's own thread polls the same queue. On a busy machine it pauses too late, and drops a match unseen.
+    """
+    take = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: take(True) if block else (None, None)  # type: ignore[method-assign]
 
 
 class _Entity(AE):
