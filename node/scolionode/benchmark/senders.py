@@ -18,6 +18,7 @@ from scolionode.benchmark.archive import LOOPBACK, PATIENCE_SECONDS, BenchError
 from scolionode.benchmark.film import SOP_CLASS
 from scolionode.config.peers import Destination
 from scolionode.network.channel import Channel
+from scolionode.network.outgoing import keep_responses
 from scolionode.network.requestor import Requestor, requesting
 
 CALLING, CALLED = "BENCHMARK", "SCOLIO"
@@ -43,6 +44,7 @@ def send_by_pynetdicom(port: int, path: Path) -> Sent:
     entity.dimse_timeout = entity.network_timeout = PATIENCE_SECONDS
     connecting = time.monotonic()
     association = entity.associate(LOOPBACK, port, [build_context(SOP_CLASS, ExplicitVRLittleEndian)], CALLED)
+    keep_responses(association)
     try:
         storing = time.monotonic()
         if not association.is_established or association.send_c_store(film).get("Status") != 0:

@@ -77,7 +77,7 @@ def associate(
                 sorted({each.abstract_syntax.name for each in association.rejected_contexts if each.abstract_syntax})
             )
             raise PeerError(f"it does not offer {refused}" if refused else "it did not complete the association")
-        _keep_responses(association)
+        keep_responses(association)
         try:
             yield association
         except BaseException:
@@ -86,10 +86,10 @@ def associate(
         association.release()
 
 
-def _keep_responses(association: Association) -> None:
+def keep_responses(association: Association) -> None:
     """Leave every message to the call that waits for it.
 
-    pynetdicom's own thread polls the same queue. On a busy machine it pauses too late, and drops a match unseen.
+    pynetdicom's own thread polls the same queue. On a busy machine it pauses too late, and drops a response unseen.
     """
     take = association.dimse.get_msg
     association.dimse.get_msg = lambda block=False: take(True) if block else (None, None)  # type: ignore[method-assign]

@@ -13,6 +13,7 @@ from pydicom import Dataset, dcmread
 from pynetdicom import AE, build_context, evt
 
 from scolionode.config.schema import Config
+from scolionode.network.outgoing import keep_responses
 from scolionode.results.identity import SOP_CLASSES, Kind
 from scolionode.service.node import Node
 from scolionode.spool import Job
@@ -94,6 +95,7 @@ def _send(film: Dataset, ae_title: str, port: int) -> None:
     association = sender.associate(_LOOPBACK, port, [build_context(film.SOPClassUID, syntax)], ae_title)
     if not association.is_established:
         raise DemoError(f"The node does not take {film.SOPClassUID.name} as {syntax.name}; a PACS would convert it.")
+    keep_responses(association)
     try:
         status = association.send_c_store(film)
     except ValueError:
