@@ -68,7 +68,7 @@ def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
         run = Run(preset, splits.train, out / f"{preset.name}-{seed}", steps=steps, seed=seed)
         if not all(run.train(role, pool) for role in preset.networks):
             raise TrainingError("stopped at a checkpoint; the same command goes on from there")
-        report, results = finish(run, splits.val)
+        report, results = finish(run, splits.val, int8=False)
         if report is None:
             raise TrainingError("the comparison needs validation films that are no copies of training films")
         runs[name].append({key: estimate.value for key, estimate in report.overall.metrics.items() if estimate})

@@ -16,6 +16,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from scolio.manifest import Graph
+from scolio.runtime import int8
 
 
 class _Named(nn.Module):
@@ -28,9 +29,10 @@ class _Named(nn.Module):
 
 
 def export_network(network: nn.Module, graph: Graph, path: Path) -> None:
-    """Write `path`, an ONNX file, and the safetensors file beside it."""
+    """Write `path`, an ONNX file, and the safetensors file beside it. An earlier network's INT8 file goes."""
     network = network.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     weights = path.with_suffix(".safetensors")
+    int8.path_of(path).unlink(missing_ok=True)
     # safetensors' own writer leaves a file that only its owner can read, and the node runs as another user.
     weights.write_bytes(save({name: _stored(value) for name, value in network.state_dict().items()}))
     image = torch.zeros(graph.batch, 1, *graph.size)

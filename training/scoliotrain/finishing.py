@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from scolio.model import Model
 from scoliotrain.card import write_card
 from scoliotrain.data.film import Film
+from scoliotrain.errors import TrainingError, warn
 from scoliotrain.evaluation.report import Report
 from scoliotrain.evaluation.running import Scored, score_films, unseen
+from scoliotrain.int8.folder import quantise
 from scoliotrain.run import Run
 
 
-def finish(run: Run, validation: Sequence[Film]) -> tuple[Report | None, list[Scored]]:
-    """Returns the scores, if there were films to score, and each film's."""
+def finish(run: Run, validation: Sequence[Film], *, int8: bool = True) -> tuple[Report | None, list[Scored]]:
+    """Returns the scores, if there were films to score, and each film's. They are of the form that a CPU runs."""
     run.export()
+    if int8:
+        try:
+            quantise(run.out, run.films)
+        except TrainingError as error:
+            warn(f"the model computes in floating point, which is slower on a CPU: {error}")
     model = Model(run.out, "cpu")
     results = score_films(model, unseen(model, validation))
     report = Report.of(model.version, results) if results else None

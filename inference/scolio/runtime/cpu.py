@@ -1,63 +1,75 @@
 """OpenVINO on the CPU."""
 
+import logging
 import os
-import sys
 import threading
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 from scolio.arrays import Floats
 from scolio.errors import ModelError
+from scolio.runtime import int8
+from scolio.runtime.silent import openvino
 
-_REPORTING = ("openvino.tools.ovc", "openvino_telemetry")
-"""`import openvino` loads its model converter if it can, and the converter reports each import to Google Analytics."""
-
-
-def _silent_openvino() -> ModuleType:
-    barred = [name for name in _REPORTING if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(barred))  # type: ignore[arg-type]
-    try:
-        import openvino
-    finally:
-        for name in barred:
-            del sys.modules[name]
-    return openvino
-
-
-_openvino = _silent_openvino()
+_log = logging.getLogger(__name__)
 
 
 class CpuRuntime:
-    """Computes in bfloat16 where the CPU has instructions for it, unless it is to be `exact`, and else in float32."""
+    """Computes in INT8 where the graph has a file for it, else in bfloat16 where the CPU has that, else in float32.
+
+    An `exact` one always computes in float32.
+    """
 
     name = "cpu"
 
     def __init__(self, graph: Path, threads: int | None = None, *, exact: bool = False) -> None:
-        core = _openvino.Core()
-        # A mapped file that is replaced under a running node would crash it.
-        core.set_property({"ENABLE_MMAP": False})
-        fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.detail = f"OpenVINO {_openvino.__version__.partition('-')[0]} in {'bfloat16' if fast else 'float32'}"
-        settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",
-            "INFERENCE_NUM_THREADS": threads or usable_cores(),
-            # Two workers would pin themselves to the same cores.
-            "ENABLE_CPU_PINNING": False,
-        }
         try:
-            compiled = core.compile_model(core.read_model(graph), "CPU", settings)
+            model, kind, self.precision = read_graph(graph), "f32", "float32"
+            if not exact and (layers := _int8_layers(graph)):
+                int8.rewrite(model, layers)
+                self.precision = "INT8"
+            elif not exact and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+                kind, self.precision = "bf16", "bfloat16"
+            network = compiled(model, kind, threads)
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[-1].strip() if graph.exists() else "it is missing"
             raise ModelError(
                 f"{graph} cannot be loaded: {cause}; give a folder that `scolionode train` wrote"
             ) from None
-        self.shape: tuple[int, ...] = tuple(compiled.input().shape)
-        self._names = [output.any_name for output in compiled.outputs]
-        self._request, self._busy = compiled.create_infer_request(), threading.Lock()
+        self.detail = f"OpenVINO {openvino.__version__.partition('-')[0]} in {self.precision}"
+        self.shape: tuple[int, ...] = tuple(network.input().shape)
+        self._names = [output.any_name for output in network.outputs]
+        self._request, self._busy = network.create_infer_request(), threading.Lock()
 
     def run(self, images: Floats) -> dict[str, Floats]:
         with self._busy:
             return dict(zip(self._names, self._request.infer([images]).to_tuple(), strict=True))
+
+
+def read_graph(graph: Path) -> Any:
+    core = openvino.Core()
+    # A mapped file that is replaced under a running node would crash it.
+    core.set_property({"ENABLE_MMAP": False})
+    return core.read_model(graph)
+
+
+def compiled(model: Any, kind: str, threads: int | None = None) -> Any:
+    """`kind` is the type of the layers that are not in integers: `f32` or `bf16`."""
+    settings = {
+        "INFERENCE_PRECISION_HINT": kind,
+        "INFERENCE_NUM_THREADS": threads or usable_cores(),
+        # Two workers would pin themselves to the same cores.
+        "ENABLE_CPU_PINNING": False,
+    }
+    return openvino.Core().compile_model(model, "CPU", settings)
+
+
+def _int8_layers(graph: Path) -> dict[str, int8.Layer]:
+    try:
+        return int8.load(graph) if int8.SUPPORTED else {}
+    except ModelError as error:
+        _log.warning("Not computing in INT8, since %s; run `scolionode quantise`", error)
+        return {}
 
 
 def usable_cores() -> int:

@@ -16,6 +16,7 @@ from scolio.errors import ModelError
 from scolio.runtime import Runtime
 from scolio.runtime.cpu import CpuRuntime
 from scolio.runtime.cuda import Gpu
+from scolio.runtime.digest import digest
 from scolio.runtime.tensorrt import TensorRt, TensorRtRuntime
 
 _RECIPE = 1
@@ -45,7 +46,7 @@ def open_engine(graph: Path, must_cache: bool = False) -> tuple[TensorRtRuntime,
 
 def _open(graph: Path, gpu: Gpu, library: TensorRt, must_cache: bool) -> tuple[TensorRtRuntime, Path]:
     reference = CpuRuntime(graph, exact=True)
-    key = hashlib.sha256(f"{_RECIPE} {_digest(graph)} {library.version} {gpu.name}".encode()).hexdigest()[:32]
+    key = hashlib.sha256(f"{_RECIPE} {digest(graph)} {library.version} {gpu.name}".encode()).hexdigest()[:32]
     path = _cache_folder() / f"{graph.stem}-{key}.engine"
     with suppress(OSError, ModelError):
         return _started(library, gpu, _load(path), reference), path
@@ -113,12 +114,6 @@ def _started(library: TensorRt, gpu: Gpu, plan: bytes, reference: CpuRuntime) ->
     if not (error := deviation(runtime, reference)) <= TOLERANCE:
         raise ModelError(f"the TensorRT engine differs from the CPU by {error:.0%} of its output; use the runtime cpu")
     return runtime
-
-
-def _digest(graph: Path) -> str:
-    """Of the graph and of the weights that it reads."""
-    files = (graph, graph.with_suffix(".safetensors"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.exists())).hexdigest()
 
 
 def _cache_folder() -> Path:

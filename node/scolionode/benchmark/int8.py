@@ -1,4 +1,4 @@
-"""The INT8 form of a network, for the trial of runtimes."""
+"""ONNX Runtime's own INT8 form of a network, for the trial of runtimes."""
 
 import tempfile
 from collections.abc import Sequence

@@ -2,43 +2,18 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 
 from scolio.arrays import Floats
-from scolio.finding.finder import Finder
-from scolio.finding.network import Network
 from scolio.manifest import Role
 from scolio.model import Model
 from scolio.radiograph import Radiograph
-from scolio.runtime import Runtime
+from scolio.recording import inputs_of
 from scolio.runtime.cpu import usable_cores
 
 _SETTLE_SECONDS = 0.05
 """A runtime's threads spin for a moment after their work, on the cores that the other one is about to use."""
-
-
-@dataclass
-class _Recorder:
-    runtime: Runtime
-    name: str = "recorder"
-    detail: str = ""
-    batches: list[Floats] = field(default_factory=list)
-
-    def run(self, images: Floats) -> dict[str, Floats]:
-        self.batches.append(images)
-        return self.runtime.run(images)
-
-
-def inputs_of(model: Model, radiographs: Iterable[Radiograph]) -> dict[Role, list[Floats]]:
-    """The batches that each network is given while the model measures these films."""
-    recorders = {role: _Recorder(network.runtime) for role, network in model.networks.items()}
-    networks = {role: Network(model.networks[role].graph, recorder) for role, recorder in recorders.items()}
-    finder = Finder(networks, model.manifest.levels)
-    for radiograph in radiographs:
-        finder.refine(radiograph.pixels, finder.locate(radiograph.pixels))
-    return {role: recorder.batches for role, recorder in recorders.items()}
 
 
 def against_pytorch(model: Model, radiograph: Radiograph, repeats: int) -> tuple[float, float] | None:

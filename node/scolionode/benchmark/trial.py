@@ -13,7 +13,8 @@ from scolio.errors import ModelError
 from scolio.model import Model
 from scolio.radiograph import Radiograph
 from scolio.reading import read
-from scolionode.benchmark.networks import inputs_of
+from scolio.recording import inputs_of
+from scolio.spine import Spine
 from scolionode.benchmark.report import hardware, table
 from scolionode.benchmark.variants import VARIANTS
 from scolionode.commands._options import model_option
@@ -35,10 +36,11 @@ class Trial:
     scores: list[Score] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
     """In the networks, for each film."""
+    spines: list[Spine | None] = field(default_factory=list)
 
     @classmethod
     def of(cls, variant: str, folder: Path | None, training: Sequence[Film] = ()) -> "Trial":
-        """INT8 takes each layer's range from a spread of the `training` films."""
+        """ONNX Runtime's INT8 takes each layer's range from a spread of the `training` films."""
         title, open_graph = VARIANTS[variant]
         model = Model(folder, "cpu")
         spread = training[:: max(1, len(training) // _CALIBRATION_FILMS)]
@@ -52,6 +54,7 @@ class Trial:
         assessment, finding = self.model.examine(radiograph)
         self.seconds.append(sum(network.seconds for network in self.model.networks.values()) - before)
         spine = finding.spine if finding and assessment.status == "measured" else None
+        self.spines.append(spine)
         self.scores.append(score(film.spine(radiograph), spine, len(radiograph.pixels), assessment))
 
     def differences(self, other: "Trial") -> list[float]:
@@ -60,6 +63,11 @@ class Trial:
             abs(a.found.max_cobb - b.found.max_cobb) if a.found and b.found else 0 if a.found is b.found else np.inf
             for a, b in zip(self.scores, other.scores, strict=True)
         ]
+
+    def endplate_difference(self, other: "Trial") -> float:
+        """The median over the endplates of the films that both measured."""
+        pairs = zip(self.spines, other.spines, strict=True)
+        return float(np.median([np.abs(a.angles - b.angles) for a, b in pairs if a and b]))
 
 
 @click.command()
@@ -82,7 +90,7 @@ def main(data: tuple[Path, ...], variants: tuple[str, ...], model: Path | None) 
             trial.add(film, radiograph)
     click.echo(f"{len(films)} validation films, model {reference.model.version}, {hardware()}.\n")
     columns = ["Runtime", "Networks, ms a film", "Measured, %", "SMAPE, %", "Major angle MAE"]
-    columns += [f"Within {_CLOSE}° of FP32", "Median difference"]
+    columns += [f"Within {_CLOSE}° of FP32", "Median difference", "The same, of endplates"]
     click.echo(table(columns, [_row(trial, reference, films) for trial in trials]))
     for trial in trials[1:]:
         pairs = zip(films, trial.differences(reference), strict=True)
@@ -102,6 +110,7 @@ def _row(trial: Trial, reference: Trial, films: list[Film]) -> list[str]:
         f"{error:.2f}°",
         f"{np.sum(differences <= _CLOSE)} of {len(films)} ({np.mean(differences <= _CLOSE):.1%})",
         f"{np.median(differences):.2f}°",
+        f"{trial.endplate_difference(reference):.2f}°",
     ]
 
 

@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from scolio.arrays import Floats
+from scolio.errors import ModelError
 from scolio.runtime import Runtime, open_runtime
 from scolio.runtime.cpu import CpuRuntime, usable_cores
 from scolio.runtime.graphs import onnxruntime, session
@@ -60,21 +61,24 @@ def in_half_precision(model: onnx.ModelProto) -> OnnxRuntime:
     return OnnxRuntime(model.SerializeToString())
 
 
-def _in_int8(open_graph: Callable[[Path], Runtime]) -> Opener:
-    def opener(graph: Path, inputs: Callable[[], Sequence[Floats]]) -> Runtime:
-        with tempfile.TemporaryDirectory() as folder:
-            quantise(graph, inputs(), quantised := Path(folder, graph.name))
-            return open_graph(quantised)
+def _openvino_int8(graph: Path, _: object) -> Runtime:
+    if (runtime := CpuRuntime(graph)).precision != "INT8":
+        raise ModelError(f"{graph} does not compute in INT8 here; it needs x86 and `scolionode quantise`")
+    return runtime
 
-    return opener
+
+def _onnxruntime_int8(graph: Path, inputs: Callable[[], Sequence[Floats]]) -> Runtime:
+    with tempfile.TemporaryDirectory() as folder:
+        quantise(graph, inputs(), quantised := Path(folder, graph.name))
+        return OnnxRuntime(quantised)
 
 
 VARIANTS: dict[str, tuple[str, Opener]] = {
     "fp32": ("OpenVINO, float32", lambda graph, _: CpuRuntime(graph, exact=True)),
-    "cpu": ("OpenVINO, bfloat16 where the CPU has it (shipped)", lambda graph, _: CpuRuntime(graph)),
-    "int8": ("OpenVINO, INT8", _in_int8(lambda graph: CpuRuntime(graph, exact=True))),
+    "cpu": ("OpenVINO, as a node runs this model here", lambda graph, _: CpuRuntime(graph)),
+    "int8": ("OpenVINO, INT8", _openvino_int8),
     "onnxruntime": ("ONNX Runtime, float32", lambda graph, _: OnnxRuntime(graph)),
-    "onnxruntime-int8": ("ONNX Runtime, INT8", _in_int8(OnnxRuntime)),
+    "onnxruntime-int8": ("ONNX Runtime, INT8", _onnxruntime_int8),
     "fp16": ("The FP16 graph, rounded as on a GPU", lambda graph, _: in_half_precision(half_graph(graph))),
     "tensorrt": ("TensorRT, FP16", lambda graph, _: open_runtime(graph, "tensorrt")),
 }
