@@ -1,7 +1,7 @@
 """Compares runtimes and precisions with float32 on the validation films: `python -m scolionode.benchmark.trial`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from scolio.reading import read
 from scolio.recording import inputs_of
 from scolio.spine import Spine
 from scolionode.benchmark.report import hardware, table
-from scolionode.benchmark.variants import VARIANTS
+from scolionode.benchmark.variants import CONTROL, VARIANTS
 from scolionode.commands._options import model_option
 from scoliotrain.data.film import Film
 from scoliotrain.data.labels import load_folders
@@ -33,6 +33,7 @@ _CALIBRATION_FILMS = 8
 class Trial:
     title: str
     model: Model
+    cuts_a_row: bool
     scores: list[Score] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
     """In the networks, for each film."""
@@ -47,11 +48,12 @@ class Trial:
         seen = cache(lambda: inputs_of(model, (read(film.path) for film in spread)))
         for role, network in model.networks.items():
             network.runtime = open_graph(model.folder / f"{role}.onnx", partial(lambda role: seen()[role], role))
-        return cls(title, model)
+        return cls(title, model, variant == CONTROL)
 
     def add(self, film: Film, radiograph: Radiograph) -> None:
         before = sum(network.seconds for network in self.model.networks.values())
-        assessment, finding = self.model.examine(radiograph)
+        shown = replace(radiograph, pixels=radiograph.pixels[:-1]) if self.cuts_a_row else radiograph
+        assessment, finding = self.model.examine(shown)
         self.seconds.append(sum(network.seconds for network in self.model.networks.values()) - before)
         spine = finding.spine if finding and assessment.status == "measured" else None
         self.spines.append(spine)

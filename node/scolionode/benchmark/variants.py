@@ -73,8 +73,12 @@ def _onnxruntime_int8(graph: Path, inputs: Callable[[], Sequence[Floats]]) -> Ru
         return OnnxRuntime(quantised)
 
 
+CONTROL = "fp32-cut"
+"""Shows how far angles move for a reason that has nothing to do with precision."""
+
 VARIANTS: dict[str, tuple[str, Opener]] = {
     "fp32": ("OpenVINO, float32", lambda graph, _: CpuRuntime(graph, exact=True)),
+    CONTROL: ("OpenVINO, float32, the film's last row cut off", lambda graph, _: CpuRuntime(graph, exact=True)),
     "cpu": ("OpenVINO, as a node runs this model here", lambda graph, _: CpuRuntime(graph)),
     "int8": ("OpenVINO, INT8", _openvino_int8),
     "onnxruntime": ("ONNX Runtime, float32", lambda graph, _: OnnxRuntime(graph)),

@@ -12,8 +12,8 @@ from scolionode.commands._training import FOLDER, TrainingCommand
 @click.option("--model", "folder", required=True, type=FOLDER, help="The model folder to update.")
 def command(data: tuple[Path, ...], folder: Path) -> None:
     """Make a model compute in INT8 on the CPU, from the `train` films. `scolionode train` ends with this."""
-    from scoliotrain.data.labels import load_folders
+    from scoliotrain.data.splits import load_splits
     from scoliotrain.int8.folder import quantise
 
-    change = quantise(folder, load_folders(data))
+    change = quantise(folder, load_splits(data).train)
     click.echo(f"Wrote the INT8 files to {folder}. They move an endplate's angle by a median of {change:.2f} deg.")
