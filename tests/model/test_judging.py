@@ -6,8 +6,10 @@ import pytest
 from scolio import judging
 from scolio.curves import find_curves
 from scolio.finding.finder import Finding
-from scolio.manifest import Thresholds
+from scolio.manifest import FILM_KINDS, Thresholds
+from scolio.reading import read
 from scoliotrain.studies.calibration import Observation, cross_fit, fit
+from tests.films import dx
 from tests.geometry.spines import spine, tilts_through
 
 LIMITS = Thresholds(max_endplate_spread=3, max_disagreement=6, interval_scale=2)
@@ -42,6 +44,19 @@ UNSTABLE = replace(SURE, looks=with_value(SURE.looks, (0, 10, 1), -19))
 )
 def test_each_doubt_has_its_code(finding, codes):
     assert [doubt.code for doubt in judging.doubts(finding, LIMITS)] == codes
+
+
+@pytest.mark.parametrize(
+    ("chances", "code"),
+    [
+        ({"turned": 0.9}, "not-upright"),
+        ({"partial": 0.7}, "partial-spine"),
+        ({"turned": 0.5, "partial": 0.4}, "no-spine"),
+    ],
+)
+def test_a_refusal_names_only_a_likely_cause(chances, code):
+    finding = replace(SURE, kinds=dict.fromkeys(FILM_KINDS, 0.02) | chances)
+    assert judging.finding_refusal(finding, read(dx()), LIMITS) == code
 
 
 def test_doubt_widens_the_interval_and_no_calibration_gives_none():

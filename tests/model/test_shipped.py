@@ -48,7 +48,7 @@ def test_a_severe_curve_is_not_under_read():
     [
         (lambda pixels: pixels[:900], {"partial-spine", "no-spine"}),
         (lambda pixels: pixels[950:], {"partial-spine", "no-spine"}),
-        (lambda pixels: pixels[::-1], {"not-upright", "partial-spine", "no-spine"}),
+        (lambda pixels: pixels[::-1], {"not-upright"}),
         (np.rot90, {"not-upright", "no-spine"}),
         (lambda pixels: 255 - pixels, {"inverted"}),
         (lambda pixels: 0 * pixels, {"blank"}),

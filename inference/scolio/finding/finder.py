@@ -44,7 +44,7 @@ class Finder:
 
     def locate(self, pixels: Floats) -> Finding:
         """The whole-spine network's finding, which is enough to decide on a refusal."""
-        corners = self._search(pixels)
+        corners, overview = self._search(pixels)
         for _ in range(3):
             frame = spine_view(corners, self._graph.size, self._graph.fill)
             sides = self._both_sides(self._network, pixels, frame)
@@ -57,9 +57,7 @@ class Finder:
         looks = tilt(half_plates(corners))[None]
         if self._graph.head == "midpoints":
             looks = tilt(np.array([plates_at(maps, midpoints(chain.corners)) for maps in sides]))
-        kinds = None
-        if "film" in sides[0]:
-            kinds = dict(zip(FILM_KINDS, softmax(mean_maps(sides)["film"]).tolist(), strict=True))
+        kinds = _kinds(overview["film"], mean_maps(sides)["film"]) if "film" in overview else None
         return Finding(Spine(self.levels, corners, chain.confidence), chain.cost, chain.margin, kinds, looks)
 
     def refine(self, pixels: Floats, finding: Finding) -> Finding:
@@ -79,7 +77,8 @@ class Finder:
         (plain,), (mirrored,) = network.run_mirrored(pixels, [frame])
         return [plain, unmirrored(mirrored, network.graph.head)]
 
-    def _search(self, pixels: Floats) -> Floats:
+    def _search(self, pixels: Floats) -> tuple[Floats, Maps]:
+        """The corners of the best chain on the whole film, and the outputs for the view that held it."""
         tiles = _tiles(pixels.shape, self._graph.size)
         if len(tiles) == 1:
             outputs = [mean_maps(self._both_sides(self._network, pixels, tiles[0]))]
@@ -87,7 +86,7 @@ class Finder:
             outputs = self._network.run(self._network.inputs(pixels, tiles))
         chains = [self._decode(maps) for maps in outputs]
         best = int(np.argmin([chain.cost - chain.confidence.mean() for chain in chains]))
-        return transform(np.linalg.inv(tiles[best]), chains[best].corners)
+        return transform(np.linalg.inv(tiles[best]), chains[best].corners), outputs[best]
 
     @staticmethod
     def _close_ups(network: Network, pixels: Floats, finding: Finding) -> Finding:
@@ -123,6 +122,17 @@ class Finder:
             if all(abs(index - other) > 1 for other in ends):
                 ends.append(index)
         return tuple(sorted(ends))
+
+
+def _kinds(whole_film: Floats, spine_alone: Floats) -> dict[str, float]:
+    """The closer view says whether this is a spine, and the whole film, if it sees a fault too, says which.
+
+    A view cut around a chain that is no spine looks like part of one, whatever is wrong with the film.
+    """
+    chances = softmax(spine_alone)
+    if whole_film.argmax() > 0:
+        chances[1:] = (1 - chances[0]) * softmax(whole_film[1:])
+    return dict(zip(FILM_KINDS, chances.tolist(), strict=True))
 
 
 def _tiles(shape: tuple[int, ...], size: Size) -> list[Floats]:
