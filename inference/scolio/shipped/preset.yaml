@@ -129,7 +129,7 @@ thresholds:
   min_spine_probability: 0.5
   max_chain_cost: null
   min_level_margin: 0.25
-  max_endplate_spread: 3.72
-  max_disagreement: 7.85
+  max_endplate_spread: 3.67
+  max_disagreement: 9.39
   metal_probability: 0.8
-  interval_scale: 1.86
+  interval_scale: 2.0

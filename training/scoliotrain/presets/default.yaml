@@ -17,4 +17,4 @@ networks:
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.02, balance: 0.4}
 # From `scolionode calibrate` on the shipped weights.
-thresholds: {max_endplate_spread: 3.72, max_disagreement: 7.85, interval_scale: 1.86}
+thresholds: {max_endplate_spread: 3.67, max_disagreement: 9.39, interval_scale: 2.0}
