@@ -1,5 +1,6 @@
+import fcntl
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from scolionode.monitoring.audit import Audit
 
@@ -24,6 +25,17 @@ def test_writers_at_once_lose_nothing(tmp_path):
         list(pool.map(lambda job: Audit(tmp_path).record("received", job=job), range(400)))
     lines = only_file(Audit(tmp_path)).read_text().splitlines()
     assert sorted(json.loads(line)["job"] for line in lines) == list(range(400))
+
+
+def test_a_line_still_being_written_is_not_taken_for_a_torn_one(tmp_path):
+    audit = Audit(tmp_path)
+    audit.record("received", job=1)
+    with ThreadPoolExecutor(1) as pool, only_file(audit).open("ab", buffering=0) as other:
+        fcntl.flock(other, fcntl.LOCK_EX)
+        other.write(b'{"job"')
+        wait([pool.submit(audit.record, "received", job=3)], timeout=0.2)
+        other.write(b": 2}\n")
+    assert [json.loads(line)["job"] for line in only_file(audit).read_text().splitlines()] == [1, 2, 3]
 
 
 def test_half_a_line_does_not_spoil_the_next(tmp_path):

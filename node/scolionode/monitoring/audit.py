@@ -1,5 +1,6 @@
 """The audit record: who sent which instance, what went where, and who pressed which button."""
 
+import fcntl
 import json
 import logging
 import os
@@ -34,6 +35,8 @@ class Audit:
     @staticmethod
     def _append(path: Path, line: bytes) -> None:
         with open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            # Without the lock, a line that another writer is in the middle of would look torn.
+            fcntl.flock(file, fcntl.LOCK_EX)
             # A power cut or a full disk can leave half a line, which must not take this one with it.
             size = file.seek(0, os.SEEK_END)
             torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
