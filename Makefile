@@ -9,8 +9,9 @@ TORCH ?= torch==2.13.0
 demo: $(VENV)/.product
 	$(BIN)/scolionode demo $(FILE) --out demo-output
 
+# One PyTorch thread in each of the two processes: more would spin waiting for one another.
 test: $(VENV)/.development
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
