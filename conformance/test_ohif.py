@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from conformance.ohif import ohif
 from tests.needs import program
-from tests.results.cases import SEVERE, case
+from tests.outputs.cases import SEVERE, case
 from tests.servers import orthanc
 
 PATIENCE_MS = 120_000

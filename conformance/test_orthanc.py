@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scolionode.results.identity import SOP_CLASSES
+from scolionode.dicom.identity import SOP_CLASSES
 from tests.films import dx
 from tests.needs import program, validation_films
 from tests.nodes import serve, settings

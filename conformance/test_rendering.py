@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from tests.needs import program
-from tests.results.cases import STORAGE, case, drawn, gsps_lines
+from tests.outputs.cases import STORAGE, case, drawn, gsps_lines
 
 STORED = STORAGE | {"negative": {"negative": True}}
 

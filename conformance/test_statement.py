@@ -7,13 +7,13 @@ from pydicom.sr.coding import Code
 from pydicom.uid import UID
 from pynetdicom.sop_class import Verification
 
-from scolio.reading.syntaxes import decodable_syntaxes
-from scolionode.archive import session
+from scolio.image.syntaxes import decodable_syntaxes
 from scolionode.config.selection import Selection
-from scolionode.network import channel, requestor
-from scolionode.network.acceptor import is_storage
-from scolionode.results import identity
-from scolionode.results.objects import codes
+from scolionode.dicom import identity
+from scolionode.outputs.objects import codes
+from scolionode.transport import channel, requestor
+from scolionode.transport import query as session
+from scolionode.transport.acceptor import is_storage
 
 STATEMENT = Path(__file__).with_name("statement.md").read_text(encoding="utf-8")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.needs import program, require
-from tests.results.cases import COMPARISON, STRAIGHT, UNTIDY, WARNINGS, case
+from tests.outputs.cases import COMPARISON, STRAIGHT, UNTIDY, WARNINGS, case
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
 SOURCES = {

@@ -12,8 +12,8 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 from scolionode.config.schema import Config
-from scolionode.results.identity import SOP_CLASSES
-from scolionode.service.node import Node
+from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.pipeline.node import Node
 from tests.servers import free_port, wait_for
 
 

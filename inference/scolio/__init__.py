@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from scolio.assessment import Assessment
 from scolio.errors import UnreadableError
+from scolio.measurements.assessment import Assessment
 
 if TYPE_CHECKING:
+    from scolio.image.reading import Source
     from scolio.model import Model
-    from scolio.reading import Source
 
 __all__ = ["Assessment", "UnreadableError", "measure"]
 
@@ -22,7 +22,7 @@ def measure(path_or_dataset: "Source") -> Assessment:
     Raises `UnreadableError` when the input cannot be decoded.
     """
     # Imported on use, so that a process that only passes assessments on loads no decoder and no runtime.
-    from scolio.reading import read
+    from scolio.image.reading import read
 
     source = os.fspath(path_or_dataset) if isinstance(path_or_dataset, str | os.PathLike) else None
     return replace(_shipped().assess(read(path_or_dataset)), source=source)

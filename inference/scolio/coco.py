@@ -12,9 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from scolio.assessing import spine_of
-from scolio.assessment import Assessment
-from scolio.radiograph import Radiograph
+from scolio.image.radiograph import Radiograph
+from scolio.measurements.assessment import Assessment
+from scolio.measurements.frontal import spine_of
 
 CATEGORY = "vertebra"
 CORNERS = ("upper_left", "upper_right", "lower_left", "lower_right")

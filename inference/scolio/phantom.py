@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from scolio.arrays import Floats, Image
-from scolio.spine import C7_TO_L5, Spine, corners_of, direction, half_plates
+from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction, half_plates
 
 _TILTS = (-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5)
 """Tilts of T1 to L5 in degrees: a thoracic curve convex to the image's left, between two smaller curves."""

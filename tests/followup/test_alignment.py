@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from scolio.followup.alignment import align
+from scolio.landmarks.spine import C7_TO_L5, Spine
 from scolio.phantom import random_tilts
-from scolio.spine import C7_TO_L5, Spine
-from scolionode.followup.alignment import align
 from tests.followup.visits import TILTS, spine
 
 SEEDS = range(40)

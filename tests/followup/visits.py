@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from pydicom.uid import generate_uid
 
-from scolio.assessing import assess_spine
-from scolio.assessment import Assessment, Doubt
-from scolio.radiograph import Radiograph
-from scolio.spine import C7_TO_L5, Spine, corners_of, direction
-from scolionode.results.building import build_results
-from scolionode.results.stored import report_of
+from scolio.image.radiograph import Radiograph
+from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
+from scolio.measurements.assessment import Assessment, Doubt
+from scolio.measurements.frontal import assess_spine
+from scolionode.dicom.private_block import report_of
+from scolionode.outputs.build import build_results
 from tests.films import dx
 
 TILTS = np.array([10, 11, 12, 13, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5], float)

@@ -2,10 +2,10 @@ from functools import cache
 
 import numpy as np
 
-from scolio.reading import read
-from scolionode.benchmark.trial import Trial
+from scolio.image.reading import read
 from scoliotrain.data.labels import load_folders
 from tests.needs import data_folder
+from tools.runtime_trial import Trial
 
 
 def _films():

@@ -16,7 +16,7 @@ from cuda.bindings import driver
 
 from scolio.runtime.half import half_graph
 from scolio.runtime.tensorrt import TensorRt
-from scolionode.benchmark.variants import in_half_precision
+from tools.runtime_variants import in_half_precision
 
 
 class Driver:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from scolio.errors import ModelError
-from scolio.manifest import SHIPPED, Manifest
+from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.runtime.cpu import CpuRuntime
 from scolio.runtime.engines import TOLERANCE, deviation
 from tests.runtime.graphs import images, write_graph

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from scolio import runtime
 from scolio.errors import ModelError
-from scolio.manifest import SHIPPED, Manifest
+from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.runtime import engines, open_runtime
 from scolio.runtime.cpu import CpuRuntime
 from scolio.runtime.cuda import Gpu

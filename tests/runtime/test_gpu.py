@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from scolio.image.reading import read
 from scolio.model import Model
-from scolio.reading import read
 from tests.films import dx, phantom
 from tests.runtime.agreement import assert_keeps_the_major_angle
 

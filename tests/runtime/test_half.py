@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from scolio.manifest import SHIPPED, Manifest
+from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.runtime.cpu import CpuRuntime
 from scolio.runtime.engines import TOLERANCE, deviation
 from scolio.runtime.graphs import folded
 from scolio.runtime.half import FLOAT, HALF, half_graph, retyped
-from scolionode.benchmark.variants import in_half_precision
 from tests.runtime.graphs import images, write_graph
+from tools.runtime_variants import in_half_precision
 
 
 def types_by_layer(model):

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from scolio.manifest import SHIPPED, Manifest
+from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.runtime import int8
 from scolio.runtime.cpu import CpuRuntime
 

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from scolio.errors import ModelError
-from scolio.manifest import SHIPPED, Manifest
+from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.runtime.tensorrt import TensorRt
 from tests.needs import require
 from tests.runtime.graphs import write_graph

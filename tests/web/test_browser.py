@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from scolionode.results.wording import impression
+from scolionode.outputs.wording import impression
 from tests.films import dx
 from tests.needs import program
 from tests.nodes import finished

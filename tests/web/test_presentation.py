@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scolio.assessing import assess_spine
-from scolio.curves import angle_matrix
-from scolio.radiograph import Radiograph
+from scolio.image.radiograph import Radiograph
+from scolio.measurements.curves import angle_matrix
+from scolio.measurements.frontal import assess_spine
 from scolionode.web.filters import duration, person
 from scolionode.web.plots import plots_of
 from tests.films import phantom

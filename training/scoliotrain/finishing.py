@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from scolio.model import Model
-from scoliotrain.card import write_card
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError, warn
-from scoliotrain.evaluation.report import Report
-from scoliotrain.evaluation.running import Scored, score_films, unseen
-from scoliotrain.int8.folder import quantise
-from scoliotrain.run import Run
+from scoliotrain.evaluate.model_card import write_card
+from scoliotrain.evaluate.report import Report
+from scoliotrain.evaluate.running import Scored, score_films, unseen
+from scoliotrain.export.int8 import quantise
+from scoliotrain.train.run import Run
 
 
 def finish(run: Run, validation: Sequence[Film], *, int8: bool = True) -> tuple[Report | None, list[Scored]]:

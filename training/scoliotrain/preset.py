@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from scolio.manifest import Head, Manifest, Role, Thresholds
-from scolio.views import Normalisation, Size
+from scolio.landmarks.manifest import Head, Manifest, Role, Thresholds
+from scolio.landmarks.views import Normalisation, Size
 from scoliotrain.errors import TrainingError
 
 PRESETS = Path(__file__).parent / "presets"

@@ -9,7 +9,7 @@ from typing import Any
 from scolio.arrays import Floats
 from scolio.errors import ModelError
 from scolio.runtime import int8
-from scolio.runtime.silent import openvino
+from scolio.runtime.openvino_import import openvino
 
 _log = logging.getLogger(__name__)
 

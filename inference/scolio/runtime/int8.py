@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scolio.arrays import Floats
 from scolio.errors import ModelError
 from scolio.runtime.digest import digest
-from scolio.runtime.silent import openvino
+from scolio.runtime.openvino_import import openvino
 
 Bytes = NDArray[np.int8]
 

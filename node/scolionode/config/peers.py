@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from scolionode.config.fields import AETitle, AnyCase, Host, Listed, Secret, Section
 from scolionode.config.tls import OptionalClientTls
-from scolionode.results.identity import KINDS, Kind
+from scolionode.dicom.identity import KINDS, Kind
 
 
 def _network(text: str) -> str:

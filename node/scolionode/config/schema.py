@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from scolio.reading.limits import MAX_BYTES, MAX_PIXELS
+from scolio.image.limits import MAX_BYTES, MAX_PIXELS
 from scolionode.config.fields import AETitle, AnyCase, FilePath, Host, Listed, Port, Section
+from scolionode.config.follow_up import FollowUpSettings
+from scolionode.config.monitoring import LogSettings, MonitoringSettings
 from scolionode.config.peers import Destination, Source
 from scolionode.config.selection import Selection
 from scolionode.config.tls import ServerTls
-from scolionode.followup.settings import FollowUpSettings
-from scolionode.monitoring.settings import LogSettings, MonitoringSettings
-from scolionode.web.settings import WebSettings
+from scolionode.config.web import WebSettings
 
 MEGABYTE = 2**20
 SpoolPath = Annotated[FilePath, Field(default=Path("spool"), validate_default=True)]

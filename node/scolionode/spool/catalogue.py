@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from scolio.assessment import Assessment
+from scolio.measurements.assessment import Assessment
 from scolionode.spool.database import Database
 from scolionode.spool.files import Files
 from scolionode.spool.records import Arrival, Backlog, Delivery, Job, Result

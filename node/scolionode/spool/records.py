@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from scolio.assessment import Assessment
-from scolionode.results.identity import Kind
+from scolio.measurements.assessment import Assessment
+from scolionode.dicom.identity import Kind
 
 State = Literal["queued", "measuring", "measured", "refused", "skipped", "failed"]
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 
-from scolio.assessment import Assessment
-from scolionode.results.identity import Kind
-from scolionode.spool import bell
+from scolio.measurements.assessment import Assessment
+from scolionode.dicom.identity import Kind
+from scolionode.spool import wakeup
 from scolionode.spool.catalogue import Catalogue
 from scolionode.spool.files import Draft
 from scolionode.spool.records import Arrival, Delivery, Encoded, Job, Verdict
@@ -180,7 +180,7 @@ class Spool(Catalogue):
 
     def ring(self) -> None:
         """Wakes the node that runs on this spool, from any process."""
-        bell.ring(self.folder)
+        wakeup.ring(self.folder)
 
     def delete_files(self, settled_before: float) -> list[int]:
         """Deletes the films and results of some of the longest settled jobs, and returns those jobs' numbers."""

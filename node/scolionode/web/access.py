@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from flask import Blueprint, Flask, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from scolionode.config.web import WebSettings
 from scolionode.web.context import audit, current_node, current_session, is_refresh
 from scolionode.web.sessions import Sessions, TooManyFailuresError, same
-from scolionode.web.settings import WebSettings
 
 _OPEN = ("static", "access.sign_in", "probes.healthz", "probes.readyz", "probes.metrics")
 _OUR_PATH = re.compile(r"/(\w[\w/]*)?(\?[\w=&%+.~-]*)?", re.ASCII)

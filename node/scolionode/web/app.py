@@ -7,12 +7,12 @@ from typing import IO, TYPE_CHECKING, Any
 from flask import Flask, Request, Response, render_template, request
 from werkzeug.exceptions import HTTPException
 
+from scolionode.config.web import WebSettings
 from scolionode.web import access, actions, filters, pages, probes, upload
 from scolionode.web.context import attach, current_node
-from scolionode.web.settings import WebSettings
 
 if TYPE_CHECKING:
-    from scolionode.service.node import Node
+    from scolionode.pipeline.node import Node
 
 _FORM_BYTES = 2**14
 _HEADERS = {

@@ -8,7 +8,7 @@ from scolionode.spool import Job
 from scolionode.web.sessions import Session
 
 if TYPE_CHECKING:
-    from scolionode.service.node import Node
+    from scolionode.pipeline.node import Node
 
 
 def attach(app: Flask, node: "Node") -> None:

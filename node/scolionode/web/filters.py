@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from scolionode.results import wording
+from scolionode.outputs import wording
 from scolionode.web.plots import plots_of
 
 

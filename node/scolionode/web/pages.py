@@ -8,8 +8,8 @@ from flask import Blueprint, Response, abort, render_template, request
 from PIL import Image
 from pydicom.pixels import pixel_array
 
-from scolionode.monitoring.health import VERSION, Health
-from scolionode.results.wording import STRAIGHT
+from scolionode.outputs.wording import STRAIGHT
+from scolionode.pipeline.monitoring.health import VERSION, Health
 from scolionode.spool.records import Job, State
 from scolionode.web.context import audit, current_node, is_refresh, job_or_404
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scolio.assessment import Assessment
-from scolio.curves import angle_matrix, first_component
-from scolio.spine import Spine, corners_of, direction
+from scolio.landmarks.spine import Spine, corners_of, direction
+from scolio.measurements.assessment import Assessment
+from scolio.measurements.curves import angle_matrix, first_component
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 from prometheus_client import generate_latest
 
-from scolionode.monitoring.health import Health
+from scolionode.pipeline.monitoring.health import Health
 from scolionode.web.context import current_node
 
 blueprint = Blueprint("probes", __name__)

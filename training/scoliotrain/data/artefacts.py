@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from scolio.arrays import Floats, Image
-from scolio.spine import direction, half_plates
+from scolio.landmarks.spine import direction, half_plates
 
 
 def _stroke(layer: Image, points: Floats, thickness: float, closed: bool = False) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from tqdm import tqdm
 
 from scolio.errors import UnreadableError
-from scolio.radiograph import Radiograph
-from scolio.reading import read
-from scolio.spine import Spine, half_plates, midpoints
+from scolio.image.radiograph import Radiograph
+from scolio.image.reading import read
+from scolio.landmarks.spine import Spine, half_plates, midpoints
 from scoliotrain.data.film import Film
 from scoliotrain.errors import warn
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scolio.curves import angle_matrix, find_curves
-from scolio.spine import Spine
+from scolio.landmarks.spine import Spine
+from scolio.measurements.curves import angle_matrix, find_curves
 
 
 def derive_ends(spine: Spine) -> tuple[int, ...]:

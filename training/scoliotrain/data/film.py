@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from scolio.arrays import Floats
-from scolio.radiograph import Radiograph
-from scolio.spine import C7_TO_L5, Spine
+from scolio.image.radiograph import Radiograph
+from scolio.landmarks.spine import C7_TO_L5, Spine
 
 LEVEL_COUNTS = (17, 18)
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}

@@ -9,10 +9,10 @@ import numpy as np
 from tqdm import tqdm
 
 from scolio.arrays import Image
+from scolio.image.reading import read
+from scolio.landmarks.spine import Spine
+from scolio.landmarks.views import move_corners, resize
 from scolio.phantom import draw_phantom, random_tilts
-from scolio.reading import read
-from scolio.spine import Spine
-from scolio.views import move_corners, resize
 from scoliotrain.data.film import Film
 from scoliotrain.preset import Network
 

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from scolio.arrays import Floats, Image
-from scolio.manifest import FILM_KINDS
-from scolio.spine import half_plates
-from scolio.views import mirror, move_corners, normalise, sample, spine_view, vertebra_frames, view
+from scolio.landmarks.manifest import FILM_KINDS
+from scolio.landmarks.spine import half_plates
+from scolio.landmarks.views import mirror, move_corners, normalise, sample, spine_view, vertebra_frames, view
 from scoliotrain.data import artefacts, negatives
 from scoliotrain.data.bending import random_bend
 from scoliotrain.data.exposure import vary_exposure

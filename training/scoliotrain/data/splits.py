@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scolio.errors import UnreadableError
-from scolio.reading import read
+from scolio.image.reading import read
 from scoliotrain.data.check import check_splits, checked, with_same_levels
 from scoliotrain.data.film import Film
 from scoliotrain.data.labels import load_folders

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scolio.views import Size
+from scolio.landmarks.views import Size
 from scoliotrain.preset import Attention
 
 _MASKED = -100.0

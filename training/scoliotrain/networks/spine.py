@@ -5,8 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from scolio.manifest import FILM_KINDS
-from scolio.views import STRIDE
+from scolio.landmarks.manifest import FILM_KINDS
+from scolio.landmarks.views import STRIDE
 from scoliotrain.networks.attention import Transformer
 from scoliotrain.networks.backbones import BACKBONES
 from scoliotrain.networks.layers import convolution, enlarge

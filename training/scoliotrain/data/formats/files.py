@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scolio.errors import UnreadableError
-from scolio.reading.header import read_header
+from scolio.image.header import read_header
 from scoliotrain.errors import TrainingError
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from scolio.assessment import Point
-from scolio.spine import C7_TO_L5
+from scolio.landmarks.spine import C7_TO_L5
+from scolio.measurements.assessment import Point
 from scoliotrain.data.film import SPLITS, Film, split_of
 from scoliotrain.data.formats.files import case_of, read_json
 from scoliotrain.errors import TrainingError, warn

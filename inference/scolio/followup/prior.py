@@ -1,0 +1,41 @@
+"""A measured film with its patient and date, as follow-up compares it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from scolio.image.radiograph import Side
+from scolio.landmarks.spine import Spine
+from scolio.measurements.assessment import Assessment
+
+
+@dataclass(frozen=True)
+class Patient:
+    """Values as a result carries them; empty where the film has none."""
+
+    id: str
+    issuer: str
+    birth_date: str
+    universal_issuer: str = ""
+    """Some sites name the issuer only by its Universal Entity ID."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    assessment: Assessment
+    spine: Spine | None
+    """In the film's upright frame, so in true proportions; None when not measured."""
+    right_side: Side | None
+    """The patient's side on the right of that frame."""
+    spacing: float | None
+    """Millimetres per pixel of that frame at the detector plane."""
+    patient: Patient
+    study_uid: str
+    source_uid: str
+    """The film's SOP Instance UID."""
+    acquired: datetime | None
+    created: datetime
+    uid: str = ""
+    """The SR's SOP Instance UID; empty for a film that has no SR yet."""
+    series_uid: str = ""
+    predecessors: tuple[str, ...] = ()
+    """The SRs that this one replaces."""

@@ -1,0 +1,45 @@
+"""Checks a compressed frame before a decoder sees it.
+
+A decoder allocates what the stream claims, whatever the header said, and some fill in what is missing with grey.
+"""
+
+import struct
+
+from pydicom import uid
+
+from scolio.errors import UnreadableError
+from scolio.image.limits import check_shape
+
+_JPEG_FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
+_J2K_START = b"\xff\x4f\xff\x51"
+_END = b"\xff\xd9"
+
+
+def checked(frame: bytes, syntax: uid.UID, shape: tuple[int, int, int]) -> bytes:
+    """The bare codestream, if it is whole and has the header's rows, columns and samples."""
+    if syntax == uid.RLELossless:
+        return frame
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        # Some writers wrap the codestream in a JP2 file.
+        frame = frame[frame.index(_J2K_START) :]
+        right, bottom, left, top, samples = struct.unpack_from(">4L16xH", frame, 8)
+        rows, columns, data = bottom - top, right - left, 0
+    else:
+        data = _jpeg_frame_header(frame)
+        bits, rows, columns, samples = struct.unpack_from(">BHHB", frame, data + 4)
+        if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and bits != 8:
+            raise UnreadableError("12-bit lossy JPEG cannot be decoded; export the film uncompressed.", "unsupported")
+    check_shape(rows, columns)
+    if (rows, columns, samples) != shape:
+        raise UnreadableError("The compressed image does not have the size that the header states.")
+    if frame.rfind(_END) < data:
+        raise UnreadableError("The compressed pixel data is cut short.", "truncated")
+    return frame
+
+
+def _jpeg_frame_header(frame: bytes) -> int:
+    """The offset of the marker that states the size."""
+    offset = 2
+    while (marker := frame[offset + 1]) not in _JPEG_FRAME_MARKERS:
+        offset += 1 if marker == 0xFF else 2 + int.from_bytes(frame[offset + 2 : offset + 4])
+    return offset

@@ -1,0 +1,48 @@
+"""DICOM images."""
+
+import numpy as np
+from pydicom import Dataset, uid
+from pydicom.dataset import FileMetaDataset
+
+from scolio.image.decoding import decode
+from scolio.image.framing import Framing
+from scolio.image.header import PIXEL_GROUP, check_image
+from scolio.image.orientation import Orientation, orientation
+from scolio.image.position import conditions, is_lateral
+from scolio.image.radiograph import Radiograph, StatedView
+from scolio.image.spacing import pixel_size
+from scolio.image.tone import brightness, padding_range
+
+
+def split(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """A caller's data set as `header.parse` gives a file. The data set is not changed."""
+    header = dataset[:PIXEL_GROUP]
+    header.file_meta = FileMetaDataset(dict(getattr(dataset, "file_meta", {}).items()))
+    if not header.file_meta.get("TransferSyntaxUID"):
+        big = dataset.original_encoding[1] is False
+        header.file_meta.add_new(
+            "TransferSyntaxUID", "UI", uid.ExplicitVRBigEndian if big else uid.ExplicitVRLittleEndian
+        )
+    check_image(header)
+    return header, dataset[PIXEL_GROUP:]
+
+
+def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool) -> Radiograph:
+    lie = orientation(header) if trust_orientation else Orientation()
+    size = pixel_size(header)
+    stored = decode(header, pixels)
+    framing = Framing((stored.shape[0], stored.shape[1]), size.aspect, lie.turns)
+    padding = None
+    if padded := padding_range(header, stored.dtype):
+        mask = stored >= padded[0]
+        mask &= stored <= padded[1]
+        padding = framing.shrunk(mask.view(np.uint8) * np.uint8(255)) > 0
+    return Radiograph(
+        pixels=framing.upright(brightness(framing.shrunk(stored), header, padding)),
+        to_stored=framing.to_stored,
+        stored_shape=framing.stored,
+        right_side=lie.right_side,
+        spacing=None if size.height_mm is None else size.height_mm * framing.stored[0] / framing.size[0],
+        stated_view=StatedView("lateral", True) if is_lateral(header, trust_orientation=trust_orientation) else None,
+        conditions=conditions(header),
+    )

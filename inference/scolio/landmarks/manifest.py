@@ -1,0 +1,83 @@
+"""`manifest.json`: how to feed a model folder's networks and how far to trust them."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from scolio.errors import ModelError
+from scolio.landmarks.views import Normalisation, Size
+
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+Role = Literal["spine", "vertebra", "ends"]
+"""A network's job: find the whole spine, look again at one vertebra, or mark the end vertebrae."""
+Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends"]
+"""What a network's outputs mean; docs/architecture.md lists them."""
+
+FILM_KINDS = ("spine", "partial", "turned", "inverted", "other")
+"""The classes of the `film` output."""
+
+
+class Graph(BaseModel):
+    """One network, stored as ROLE.onnx with its weights in ROLE.safetensors."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    head: Head
+    size: Size
+    batch: int
+    normalisation: Normalisation
+    fill: float = 0.84
+    """The share of the input's height that the spine takes in the second pass."""
+
+
+class Thresholds(BaseModel):
+    """Where a model refuses and warns. A limit of None is not applied."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    min_confidence: float = 0.2
+    """Refuse under this mean confidence of the vertebrae."""
+    min_spine_probability: float = 0.5
+    """Refuse when the `film` output gives a whole upright spine less than this."""
+    max_chain_cost: float | None = None
+    """Refuse over this cost per vertebra of the best chain."""
+    min_level_margin: float = 0.25
+    """Warn when the chain shifted by one level costs less than this much more per vertebra."""
+    max_endplate_spread: float | None = None
+    """Warn when an end vertebra's endplate has a larger expected error, in degrees."""
+    max_disagreement: float = 6.0
+    """Warn when separate looks at a curve differ by more than this many degrees."""
+    metal_probability: float = 0.8
+    """Warn when two vertebrae show metal with this probability."""
+    interval_scale: float | None = None
+    """An angle's 90% interval is this many times its expected error. None: the model is not calibrated."""
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: Literal[1] = 1
+    version: str
+    levels: tuple[str, ...]
+    graphs: dict[Role, Graph]
+    thresholds: Thresholds = Thresholds()
+    training_data: str
+    trained_on: tuple[str, ...] = ()
+    """Fingerprints of the training films, so that none is ever scored."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        path = folder / "manifest.json"
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}; give a folder that `scolionode train` wrote") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise ModelError(f"{path}: {key}: {first['msg']}; this release reads model format 1") from None
+
+    def save(self, folder: Path) -> None:
+        (folder / "manifest.json").write_text(self.model_dump_json(indent=1) + "\n")

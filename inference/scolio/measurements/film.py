@@ -1,0 +1,91 @@
+"""One film of a report."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from scolio.arrays import Floats, transform
+from scolio.image.radiograph import Condition, Posture, Radiograph, Side, View
+from scolio.landmarks.landmarks import Landmarks, PointName
+from scolio.landmarks.spine import Spine
+from scolio.measurements.assessment import Curve, Doubt, Point, Vertebra
+from scolio.measurements.curves import Severity
+from scolio.measurements.measurement import Measurement, Omission
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """A measured `Radiograph` without its pixels. Its fields mean the same."""
+
+    to_stored: tuple[tuple[float, ...], ...]
+    shape: tuple[int, ...]
+    """Rows and columns of the upright film."""
+    stored_shape: tuple[int, ...]
+    right_side: Side | None = None
+    spacing: float | None = None
+    patient_spacing: float | None = None
+    turns: int = 0
+    """With `negative`, what `Radiograph.corrected` does to the decoded film to give this frame."""
+    negative: bool = False
+
+    @classmethod
+    def of(cls, radiograph: Radiograph, turns: int = 0, negative: bool = False) -> "Frame":
+        """Of a radiograph that has been corrected by `turns` and `negative`."""
+        return cls(
+            to_stored=tuple(map(tuple, radiograph.to_stored.tolist())),
+            shape=radiograph.pixels.shape,
+            stored_shape=radiograph.stored_shape,
+            right_side=radiograph.right_side,
+            spacing=radiograph.spacing,
+            patient_spacing=radiograph.patient_spacing,
+            turns=turns,
+            negative=negative,
+        )
+
+    def stored(self, points: Floats) -> Floats:
+        return transform(np.array(self.to_stored), points)
+
+    def upright(self, points: Floats) -> Floats:
+        return transform(np.linalg.inv(self.to_stored), points)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmReport:
+    """Landmarks and measurements, or the reason why there are none. Points are in stored pixels."""
+
+    source: str | None = None
+    """The input's path."""
+    uid: str | None = None
+    """The film's SOP Instance UID."""
+    model_version: str = ""
+    runtime: str | None = None
+    status: Literal["measured", "refused", "failed", "skipped"]
+    reason: str | None = None
+    reason_code: str | None = None
+    warnings: tuple[Doubt, ...] = ()
+    view: View | None = None
+    posture: Posture | None = None
+    conditions: tuple[Condition, ...] = ()
+    front: Side | None = None
+    """On a lateral film, the side of the upright image that the patient faces."""
+    frame: Frame | None = field(default=None, repr=False)
+    """None for a film that was not decoded."""
+    vertebrae: tuple[Vertebra, ...] = field(default=(), repr=False)
+    points: dict[PointName, Point] = field(default_factory=dict, repr=False)
+    curves: tuple[Curve, ...] = ()
+    max_cobb: float | None = None
+    severity: Severity | None = None
+    measurements: tuple[Measurement, ...] = field(default=(), repr=False)
+    omitted: tuple[Omission, ...] = field(default=(), repr=False)
+
+    def landmarks(self) -> Landmarks:
+        """Of a measured film."""
+        assert self.frame and self.view
+        spine = Spine(
+            tuple(vertebra.level for vertebra in self.vertebrae),
+            self.frame.upright(np.array([vertebra.corners for vertebra in self.vertebrae])),
+            np.array([vertebra.confidence for vertebra in self.vertebrae]),
+        )
+        points = {name: self.frame.upright(np.array(point)) for name, point in self.points.items()}
+        return Landmarks(self.view, spine, points, self.front)

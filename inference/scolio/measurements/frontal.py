@@ -1,0 +1,58 @@
+"""From a spine to its assessment, and back."""
+
+import numpy as np
+
+from scolio.image.radiograph import Radiograph, Side
+from scolio.landmarks.spine import Spine
+from scolio.measurements import curves
+from scolio.measurements.assessment import Assessment, Convexity, Curve, Vertebra
+
+
+def assess_spine(spine: Spine, radiograph: Radiograph, model_version: str) -> Assessment:
+    """The measurements of a found or labelled spine, without warnings or uncertainties."""
+    spans, largest = curves.find_curves(spine)
+    major = max(spans, key=lambda span: span.cobb, default=None)
+    confidence = np.ones(len(spine.levels)) if spine.confidence is None else spine.confidence
+    corners = radiograph.stored(spine.corners).round(3).tolist()
+    offset = float(spine.centres[0, 0] - spine.centres[-1, 0])
+    return Assessment(
+        model_version=model_version,
+        status="measured",
+        vertebrae=tuple(
+            Vertebra(level, (tuple(a), tuple(b), tuple(c), tuple(d)), upper, lower, round(float(sure), 3))
+            for level, (a, b, c, d), (upper, lower), sure in zip(
+                spine.levels, corners, spine.angles.round(3).tolist(), confidence, strict=True
+            )
+        ),
+        curves=tuple(describe_curve(spine, span, radiograph.right_side, span is major) for span in spans),
+        max_cobb=round(largest, 3),
+        severity=curves.severity(round(largest, 3)),
+        offset_mm=None if radiograph.spacing is None else round(offset * radiograph.spacing, 1),
+        conditions=radiograph.conditions,
+    )
+
+
+def describe_curve(spine: Spine, span: curves.Span, right_side: Side | None, major: bool = False) -> Curve:
+    apex = spine.levels[curves.apex(spine, span)]
+    convexity: Convexity
+    if right_side is None:
+        convexity = "image-right" if span.convex_right else "image-left"
+    else:
+        convexity = "right" if span.convex_right == (right_side == "right") else "left"
+    return Curve(
+        upper_end=spine.levels[span.upper],
+        lower_end=spine.levels[span.lower],
+        apex=apex,
+        region=curves.region(apex),
+        cobb=round(span.cobb, 3),
+        convexity=convexity,
+        vwi=round(curves.wedging_index(spine, span), 3),
+        major=major,
+    )
+
+
+def spine_of(assessment: Assessment, radiograph: Radiograph) -> Spine:
+    """A measured film's vertebrae in the upright frame of its radiograph."""
+    vertebrae = assessment.vertebrae
+    corners = radiograph.upright(np.array([vertebra.corners for vertebra in vertebrae]))
+    return Spine(tuple(v.level for v in vertebrae), corners, np.array([v.confidence for v in vertebrae]))

@@ -1,0 +1,80 @@
+"""`scolionode serve` with default settings, as the benchmark runs it."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from scolio.runtime import Choice
+from scolionode.cli.benchmark.receiver import LOOPBACK, BenchError
+from scolionode.cli.benchmark.senders import CALLED, CALLING
+from scolionode.spool import Job
+from scolionode.spool.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Served:
+    process: psutil.Process
+    port: int
+    spool: Catalogue
+    start_up: float
+    """Seconds from its launch until it was ready."""
+
+    def last_job(self) -> Job:
+        """Call when its results have arrived. The node notes a delivery a moment after the archive does."""
+        (job,) = self.spool.jobs(limit=1)
+        while any(each.state == "pending" for each in job.deliveries):
+            time.sleep(0.01)
+            (job,) = self.spool.jobs(limit=1)
+        if job.state != "measured":
+            raise BenchError(
+                f"The model did not measure the benchmark's film, so its times would mislead: {job.reason}"
+            )
+        return job
+
+    def peak_bytes(self) -> int | None:
+        """The sum of each process's highest resident memory so far. None where the system does not keep that."""
+        if sys.platform != "linux":
+            return None
+        processes = [self.process, *self.process.children(recursive=True)]
+        status = "".join(Path(f"/proc/{process.pid}/status").read_text() for process in processes)
+        return 1024 * sum(map(int, re.findall(r"VmHWM:\s*(\d+) kB", status)))
+
+
+@contextmanager
+def serving(folder: Path, archive_port: int, model: Path | None, runtime: Choice) -> Iterator[Served]:
+    settings = {
+        "listen": {"ae_title": CALLED, "host": LOOPBACK, "port": 0},
+        "sources": [{"ae_title": CALLING}],
+        "destinations": [{"ae_title": CALLING, "host": LOOPBACK, "port": archive_port}],
+        "spool": "spool",
+        "runtime": runtime,
+    } | ({"model": str(model.resolve())} if model else {})
+    (path := folder / "node.yaml").write_text(json.dumps(settings, ensure_ascii=False), "utf-8")
+    command, launched = [sys.executable, "-m", "scolionode", "serve", "--config", str(path)], time.monotonic()
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        assert process.stderr
+        port, line = 0, "it gave no reason"
+        for line in process.stderr:
+            if listening := re.search(r"Listening as .*:(\d+)", line):
+                port = int(listening[1])
+            if "Ready, with model" in line:
+                break
+        else:
+            raise BenchError(f"The node did not start: {line.strip().removeprefix('Error: ')}")
+        start_up = time.monotonic() - launched
+        threading.Thread(target=process.stderr.read, daemon=True).start()
+        with closing(Catalogue(folder / "spool")) as spool:
+            yield Served(psutil.Process(process.pid), port, spool, start_up)
+    finally:
+        process.kill()
+        process.wait()

@@ -1,0 +1,30 @@
+"""`scolionode calibrate`."""
+
+from pathlib import Path
+
+import click
+
+from scolionode.cli.training import FOLDER, TrainingCommand
+
+
+@click.command("calibrate", cls=TrainingCommand)
+@click.option("--data", multiple=True, required=True, type=FOLDER, metavar="DIR...", help="Folders of labelled films.")
+@click.option(
+    "--model",
+    "folder",
+    type=FOLDER,
+    help="The model folder to update. Without it, only the shipped model's figures are shown.",
+)
+def command(data: tuple[Path, ...], folder: Path | None) -> None:
+    """Fit a model's 90% intervals and warning thresholds to the `val` films."""
+    from scolio.model import Model
+    from scoliotrain.evaluate.calibration import cross_fit, fit, observe
+    from scoliotrain.evaluate.validation_films import validation_films
+
+    model = Model(folder)
+    observations = observe(model, validation_films(model, data))
+    click.echo(cross_fit(observations, model.manifest.thresholds))
+    if folder:
+        thresholds = fit(observations, model.manifest.thresholds)
+        model.manifest.model_copy(update={"thresholds": thresholds}).save(folder)
+        click.echo(f"\nThresholds are written to {folder / 'manifest.json'}.")

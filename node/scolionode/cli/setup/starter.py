@@ -1,0 +1,71 @@
+"""A first configuration file."""
+
+import json
+import os
+import secrets
+from pathlib import Path
+
+from scolionode.config.peers import Destination
+from scolionode.config.schema import Listen
+from scolionode.config.web import is_loopback
+
+PASSWORD_FILE = "admin-password"
+
+_TEMPLATE = """\
+# scolionode. Paths are relative to this file. After a change, run: scolionode check --config {name}
+
+# Register this AE title and port in the PACS, and route spine radiographs to it.
+listen:
+  ae_title: {ae_title}
+  host: {host}  # 127.0.0.1 takes senders on this machine alone; 0.0.0.0 takes them on every network
+  port: {port}
+
+# Only these AE titles may send films.
+sources:
+  - ae_title: {pacs_ae_title}
+    # addresses: [10.0.0.5]  # and only from here
+
+# Every result goes to each of these.
+destinations:
+  - ae_title: {pacs_ae_title}
+    host: {pacs_host}
+    port: {pacs_port}
+    # results: [sr, capture, gsps]
+
+# Films and results wait in this folder. It holds patient data.
+spool: {spool}
+
+# Compares each film with the patient's earlier reports. The PACS must let the node query it.
+follow_up:
+  enabled: false
+  retrieve: move  # or get
+
+# The status page: http://127.0.0.1:8080
+web:
+  port: 8080
+  users:
+    - name: admin
+      password: {{file: {password_file}}}
+"""
+
+
+def write_starter(path: Path, listen: Listen, pacs: Destination, spool: Path) -> None:
+    """Writes the file, and beside it a random password unless one is there. Raises `FileExistsError`."""
+    # JSON strings are YAML too, and no AE title then reads as a comment or a list.
+    text = _TEMPLATE.format(
+        name=path.name,
+        ae_title=json.dumps(listen.ae_title),
+        host="127.0.0.1" if is_loopback(pacs.host) else "0.0.0.0",
+        port=listen.port,
+        pacs_ae_title=json.dumps(pacs.ae_title),
+        pacs_host=json.dumps(pacs.host),
+        pacs_port=pacs.port,
+        spool=json.dumps(str(spool), ensure_ascii=False),
+        password_file=PASSWORD_FILE,
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(text)
+    if not (password := path.with_name(PASSWORD_FILE)).exists():
+        with os.fdopen(os.open(password, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(secrets.token_urlsafe(18) + "\n")

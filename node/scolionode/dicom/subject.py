@@ -1,0 +1,92 @@
+"""The patient and study of a film, made valid, for every result to carry."""
+
+import re
+from datetime import date, datetime, time
+
+from pydicom import DataElement, Dataset, config
+from pydicom.datadict import dictionary_VR
+from pydicom.valuerep import TM
+
+from scolio.followup.prior import Patient
+from scolio.image.values import items, values
+
+_SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O", "OTHER": "O"}
+_ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
+
+
+def patient_of(header: Dataset) -> Patient:
+    qualifiers = next(iter(items(header, "IssuerOfPatientIDQualifiersSequence")), Dataset())
+    return Patient(
+        id=_text(header, "PatientID"),
+        issuer=_text(header, "IssuerOfPatientID"),
+        birth_date=_date(header, "PatientBirthDate"),
+        universal_issuer=_text(qualifiers, "UniversalEntityID"),
+    )
+
+
+def acquired(header: Dataset) -> datetime | None:
+    """The study's date and time on the sender's clock; midnight when it has only a date."""
+    day = _date(header, "StudyDate")
+    return datetime.combine(date.fromisoformat(day), TM(_time(header, "StudyTime")) or time()) if day else None
+
+
+def subject_of(header: Dataset) -> Dataset:
+    """The patient and study attributes. An invalid value is put in standard form, or else left empty.
+
+    The patient's ID, issuer and name are never shortened, since that could make them someone else's.
+    """
+    patient = patient_of(header)
+    required = {
+        "PatientID": patient.id,
+        "PatientName": _name(header, "PatientName"),
+        "PatientBirthDate": patient.birth_date,
+        "PatientSex": _SEXES.get(_text(header, "PatientSex").upper(), ""),
+        "StudyInstanceUID": header.StudyInstanceUID,
+        "StudyDate": _date(header, "StudyDate"),
+        "StudyTime": _time(header, "StudyTime"),
+        "StudyID": _matching(header, "StudyID", r"[^\\]{1,16}"),
+        "AccessionNumber": _matching(header, "AccessionNumber", r"[^\\]{1,16}"),
+        "ReferringPhysicianName": _name(header, "ReferringPhysicianName").partition("\\")[0],
+    }
+    optional = {
+        "IssuerOfPatientID": patient.issuer,
+        "PatientAge": _matching(header, "PatientAge", r"[0-9]{3}[DWMY]"),
+        "StudyDescription": _text(header, "StudyDescription").replace("\\", "/").encode()[:64].decode(errors="ignore"),
+    }
+    subject = Dataset()
+    for keyword, value in (required | {keyword: value for keyword, value in optional.items() if value}).items():
+        subject.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=config.IGNORE))
+    for keyword in _ISSUER_SEQUENCES:
+        if item := next(iter(items(header, keyword)), None):
+            # Through JSON, so that the copy holds text rather than bytes in the film's character set.
+            setattr(subject, keyword, [Dataset.from_json(item.to_json_dict())])
+    return subject
+
+
+def _text(header: Dataset, keyword: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]+", " ", "\\".join(map(str, values(header, keyword)))).strip()
+
+
+def _matching(header: Dataset, keyword: str, pattern: str) -> str:
+    text = _text(header, keyword)
+    return text if re.fullmatch(pattern, text) else ""
+
+
+def _name(header: Dataset, keyword: str) -> str:
+    """A name has five components at most: further ones join the fifth."""
+    groups = [group.split("^") for group in _text(header, keyword).split("=")]
+    return "=".join("^".join([*parts[:4], " ".join(parts[4:]).strip()][: len(parts)]) for parts in groups)
+
+
+def _date(header: Dataset, keyword: str) -> str:
+    digits = re.sub(r"\D", "", _matching(header, keyword, r"[12][0-9]{3}[-./]?[0-9]{2}[-./]?[0-9]{2}"))
+    try:
+        date.fromisoformat(digits)
+    except ValueError:
+        return ""
+    return digits
+
+
+def _time(header: Dataset, keyword: str) -> str:
+    pattern = r"([01][0-9]|2[0-3])(:?[0-5][0-9](:?[0-5][0-9](\.[0-9]{1,6})?)?)?"
+    return _matching(header, keyword, pattern).replace(":", "")

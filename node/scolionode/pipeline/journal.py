@@ -1,0 +1,66 @@
+"""Tells the log, the metrics and the audit record what has happened. None of them gets a patient's name or ID."""
+
+import logging
+from collections.abc import Mapping
+
+from scolio.measurements.assessment import Assessment
+from scolionode.config.schema import Config
+from scolionode.pipeline.monitoring.audit import Audit
+from scolionode.pipeline.monitoring.metrics import Metrics
+from scolionode.spool import Delivery, Job
+from scolionode.spool.records import Verdict
+
+_log = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, config: Config) -> None:
+        self.metrics = Metrics(destination.name for destination in config.destinations)
+        self.audit = Audit(config.spool)
+
+    def rejected(self, calling: str, address: str, cause: str) -> None:
+        self.metrics.rejected(cause)
+        self.audit.record("rejected", source=calling, address=address, cause=cause)
+
+    def received(self, job: Job, *, accepted: bool) -> None:
+        self.metrics.received(job.source, "stored" if accepted else "refused")
+        self.metrics.stage("receive", job.times["receive"])
+        who = {"source": job.source, "address": job.address}
+        self.audit.record("received", job=job.id, **who, study_uid=job.study_uid, instance_uid=job.sop_instance_uid)
+        _log.info("Job %d: received from %s at %s", job.id, job.source, job.address)
+        if job.finished:
+            self.finished(job, Verdict(job.state, job.reason_code, job.reason), None, {})
+
+    def turned_away(self, source: str, address: str, reason: str) -> None:
+        """For an instance that left no job, since the spool could not take one."""
+        self.metrics.received(source, "refused")
+        self.audit.record("rejected", source=source, address=address, cause="out-of-resources")
+        _log.error("Refused an instance from %s at %s: %s", source, address, reason)
+
+    def finished(self, job: Job, verdict: Verdict, assessment: Assessment | None, times: Mapping[str, float]) -> None:
+        warnings = [warning.code for warning in assessment.warnings] if assessment else []
+        self.metrics.finished(verdict.state, verdict.reason_code, warnings, job.unit)
+        for stage, seconds in times.items():
+            self.metrics.stage(stage, seconds)
+        self.audit.record("finished", job=job.id, status=verdict.state, reason_code=verdict.reason_code)
+        level = logging.WARNING if verdict.state == "failed" else logging.INFO
+        _log.log(level, "Job %d: %s", job.id, ". ".join(filter(None, [verdict.state, verdict.reason])))
+
+    def delivered(self, delivery: Delivery, seconds: float) -> None:
+        self.metrics.sent(delivery.destination, "delivered")
+        self.metrics.stage("send", seconds)
+        self._record("delivered", delivery)
+        _log.info("Job %d: %s delivered to %s", delivery.job, delivery.kind, delivery.destination)
+
+    def undelivered(self, delivery: Delivery, error: str, *, for_good: bool) -> None:
+        self.metrics.sent(delivery.destination, "refused" if for_good else "retry")
+        if for_good:
+            self._record("undeliverable", delivery)
+        outlook = f"'scolionode jobs retry {delivery.job}' sends it again" if for_good else "it will be sent again"
+        _log.warning(
+            "Job %d: %s did not take the %s: %s; %s", delivery.job, delivery.destination, delivery.kind, error, outlook
+        )
+
+    def _record(self, event: str, delivery: Delivery) -> None:
+        what = {"kind": delivery.kind, "instance_uid": delivery.result.sop_instance_uid}
+        self.audit.record(event, job=delivery.job, destination=delivery.destination, **what)

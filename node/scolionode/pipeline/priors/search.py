@@ -1,0 +1,113 @@
+"""Searches for priors that run beside the measuring, and that no film waits long for."""
+
+import logging
+from collections.abc import Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from time import monotonic
+
+from pydicom import Dataset
+
+from scolio.followup.eligibility import unidentified
+from scolio.followup.prior import Patient, Report
+from scolionode.config.peers import Destination
+from scolionode.config.schema import Config
+from scolionode.dicom.private_block import ReportError
+from scolionode.dicom.subject import acquired, patient_of
+from scolionode.pipeline.priors.download import Mailbox, collect
+from scolionode.pipeline.priors.time_budget import Patience
+from scolionode.transport.peers import PeerError
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Priors:
+    reports: tuple[Report, ...] = ()
+    problem: str | None = None
+    """Why there may be priors that were not found. It holds no patient data."""
+
+
+@dataclass
+class Pending:
+    """One film's search. Whatever has arrived by the deadline is used: the newest reports come first."""
+
+    problem: str | None = None
+    reports: list[Report] = field(default_factory=list)
+    future: Future[None] | None = None
+    deadline: float = 0.0
+    patience: Patience | None = None
+
+    def wait(self) -> Priors:
+        if self.future is None or self.patience is None:
+            return Priors(problem=self.problem)
+        began = monotonic()
+        with suppress(TimeoutError, CancelledError):
+            self.future.result(max(0.0, self.deadline - began))
+        late = not self.future.done() or self.future.cancelled()
+        self.future.cancel()
+        found = Priors(tuple(self.reports), "the PACS took too long" if late else self.problem)
+        ended = monotonic()
+        self.patience.spend(
+            ended - began, in_vain=bool(found.problem) and not found.reports and ended >= self.deadline > began
+        )
+        return found
+
+
+class PriorSearch:
+    """One for each node. Each PACS has its own threads, so that a slow one delays no other's searches."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._mailbox = Mailbox()
+        self._archives = {pacs.name: pacs for pacs in searched(config)}
+        self._pools = {name: ThreadPoolExecutor(config.workers + 1, "priors") for name in self._archives}
+        self._patience = {name: Patience(config.follow_up.timeout_seconds) for name in self._archives}
+
+    def start(self, header: Dataset, destinations: Iterable[str]) -> Pending:
+        """Begin to search the first PACS among a film's own destinations. Returns at once."""
+        names = set(destinations)
+        pacs = next((pacs for name, pacs in self._archives.items() if name in names), None)
+        if pacs is None:
+            return Pending()
+        patient, taken = patient_of(header), acquired(header)
+        missing = unidentified(patient)
+        if missing or taken is None:
+            return Pending(problem=f"the film has no {missing or 'Study Date'}")
+        if (patience := self._patience[pacs.name]).exhausted:
+            return Pending(problem="the PACS was not asked, because it has been too slow")
+        pending = Pending(deadline=monotonic() + self._config.follow_up.timeout_seconds, patience=patience)
+        pending.future = self._pools[pacs.name].submit(self._search, pacs, patient, taken.date(), pending)
+        return pending
+
+    def claim(self, sop_instance_uid: str, path: Path) -> bool:
+        """Take a received report if a search asked for it by C-MOVE. It is then no film, and is not spooled."""
+        return self._mailbox.claim(sop_instance_uid, path)
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _search(self, pacs: Destination, patient: Patient, before: date, pending: Pending) -> None:
+        try:
+            for reports in collect(self._config, pacs, patient, before, self._mailbox):
+                pending.reports += reports
+        except (PeerError, ReportError) as error:
+            pending.problem = str(error).rstrip(".")
+            _log.warning("The search for priors in %s stopped: %s", pacs.name, error)
+        except Exception:
+            pending.problem = "the PACS's answer could not be read"
+            _log.exception("The search for priors in %s failed", pacs.name)
+
+
+def searched(config: Config) -> list[Destination]:
+    """The destinations that may be asked for priors, most preferred first."""
+    settings = config.follow_up
+    if not settings.enabled:
+        return []
+    if settings.search:
+        return [pacs for name in settings.search for pacs in config.destinations if pacs.name == name]
+    return [pacs for pacs in config.destinations if not pacs.url and "sr" in pacs.results]

@@ -1,0 +1,124 @@
+"""Results by DICOMweb STOW-RS."""
+
+import math
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from dicomweb_client import DICOMwebClient
+from pydicom import Dataset, dcmread
+from requests.adapters import HTTPAdapter
+
+from scolionode.config.fields import ConfigError
+from scolionode.config.peers import Destination
+from scolionode.config.tls import ClientTls
+from scolionode.transport.peers import Answer, PeerError, Unreachable, answer_to, cause_of
+
+_ABOUT_THE_OBJECT = (400, 409, 413, 415, 422)
+_ABOUT_THE_SERVICE = (401, 404, 405, 429, 502, 503)
+_CURES = {401: "check the login", 403: "check the login's rights", 404: "check the url", 405: "check the url"}
+
+
+@contextmanager
+def stowing(destination: Destination) -> Iterator["Stower"]:
+    with requests.Session() as session:
+        yield Stower(session, destination)
+
+
+class Stower:
+    def __init__(self, session: requests.Session, destination: Destination) -> None:
+        self._session, self._destination = session, destination
+        self._last: requests.Response | None = None
+        session.trust_env = False  # A proxy is not a configured peer.
+        session.headers["Accept"] = "application/dicom+json"
+        if destination.token:
+            session.headers["Authorization"] = f"Bearer {destination.token.get_secret_value()}"
+        if destination.password:
+            session.auth = (destination.username.encode(), destination.password.get_secret_value().encode())  # type: ignore[assignment]
+        if destination.url.lower().startswith("https:"):
+            session.mount("https://", _Verified(destination.tls or ClientTls()))
+        # Not in chunks, which some archives cannot take.
+        self._client = DICOMwebClient(
+            destination.url, session, callback=self._note, chunk_size=2**31, timeout=destination.timeout_seconds
+        )
+        self._client.host = urlsplit(destination.url).netloc  # Its Host header would lack the port.
+        self._client.set_http_retry_params(retry=False)
+
+    def echo(self) -> None:
+        """Searches for a study that does not exist. A service that only stores has no search, which is no fault."""
+        with _explained():
+            response = self._session.get(
+                f"{self._destination.url}/studies?StudyInstanceUID=2.25.0", timeout=self._destination.timeout_seconds
+            )
+        if not response.ok and response.status_code not in (405, 501):
+            raise PeerError(_describe(response))
+
+    def store(self, path: Path) -> Answer:
+        dataset, self._last = dcmread(path), None
+        with _explained(), suppress(requests.HTTPError, requests.JSONDecodeError):
+            self._client.store_instances([dataset])
+        response = self._last
+        assert response is not None
+        if (reason := _failure_reason(response)) is not None:
+            return answer_to(reason)
+        if response.ok:
+            return Answer()
+        if response.status_code in _ABOUT_THE_SERVICE:
+            raise Unreachable(_describe(response))
+        return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
+
+    def _note(self, response: requests.Response, **_: Any) -> None:
+        self._last = response
+        if 300 <= response.status_code < 400:
+            raise Unreachable("it redirects to another address; set url to that one")
+        if response.ok and "html" in response.headers.get("Content-Type", ""):
+            raise Unreachable("it answered with a web page, not as a DICOMweb service; check the url and the login")
+
+
+class _Verified(HTTPAdapter):
+    """Trusts what the configuration says, and not the authorities that come with requests."""
+
+    def __init__(self, tls: ClientTls) -> None:
+        try:
+            self._options = {"ssl_context": tls.context(), "server_hostname": tls.server_name}
+        except ConfigError as error:
+            raise PeerError(error.message) from None
+        super().__init__()
+
+    def init_poolmanager(self, *args: Any, **options: Any) -> None:
+        options.update(self._options, cert_reqs=ssl.CERT_REQUIRED)
+        super().init_poolmanager(*args, **options)
+
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+def _failure_reason(response: requests.Response) -> int | None:
+    try:
+        return int(Dataset.from_json(response.json()).FailedSOPSequence[0].FailureReason)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _describe(response: requests.Response) -> str:
+    cure = _CURES.get(response.status_code)
+    return f"it answered with HTTP status {response.status_code}" + (f"; {cure}" if cure else "")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except requests.RequestException as error:
+        # The system's own error lies under several of the library's, whose texts can quote a header and its secret.
+        cause: BaseException | None = error
+        while cause and (isinstance(cause, requests.RequestException) or not isinstance(cause, OSError)):
+            cause = cause.__cause__ or cause.__context__
+        midway = isinstance(error, requests.ReadTimeout) or isinstance(cause, ConnectionResetError | BrokenPipeError)
+        kind = PeerError if midway else Unreachable
+        why = cause_of(cause) if isinstance(cause, OSError) else f"the request failed ({type(error).__name__})"
+        raise kind(why) from None

@@ -1,0 +1,67 @@
+"""`scolionode jobs`, with no node running."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from scolionode.cli import main
+from tests.pipeline.parts import add_film, add_results, states
+
+
+@pytest.fixture
+def jobs(tmp_path, spool):
+    """Job 1 has a rejected SR and two pending results, and job 2 is queued."""
+    # The command works without the node's secrets.
+    (tmp_path / "node.yaml").write_text("spool: spool\nweb: {users: {name: admin, password: {env: TEST_UNSET}}}")
+    add_results(spool, accession="A1\x1b[2J", patient_name="TEST^PHANTOM", patient_id="TEST-0001")
+    spool.undelivered(spool.next_delivery("PACS"), "it does not accept the SR", for_good=True)
+    add_film(spool, accession="B2")
+    return lambda *words: CliRunner().invoke(main, ["jobs", *words, "--config", str(tmp_path / "node.yaml")])
+
+
+def test_the_list_shows_what_is_stuck_and_no_patient(jobs):
+    head, second, first, _, _, queue = jobs().output.splitlines()
+    assert head.split() == ["JOB", "RECEIVED", "SOURCE", "ACCESSION", "STATE", "RESULTS", "DETAIL"]
+    assert second.split()[3:6] == ["PACS", "B2", "queued"]
+    assert all(part in first for part in ("A1?[2J", "1 rejected, 2 pending", "PACS: it does not accept the SR."))
+    assert queue.split()[:3] == ["PACS", "2", "1"]
+    assert "TEST" not in jobs().output + jobs("--json").output
+
+
+@pytest.mark.parametrize(
+    ("options", "listed"),
+    [("", [2, 1]), ("--state queued", [2]), ("--undelivered", [1]), ("--accession a", [1]), ("--accession %", [])],
+)
+def test_filters(jobs, options, listed):
+    assert [json.loads(line)["id"] for line in jobs("--json", *options.split()).output.splitlines()] == listed
+
+
+def test_retry_rerun_and_discard_are_done_and_audited(jobs, spool):
+    assert jobs("retry").output.startswith("Results queued again: 3. No node is running")
+    assert set(states(spool, 1).values()) == {"pending"}
+    assert jobs("discard", "--destination", "PACS").output == "Results discarded: 3.\n"
+    assert states(spool, 1) == {}
+    assert jobs("rerun", "1").exit_code == 0
+    assert spool.job(1).state == "queued"
+    entries = [
+        json.loads(line) for path in (spool.folder / "audit").iterdir() for line in path.read_text().splitlines()
+    ]
+    assert [entry["event"] for entry in entries if entry["user"]] == ["retry", "discard", "rerun"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("retry 9", "There is no job 9"),
+        (f"rerun {10**30}", "There is no job"),
+        ("rerun 2", "Not re-run, being unfinished"),
+        ("retry --destination pacs", "No queue is called pacs; there are: PACS"),
+        ("discard", "Name the jobs, or a destination"),
+    ],
+)
+def test_a_wrong_call_says_why_and_changes_nothing(jobs, spool, words, message):
+    before, result = spool.jobs(), jobs(*words.split())
+    assert result.exit_code
+    assert message in result.output
+    assert spool.jobs() == before

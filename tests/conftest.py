@@ -1,0 +1,46 @@
+import os
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from scolionode.spool import Spool
+from tests.needs import program
+from tests.nodes import archive
+from tests.pipeline.parts import receiving
+
+
+@pytest.fixture
+def spool(tmp_path):
+    with closing(Spool(tmp_path / "spool")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def door(tmp_path):
+    with receiving(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def pacs():
+    with archive() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """A folder with NAME.crt and NAME.key for node, pacs and other. Each certificate is its own authority."""
+    folder = tmp_path_factory.mktemp("keys")
+    for name in ("node", "pacs", "other"):
+        options = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt".split()
+        names = f"subjectAltName=DNS:{name}.test" + (",IP:127.0.0.1" if name != "other" else "")
+        subprocess.run([program("openssl"), *options, "-addext", names], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def poison(monkeypatch):
+    """Workers that start from now on crash or hang on a film that says so."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "pipeline" / "poison"), prepend=os.pathsep)

@@ -1,0 +1,116 @@
+import copy
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+from pydicom import uid
+
+from scolio.image.reading import read, read_with_header
+from scolio.image.syntaxes import PLUGINS, decodable_syntaxes
+from tests.films import dx
+from tests.image.encodings import NO_WINDOW, SAME_PICTURE, holding, picture, saved, signed, v
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def assert_shows(radiograph, grey):
+    pixels = radiograph.pixels
+    assert (pixels.shape, pixels.dtype) == (grey.shape, np.float32)
+    assert 0 <= pixels.min() < 0.2 < 0.7 < pixels.max() <= 1
+    assert np.corrcoef(pixels.ravel(), grey.ravel())[0, 1] > 0.998
+
+
+@pytest.mark.parametrize("form", SAME_PICTURE)
+def test_every_form_shows_the_same_picture(form, grey):
+    film = SAME_PICTURE[form](grey)
+    from_file = read(saved(film))
+    assert_shows(from_file, grey)
+    assert from_file.right_side == "left"
+    assert np.array_equal(read(film).pixels, from_file.pixels)
+
+
+@pytest.mark.parametrize(("implicit", "little"), [(True, True), (False, True), (False, False)])
+def test_a_file_with_no_preamble_and_no_meta(implicit, little, grey):
+    film, file = dx(grey), BytesIO()
+    film.PixelData = v(grey).astype("<u2" if little else ">u2").tobytes()
+    del film.file_meta, film.preamble
+    film.save_as(file, implicit_vr=implicit, little_endian=little)
+    assert_shows(read(file), grey)
+
+
+def test_a_file_with_meta_and_no_preamble(grey):
+    assert_shows(read(BytesIO(saved(dx(grey)).getvalue()[132:])), grey)
+
+
+def test_a_data_set_needs_no_meta_and_is_left_as_it_was(grey):
+    film = dx(grey)
+    del film.file_meta
+    before = copy.deepcopy(film)
+    header, radiograph = read_with_header(film)
+    assert_shows(radiograph, grey)
+    assert film == before and not hasattr(film, "file_meta")
+    assert header.PatientID == film.PatientID and "PixelData" not in header
+
+
+def test_a_window_is_applied(grey):
+    pixels = read(dx(grey, WindowCenter=1800, WindowWidth=2400)).pixels
+    assert np.allclose(pixels, np.clip((v(grey) - 600.0) / 2400, 0, 1), rtol=0, atol=0.002)
+
+
+@pytest.mark.parametrize("kind", ["white", "range", "signed as unsigned"])
+def test_padding_is_black_and_does_not_dim_the_film(kind, grey):
+    if kind == "signed as unsigned":
+        film = signed(grey, **NO_WINDOW)
+        values, film.BitsStored, border = film.pixel_array.copy(), 16, -30000
+        film.add_new("PixelPaddingValue", "US", 65536 - 30000)
+    else:
+        film, values, border = holding(v(grey), bits=16, **NO_WINDOW), v(grey), 65535 - (kind == "range")
+        film.add_new("PixelPaddingValue", "US", 65535)
+        if kind == "range":
+            film.add_new("PixelPaddingRangeLimit", "US", 65000)
+    values[:, :20] = border
+    film.PixelData = values.tobytes()
+    assert_shows(read(film), np.where(np.arange(grey.shape[1]) < 20, grey.min(), grey))
+
+
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+def test_all_zeros_read_as_blank(photometric):
+    assert not read(holding(np.zeros((300, 100), np.uint16), photometric)).pixels.any()
+
+
+def test_a_large_film_is_shrunk_and_still_maps_to_stored_pixels():
+    values = np.zeros((10000, 4000), np.uint16)
+    values[7000:7100, 1000:1100] = 4000
+    radiograph = read(holding(values))
+    assert max(radiograph.pixels.shape) == 3072 and radiograph.stored_shape == (10000, 4000)
+    centre = np.argwhere(radiograph.pixels > 0.5).mean(axis=0)[::-1]
+    assert radiograph.stored(centre) == pytest.approx([1049.5, 7049.5], abs=2)
+    assert radiograph.spacing == pytest.approx(0.4 * 10000 / 3072)
+
+
+def test_every_syntax_but_lossy_12_bit_jpeg_is_offered():
+    assert set(PLUGINS) - set(decodable_syntaxes()) == {uid.JPEGExtended12Bit}
+    assert decodable_syntaxes()[0] == uid.ExplicitVRLittleEndian
+
+
+PICTURES = {
+    "png": lambda g: picture(g, "PNG"),
+    "png of 16 bits": lambda g: picture(g.astype(np.uint16) * 257, "PNG"),
+    "png of 12 bits in 16": lambda g: picture(v(g), "PNG"),
+    "png rgb": lambda g: picture(np.dstack([g] * 3), "PNG"),
+    "png rgba": lambda g: picture(np.dstack([g, g, g, np.full_like(g, 255)]), "PNG"),
+    "png drawn in alpha": lambda g: picture(np.dstack([np.full_like(g, 255), g]), "PNG"),
+    "png palette": lambda g: picture(Image.fromarray(np.dstack([g] * 3)).quantize(200), "PNG"),
+    "jpeg": lambda g: picture(g, "JPEG", quality=95),
+    "jpeg rgb, progressive": lambda g: picture(np.dstack([g] * 3), "JPEG", quality=95, progressive=True),
+    "jpeg cmyk": lambda g: picture(Image.fromarray(g).convert("CMYK"), "JPEG", quality=95),
+}
+
+
+@pytest.mark.parametrize("form", PICTURES)
+def test_pictures_are_known_by_content(form, grey, tmp_path):
+    (path := tmp_path / "film.dcm").write_bytes(PICTURES[form](grey))
+    header, radiograph = read_with_header(path)
+    assert_shows(radiograph, grey)
+    assert (header, radiograph.right_side, radiograph.spacing) == (None, None, None)

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scolio.image.reading import read
+from scolio.landmarks.finder import Finding
+from scolio.landmarks.manifest import FILM_KINDS, Thresholds
+from scolio.measurements import doubts
+from scolio.measurements.curves import find_curves
+from scoliotrain.evaluate.calibration import Observation, cross_fit, fit
+from tests.films import dx
+from tests.measurements.spines import spine, tilts_through
+
+LIMITS = Thresholds(max_endplate_spread=3, max_disagreement=6, interval_scale=2)
+SPINE = replace(spine(tilts_through(T5=9, T11=-9)), spread=np.ones((17, 2)))
+SURE = Finding(SPINE, 0.5, 2.0, None, np.stack([SPINE.angles] * 4), np.zeros(17))
+
+
+def with_value(values, index, value):
+    changed = values.copy()
+    changed[index] = value
+    return changed
+
+
+def blurred(index):
+    return replace(SURE, spine=replace(SPINE, spread=with_value(SPINE.spread, index, 5)))
+
+
+UNSTABLE = replace(SURE, looks=with_value(SURE.looks, (0, 10, 1), -19))
+
+
+@pytest.mark.parametrize(
+    ("finding", "codes"),
+    [
+        (SURE, []),
+        (replace(SURE, level_margin=0.01), ["levels-uncertain"]),
+        (replace(SURE, metal=with_value(SURE.metal, slice(4, 9), 0.99)), ["metal"]),
+        (blurred((4, 0)), ["endplate-unclear"]),
+        (blurred((7, 0)), []),
+        (UNSTABLE, ["angle-unstable"]),
+    ],
+    ids=["sure", "levels", "metal", "end-vertebra", "inner-vertebra", "unstable"],
+)
+def test_each_doubt_has_its_code(finding, codes):
+    assert [doubt.code for doubt in doubts.doubts(finding, LIMITS)] == codes
+
+
+@pytest.mark.parametrize(
+    ("chances", "code"),
+    [
+        ({"turned": 0.9}, "not-upright"),
+        ({"partial": 0.7}, "partial-spine"),
+        ({"turned": 0.5, "partial": 0.4}, "no-spine"),
+    ],
+)
+def test_a_refusal_names_only_a_likely_cause(chances, code):
+    finding = replace(SURE, kinds=dict.fromkeys(FILM_KINDS, 0.02) | chances)
+    assert doubts.finding_refusal(finding, read(dx()), LIMITS) == code
+
+
+def test_doubt_widens_the_interval_and_no_calibration_gives_none():
+    (span,), _ = find_curves(SPINE)
+    sure = doubts.uncertainty(SURE, span, LIMITS)
+    assert doubts.uncertainty(blurred((4, 0)), span, LIMITS) > sure < doubts.uncertainty(UNSTABLE, span, LIMITS)
+    assert doubts.uncertainty(SURE, span, Thresholds()) is None
+
+
+def test_calibration_finds_a_known_spread():
+    rng = np.random.default_rng(0)
+    observations = [
+        Observation(("data", str(case)), SURE, abs(rng.normal(0, sigma)), (doubts.Evidence(1, 1, sigma),))
+        for case, sigma in enumerate(rng.uniform(1, 3, 400))
+    ]
+    assert fit(observations, LIMITS).interval_scale == pytest.approx(1.645, abs=0.15)
+    (row,) = [line for line in cross_fit(observations, LIMITS).splitlines() if "90% interval" in line]
+    assert float(row.split("|")[2]) == pytest.approx(90, abs=1)

@@ -1,0 +1,133 @@
+"""What a sender is told, and what is on disk by then."""
+
+import errno
+import os
+import struct
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydicom import dcmread, uid
+from pynetdicom import AE
+from pynetdicom.dsutils import encode
+
+from tests.films import dx
+from tests.nodes import send
+from tests.pipeline.parts import calling, dcmtk, receiving, saved, scrap, send_bytes, spooled_files, store_command
+from tests.servers import wait_for
+
+OUT_OF_RESOURCES = 0xA700
+
+
+def test_dcmtk_echoes_and_stores_40_megapixels_in_small_pdus(door, tmp_path):
+    film = dx(np.resize(np.arange(251, dtype=np.uint8), (10_000, 4_000)))
+    path = saved(film, tmp_path / "film.dcm")
+    assert dcmtk("echoscu", "127.0.0.1", door.port)[0]
+    assert dcmtk("storescu", "--max-send-pdu", 16384, "127.0.0.1", door.port, path)[0]
+    (job,) = door.spool.jobs()
+    assert (job.state, job.source, job.address, job.accession) == ("queued", "PACS", "127.0.0.1", "TEST-A1")
+    assert dcmread(door.spool.files.film(job.id)) == film
+
+
+def test_a_whole_study_comes_on_one_association(door, tmp_path):
+    study = [scrap(), scrap(ViewPosition="LL"), scrap(SOPClassUID=uid.XRayRadiationDoseSRStorage), scrap()]
+    paths = [saved(each, tmp_path / f"{number}.dcm") for number, each in enumerate(study)]
+    _, said = dcmtk("storescu", "127.0.0.1", door.port, *paths)
+    assert said.count("Response (Success)") == 4
+    assert [(job.state, job.reason_code, job.has_film) for job in reversed(door.spool.jobs())] == [
+        ("queued", None, True),
+        ("skipped", "lateral", True),
+        ("skipped", "sop-class", False),
+        ("queued", None, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, uid.RLELossless, uid.JPEGLSLossless]
+)
+def test_a_film_is_stored_as_it_came(door, syntax):
+    film = scrap()
+    if syntax.is_compressed:
+        film.compress(syntax)
+    film.file_meta.TransferSyntaxUID = syntax
+    assert send(door.port, film).Status == 0
+    stored = dcmread(door.spool.files.film(1))
+    assert (stored.file_meta.TransferSyntaxUID, stored.PixelData) == (syntax, film.PixelData)
+
+
+def test_only_what_can_be_decoded_is_accepted_and_lossless_first(door):
+    sender = AE("PACS")
+    for syntaxes in ([uid.JPEGExtended12Bit], [uid.JPEGBaseline8Bit, uid.JPEGLosslessSV1]):
+        sender.add_requested_context(uid.DigitalXRayImageStorageForPresentation, syntaxes)
+    sender.add_requested_context("1.2.840.10008.5.1.4.1.2.2.1")
+    association = sender.associate("127.0.0.1", door.port, ae_title="SCOLIO")
+    association.release()
+    assert [each.transfer_syntax for each in association.accepted_contexts] == [[uid.JPEGLosslessSV1]]
+
+
+def test_success_comes_after_the_film_and_its_name_are_synced(door, monkeypatch):
+    synced, fsync = [], os.fsync
+
+    def noting(descriptor):
+        fsync(descriptor)
+        synced.append(os.fstat(descriptor))
+
+    monkeypatch.setattr(os, "fsync", noting)
+    assert send_bytes(door.port, scrap()).Status == 0
+    film = door.spool.files.film(1)
+    assert [each.st_ino for each in synced] == [film.stat().st_ino, film.parent.stat().st_ino]
+    assert synced[0].st_size == film.stat().st_size
+
+
+def test_a_failing_disk_gives_out_of_resources_until_it_works_again(door, monkeypatch):
+    def failing(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", failing)
+        assert send_bytes(door.port, scrap()).Status == OUT_OF_RESOURCES
+    assert door.spool.jobs() == spooled_files(door.spool.folder) == []
+    assert send_bytes(door.port, scrap()).Status == 0
+
+
+def test_a_nearly_full_disk_gives_out_of_resources(tmp_path):
+    with receiving(tmp_path, limits={"free_megabytes": 10**12}) as door:
+        response = send(door.port, dx())
+        assert (response.Status, response.ErrorComment) == (OUT_OF_RESOURCES, "The spool's disk is nearly full.")
+        assert door.spool.jobs() == spooled_files(door.spool.folder) == []
+
+
+def test_a_transfer_that_breaks_off_leaves_nothing(door):
+    film = scrap()
+    with calling(door.port, "PACS", film.SOPClassUID) as (channel, _):
+        channel.send_message(1, store_command(film), BytesIO())
+        channel.send(struct.pack(">BxLLBB", 4, 2**20 + 6, 2**20 + 2, 1, 2) + encode(film, False, True))
+        wait_for(lambda: spooled_files(door.spool.folder))
+    wait_for(lambda: not spooled_files(door.spool.folder))
+    assert door.spool.jobs() == []
+
+
+@pytest.mark.parametrize(
+    ("film", "syntax", "status", "comment"),
+    [
+        (scrap(), uid.DeflatedExplicitVRLittleEndian, 0xC000, "labelled as deflated"),
+        (scrap(StudyInstanceUID=None), uid.ExplicitVRLittleEndian, 0xA900, "no StudyInstanceUID"),
+    ],
+    ids=["not deflated", "no study"],
+)
+def test_an_instance_that_cannot_be_used_gets_a_failure_with_its_reason(door, film, syntax, status, comment):
+    response = send_bytes(door.port, film, syntax=syntax)
+    assert response.Status == status
+    assert comment in response.ErrorComment
+    (job,) = door.spool.jobs()
+    assert (job.state, job.has_film) == ("failed", False)
+    assert comment in job.reason
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+@pytest.mark.parametrize("name", ["2.25.0123.007", "../../film"])
+def test_no_path_is_built_from_a_uid(door, tmp_path, name):
+    assert send_bytes(door.port, scrap(SOPInstanceUID=name)).Status == 0
+    assert door.spool.job(1).sop_instance_uid == name
+    assert [path.relative_to(tmp_path) for path in tmp_path.rglob("*.dcm")] == [Path("spool/films/1.dcm")]

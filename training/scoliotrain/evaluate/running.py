@@ -1,0 +1,37 @@
+"""Runs a model over labelled films, by the same calls as the node."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scolio.landmarks.spine import Spine
+from scolio.model import Model
+from scoliotrain.data.check import checked
+from scoliotrain.data.film import Film
+from scoliotrain.evaluate.scoring import Score, score
+
+
+@dataclass(frozen=True)
+class Scored:
+    film: Film
+    score: Score
+    rows: int
+    """Of the upright film."""
+    labels: Spine
+    spine: Spine | None
+    """What the model found, if it measured the film."""
+
+
+def unseen(model: Model, films: Sequence[Film]) -> list[Film]:
+    """The films that the model did not train on."""
+    trained = set(model.manifest.trained_on)
+    return [film for film in films if film.fingerprint not in trained]
+
+
+def score_films(model: Model, films: Sequence[Film]) -> list[Scored]:
+    results = []
+    for film, radiograph in checked(films, "Scoring"):
+        assessment, finding = model.examine(radiograph)
+        spine = finding.spine if finding and assessment.status == "measured" else None
+        labels, rows = film.spine(radiograph), len(radiograph.pixels)
+        results.append(Scored(film, score(labels, spine, rows, assessment), rows, labels, spine))
+    return results

@@ -1,0 +1,1 @@
+"""Writes a trained network as the files of a model folder: ONNX, weights and INT8."""
