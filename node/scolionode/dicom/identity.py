@@ -9,24 +9,35 @@ from pydicom import Dataset
 from pydicom.uid import (
     UID,
     Comprehensive3DSRStorage,
+    EncapsulatedPDFStorage,
     GrayscaleSoftcopyPresentationStateStorage,
+    KeyObjectSelectionDocumentStorage,
     SecondaryCaptureImageStorage,
 )
 
-Kind = Literal["sr", "capture", "gsps"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind = Literal["sr", "capture", "gsps", "pdf", "rejection-note"]
+ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[Kind, ...] = ("sr", "capture", "gsps")
+"""What a destination gets unless it names others."""
 
-SOP_CLASSES: dict[Kind, UID] = {
+RESULT_CLASSES: dict[Kind, UID] = {
     "sr": Comprehensive3DSRStorage,
     "capture": SecondaryCaptureImageStorage,
     "gsps": GrayscaleSoftcopyPresentationStateStorage,
+    "pdf": EncapsulatedPDFStorage,
+    "rejection-note": KeyObjectSelectionDocumentStorage,
 }
-SERIES_DESCRIPTIONS: dict[Kind, str] = {
-    "sr": "Cobb report (automated)",
-    "capture": "Cobb overview (automated)",
-    "gsps": "Cobb lines (automated)",
+SOP_CLASSES = {kind: RESULT_CLASSES[kind] for kind in KINDS}
+SERIES_NAMES: dict[Kind, str] = {
+    "sr": "Cobb report",
+    "capture": "Cobb overview",
+    "gsps": "Cobb lines",
+    "pdf": "Cobb PDF",
+    "rejection-note": "Cobb rejection note",
 }
-SERIES_NUMBERS: dict[Kind, int] = {"capture": 9901, "sr": 9902, "gsps": 9903}
+SERIES_DESCRIPTIONS = {kind: f"{SERIES_NAMES[kind]} (automated)" for kind in KINDS}
+"""Those of a first revision."""
+SERIES_NUMBERS: dict[Kind, int] = {"capture": 9901, "sr": 9902, "gsps": 9903, "pdf": 9904, "rejection-note": 9905}
 
 MANUFACTURER = "The scolionode project"
 PRODUCT = "scolionode"
@@ -37,7 +48,12 @@ _NAMESPACE = uuid.UUID("8d1f6c0e-5b7a-4f43-9a55-3c2e71b0d9a4")
 
 def is_own_result(header: Dataset) -> bool:
     """Whether any scolionode made this instance. It holds when a PACS has changed its UIDs or its patient."""
-    return header.get("ManufacturerModelName") == PRODUCT and header.get("SOPClassUID") in SOP_CLASSES.values()
+    return header.get("ManufacturerModelName") == PRODUCT and header.get("SOPClassUID") in RESULT_CLASSES.values()
+
+
+def is_own_description(description: str, kind: Kind | None = None) -> bool:
+    """Whether a Series Description is that of a result, or of one kind of result, in any revision."""
+    return any(description.startswith(f"{SERIES_NAMES[each]} (") for each in ([kind] if kind else ALL_KINDS))
 
 
 def derived_uid(*parts: object) -> UID:
