@@ -1,7 +1,7 @@
 """Who sends films to the node, and where their results go."""
 
 from ipaddress import IPv6Address, ip_address, ip_network
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -54,10 +54,12 @@ class Source(Section):
 
 
 class Destination(Section):
-    """A DICOM peer, or with `url` a STOW-RS service."""
+    """A DICOM peer; with `url` a STOW-RS service; with `protocol: hl7` a reporting system that speaks MLLP."""
 
     name: str = ""
     """The key of its queue. `Config` fills in a missing one."""
+    protocol: AnyCase[Literal["dicom", "stow", "hl7"]] = "dicom"
+    """A `url` implies `stow`."""
     ae_title: AETitle = ""
     host: Host = ""
     port: Annotated[int, Field(ge=1, le=65535)] = 0
@@ -66,25 +68,49 @@ class Destination(Section):
     password: Secret | None = None
     token: Secret | None = None
     tls: OptionalClientTls = None
-    results: Listed[AnyCase[Kind]] = Field(default=KINDS, min_length=1)
+    results: Listed[AnyCase[Literal[Kind, "hl7"]]] = Field(default=KINDS, min_length=1)
+    """An HL7 destination gets `hl7` alone, and no other does."""
     refusals: bool = True
-    """Whether it gets the SR and the capture that say why a film was not measured."""
+    """Whether it gets the results that say why a film was not measured."""
+    reviewed_only: bool = False
+    """Whether it gets nothing until a person has reviewed the study."""
     timeout_seconds: float = Field(default=30, gt=0, le=3600)
 
     @property
     def address(self) -> str:
+        if self.protocol == "hl7":
+            return f"{self.host}:{self.port}"
         return self.url or f"{self.ae_title}@{self.host}:{self.port}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        implied: dict[str, Any] = {"protocol": "stow"} if data.get("url") else {}
+        if str(data.get("protocol")).lower() == "hl7":
+            implied = {"name": "hl7", "results": ("hl7",)}
+        return data | {key: value for key, value in implied.items() if data.get(key) is None}
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        dicom = {"ae_title": self.ae_title, "host": self.host, "port": self.port}
+        needed = {"dicom": ("ae_title", "host", "port"), "stow": ("url",), "hl7": ("host", "port")}[self.protocol]
+        if any(getattr(self, key) for key in ("ae_title", "host", "port", "url") if key not in needed):
+            raise ValueError(
+                "an HL7 destination has a host and a port; remove ae_title and url"
+                if self.protocol == "hl7"
+                else "keep either url, or ae_title, host and port"
+            )
+        if missing := [key for key in needed if not getattr(self, key)]:
+            forms = "ae_title, host and port, or a url, or protocol: hl7 with host and port"
+            raise ValueError(f"add {' and '.join(missing)}; a destination has {forms}")
+        if {kind == "hl7" for kind in self.results} != {self.protocol == "hl7"}:
+            raise ValueError(
+                "the result hl7 goes with protocol: hl7, and no other result does; correct results"
+            )
         if not self.url:
-            if missing := [key for key, value in dicom.items() if not value]:
-                raise ValueError(f"add {' and '.join(missing)}; a destination has ae_title, host and port, or a url")
             if self.username or self.password or self.token:
                 raise ValueError("username, password and token are for a destination with a url; remove them")
-        elif any(dicom.values()):
-            raise ValueError("keep either url, or ae_title, host and port")
         elif self.tls and not self.url.lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https")
         elif bool(self.username) != bool(self.password) or (self.username and self.token):

@@ -1,7 +1,6 @@
 """One incoming association: who may have it, what may be sent, and the answers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from pydicom import Dataset
 from pydicom.uid import UID
@@ -10,34 +9,17 @@ from pynetdicom.presentation import AllStoragePresentationContexts, Presentation
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from scolio.image.syntaxes import decodable_syntaxes
-from scolionode.config.peers import Source
 from scolionode.config.schema import Config
 from scolionode.transport.channel import C_ECHO, C_STORE, NO_DATA_SET, RESPONSE, Channel, ProtocolError, association
+from scolionode.transport.peers import Caller as Caller
+from scolionode.transport.peers import Offer as Offer
 from scolionode.transport.peers import Status
+from scolionode.transport.peers import Store as Store
 
 STORAGE_CLASSES = frozenset(context.abstract_syntax for context in AllStoragePresentationContexts)
 _STORAGE_ROOT = "1.2.840.10008.5.1.4.1.1."
 _ACCEPTED, _UNKNOWN_CLASS, _UNKNOWN_SYNTAXES = 0, 3, 4
 _LONGEST_DISCARD = 2**32
-
-
-@dataclass(frozen=True)
-class Caller:
-    source: Source
-    address: str
-
-
-@dataclass(frozen=True)
-class Offer:
-    """An instance as its C-STORE command announces it."""
-
-    sop_class_uid: str
-    sop_instance_uid: str
-    transfer_syntax: str
-
-
-Store = Callable[[Caller, Offer, Iterator[memoryview]], Status]
-"""Takes an instance's data set as it arrives. It may answer before it has read all."""
 
 
 class Rejection(Exception):

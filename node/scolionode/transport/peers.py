@@ -2,9 +2,17 @@
 
 import math
 import ssl
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
+
+from scolionode.config.peers import Source
+from scolionode.dicom.identity import VERSION, derived_uid
+
+IMPLEMENTATION_UID = derived_uid("implementation")
+IMPLEMENTATION_VERSION = f"SCOLIO_{VERSION}"[:16]
 
 _DUPLICATE, _RESOURCE_LIMITATION, _PROCESSING_FAILURE = 0x0111, 0x0213, 0x0110
 
@@ -23,6 +31,38 @@ class Status:
 
     code: int = 0
     comment: str = ""
+
+
+@dataclass(frozen=True)
+class Caller:
+    source: Source
+    address: str
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An instance as its C-STORE command announces it."""
+
+    sop_class_uid: str
+    sop_instance_uid: str
+    transfer_syntax: str
+    moved: bool = False
+    """Whether it comes because a C-MOVE with the node's own AE title asked for it."""
+
+
+Store = Callable[[Caller, Offer, Iterator[memoryview]], Status]
+"""Takes an instance's data set as it arrives. It may answer before it has read all."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """An association that we turned down. The titles are the caller's text, and empty when TLS failed."""
+
+    calling: str
+    called: str
+    address: str
+    cause: Literal["calling-ae", "called-ae", "address", "limit", "tls"]
+    message: str
 
 
 @dataclass(frozen=True)
