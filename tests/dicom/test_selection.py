@@ -37,7 +37,8 @@ def reason(header, **rules):
         ({"BodyPartExamined": "CHEST", "SeriesDescription": "Whole-spine AP"}, None),
         ({"BodyPartExamined": "TSPINE", "ProtocolName": "WS Skoliose"}, None),
         ({"ViewPosition": "LL", "StudyDescription": "Scoliosis"}, "lateral"),
-        ({"SeriesDescription": "SPINE LAT"}, "lateral"),
+        ({"SeriesDescription": "SPINE LAT"}, None),
+        ({"ViewPosition": "AP", "SeriesDescription": "Spine lateral curvature"}, None),
         ({"PatientOrientation": ["A", "F"]}, "lateral"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]}, "localiser"),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "SeriesDescription": "Dose Report"}, "description"),
@@ -68,6 +69,10 @@ def test_the_default_rules(header, expected):
 )
 def test_a_sites_own_rules(rules, header, expected):
     assert reason(header, **rules) == expected
+
+
+def test_whole_studies_take_a_lateral():
+    assert passed_over(scrap(ViewPosition="LL"), Selection(), whole_studies=True) is None
 
 
 def test_a_distrusted_orientation_does_not_make_a_lateral():

@@ -156,5 +156,5 @@ def test_small_files_that_claim_a_huge_size_are_refused_under_a_memory_cap(grey,
 
 
 def test_reading_a_header_loads_no_image_library():
-    program = "import sys, scolio.image.header, scolio.image.position; sys.exit('cv2' in sys.modules)"
+    program = "import sys, scolio.image.header, scolio.image.view; sys.exit('cv2' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -90,9 +90,43 @@ def test_oblong_pixels_on_a_turned_film(grey):
     assert radiograph.pixels.shape == grey.shape and radiograph.spacing == pytest.approx(0.4)
 
 
-def test_spacing_with_a_decimal_comma(grey):
-    file = saved(dx(grey, ImagerPixelSpacing=[0.4, 0.8])).getvalue().replace(b"0.4\\0.8", b"0,4\\0,8")
+@pytest.mark.parametrize("written", [b"0,4\\0,8", b"0.4 0.8", b"0.4,0.8", b".4 x .8"])
+def test_spacing_as_it_is_really_written(written, grey):
+    file = saved(dx(grey, ImagerPixelSpacing=[0.4, 0.8])).getvalue().replace(b"0.4\\0.8", written)
     assert read(BytesIO(file)).pixels.shape[1] == 2 * grey.shape[1]
+
+
+@pytest.mark.parametrize("vr", ["UT", "LT", "LO", "OB", "UN"])
+def test_spacing_and_orientation_under_a_wrong_vr(vr, grey):
+    film = dx(grey)
+    for keyword, value in (("ImagerPixelSpacing", "0.4\\0.8 "), ("PatientOrientation", "R\\F ")):
+        film.add_new(keyword, vr, value.encode() if vr in ("OB", "UN") else value)
+    radiograph = read(saved(film))
+    assert (radiograph.pixels.shape[1], radiograph.right_side) == (2 * grey.shape[1], "right")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "detector", "patient"),
+    [
+        ({}, 0.4, None),
+        ({"PixelSpacing": [0.4, 0.4]}, 0.4, None),
+        ({"PixelSpacing": [0.32, 0.32]}, 0.4, 0.32),
+        (
+            {"PixelSpacing": [0.3, 0.3], "PixelSpacingCalibrationType": "FIDUCIAL", "ImagerPixelSpacing": None},
+            None,
+            0.3,
+        ),
+        ({"EstimatedRadiographicMagnificationFactor": 1.25}, 0.4, 0.32),
+        ({"EstimatedRadiographicMagnificationFactor": 1.25, "PixelSpacing": [0.3, 0.3]}, 0.4, 0.3),
+        *(({"EstimatedRadiographicMagnificationFactor": factor}, 0.4, None) for factor in (0, 1, 115)),
+        ({"PixelSpacing": [0.8, 0.8]}, None, None),
+        *(({"ImagerPixelSpacing": [size, size]}, None, None) for size in ("1e300", "1e-300", "400")),
+    ],
+    ids=str,
+)
+def test_the_plane_that_a_spacing_holds_for(attributes, detector, patient, grey):
+    radiograph = read(dx(grey, **attributes))
+    assert (radiograph.spacing, radiograph.patient_spacing) == pytest.approx((detector, patient))
 
 
 @pytest.mark.parametrize("attributes", [{"PixelAspectRatio": [1, 2]}, {"ImagerPixelSpacing": [0.4, 400]}])

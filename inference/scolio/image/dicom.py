@@ -8,10 +8,11 @@ from scolio.image.decoding import decode
 from scolio.image.framing import Framing
 from scolio.image.header import PIXEL_GROUP, check_image
 from scolio.image.orientation import Orientation, orientation
-from scolio.image.position import conditions, is_lateral
-from scolio.image.radiograph import Radiograph, StatedView
+from scolio.image.posture import conditions, posture
+from scolio.image.radiograph import Radiograph
 from scolio.image.spacing import pixel_size
 from scolio.image.tone import brightness, padding_range
+from scolio.image.view import stated_view
 
 
 def split(dataset: Dataset) -> tuple[Dataset, Dataset]:
@@ -37,12 +38,15 @@ def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool) -> Rad
         mask = stored >= padded[0]
         mask &= stored <= padded[1]
         padding = framing.shrunk(mask.view(np.uint8) * np.uint8(255)) > 0
+    shrinking = framing.stored[0] / framing.size[0]
     return Radiograph(
         pixels=framing.upright(brightness(framing.shrunk(stored), header, padding)),
         to_stored=framing.to_stored,
         stored_shape=framing.stored,
         right_side=lie.right_side,
-        spacing=None if size.height_mm is None else size.height_mm * framing.stored[0] / framing.size[0],
-        stated_view=StatedView("lateral", True) if is_lateral(header, trust_orientation=trust_orientation) else None,
+        spacing=size.detector_mm and size.detector_mm * shrinking,
+        patient_spacing=size.patient_mm and size.patient_mm * shrinking,
+        stated_view=stated_view(header, trust_orientation=trust_orientation),
+        posture=posture(header),
         conditions=conditions(header),
     )

@@ -9,7 +9,7 @@ from scolio.arrays import Floats, transform
 
 Side = Literal["left", "right"]
 View = Literal["frontal", "lateral"]
-Condition = Literal["bending", "supine", "in-brace"]
+Condition = Literal["bending", "traction", "supine", "in-brace"]
 Posture = Literal["standing", "sitting", "supine", "bending", "traction", "in-brace"]
 
 WORKING_SIZE = 3072

@@ -1,11 +1,14 @@
 """Attribute values as devices really write them: absent, empty, multiple or malformed."""
 
 import math
+import re
 from collections.abc import MutableSequence
 from typing import Any
 
 from pydicom import Dataset
+from pydicom.datadict import dictionary_VR
 from pydicom.errors import BytesLengthException
+from pydicom.valuerep import ALLOW_BACKSLASH, STR_VR
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
@@ -14,6 +17,12 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
         value = dataset.get(keyword)
     except (BytesLengthException, EOFError, NotImplementedError, OSError, OverflowError, ValueError):
         return []
+    vr = dictionary_VR(keyword)
+    # Under a wrong VR, such as UT or OB, several values arrive as one.
+    if isinstance(value, bytes) and vr in STR_VR:
+        value = value.decode("latin-1").rstrip("\0 ")
+    if isinstance(value, str) and "\\" in value and vr not in ALLOW_BACKSLASH:
+        return value.split("\\")
     if isinstance(value, MutableSequence):
         return list(value)
     return [] if value is None or value == "" else [value]
@@ -24,8 +33,9 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
 
 
 def text(dataset: Dataset, keyword: str) -> str:
-    """The attribute in capitals, without padding."""
-    return " ".join(map(str, values(dataset, keyword))).strip().upper()
+    """The attribute on one line, without padding, with backslashes between its values. A code string is in capitals."""
+    line = re.sub(r"[\x00-\x1f\x7f]+", " ", "\\".join(map(str, values(dataset, keyword)))).strip()
+    return line.upper() if dictionary_VR(keyword) == "CS" else line
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:

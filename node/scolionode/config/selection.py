@@ -47,7 +47,7 @@ class Selection(Section):
     )
     modalities: Terms = ("CR", "DX", "DR", "RG", "OT", "SC")
     views: Terms = ()
-    """View Position. A lateral or oblique view is passed over whatever this says."""
+    """View Position. Without `studies`, a lateral or oblique view is passed over whatever this says."""
     body_parts: Terms = (
         "SPINE",
         "WHOLESPINE",

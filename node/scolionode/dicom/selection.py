@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pydicom import Dataset
 from pydicom.uid import UID
 
-from scolio.image.position import descriptions, is_lateral
+from scolio.image.descriptions import descriptions
 from scolio.image.values import items, text, values
+from scolio.image.view import stated_view
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_result
 from scolionode.spool.records import Verdict
@@ -16,8 +17,13 @@ NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""
 
 
-def passed_over(header: Dataset, rules: Selection, *, trust_orientation: bool = True) -> Verdict | None:
-    """Why an instance is not to be measured, or None for a film that is. A reason quotes no free text."""
+def passed_over(
+    header: Dataset, rules: Selection, *, trust_orientation: bool = True, whole_studies: bool = False
+) -> Verdict | None:
+    """Why an instance is not to be measured, or None for a film that is. A reason quotes no free text.
+
+    A node that reports whole studies takes every view. Words in a description never rule a view out.
+    """
     sop_class = UID(text(header, "SOPClassUID"))
     if is_own_result(header):
         return _skip("own-result", "It is one of the node's own results.")
@@ -30,7 +36,8 @@ def passed_over(header: Dataset, rules: Selection, *, trust_orientation: bool = 
         return _skip("localiser", "Its Image Type says that it is a localiser.")
     if _mentions([text(header, "SeriesDescription")], rules.skip_descriptions):
         return _skip("description", "Its series description matches selection.skip_descriptions.")
-    if is_lateral(header, trust_orientation=trust_orientation):
+    stated = stated_view(header, trust_orientation=trust_orientation)
+    if not whole_studies and stated and stated.coded and stated.view != "frontal":
         return _skip("lateral", "Its header says that the view is lateral or oblique.")
     if view := _unlisted([text(header, "ViewPosition")], rules.views):
         return _skip("view", f"Its view, {view}, is not in selection.views.")

@@ -8,7 +8,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.valuerep import TM
 
 from scolio.followup.prior import Patient
-from scolio.image.values import items, values
+from scolio.image.values import items, text
 
 _SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O", "OTHER": "O"}
 _ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
@@ -17,10 +17,10 @@ _ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNu
 def patient_of(header: Dataset) -> Patient:
     qualifiers = next(iter(items(header, "IssuerOfPatientIDQualifiersSequence")), Dataset())
     return Patient(
-        id=_text(header, "PatientID"),
-        issuer=_text(header, "IssuerOfPatientID"),
+        id=text(header, "PatientID"),
+        issuer=text(header, "IssuerOfPatientID"),
         birth_date=_date(header, "PatientBirthDate"),
-        universal_issuer=_text(qualifiers, "UniversalEntityID"),
+        universal_issuer=text(qualifiers, "UniversalEntityID"),
     )
 
 
@@ -40,7 +40,7 @@ def subject_of(header: Dataset) -> Dataset:
         "PatientID": patient.id,
         "PatientName": _name(header, "PatientName"),
         "PatientBirthDate": patient.birth_date,
-        "PatientSex": _SEXES.get(_text(header, "PatientSex").upper(), ""),
+        "PatientSex": _SEXES.get(text(header, "PatientSex"), ""),
         "StudyInstanceUID": header.StudyInstanceUID,
         "StudyDate": _date(header, "StudyDate"),
         "StudyTime": _time(header, "StudyTime"),
@@ -51,7 +51,7 @@ def subject_of(header: Dataset) -> Dataset:
     optional = {
         "IssuerOfPatientID": patient.issuer,
         "PatientAge": _matching(header, "PatientAge", r"[0-9]{3}[DWMY]"),
-        "StudyDescription": _text(header, "StudyDescription").replace("\\", "/").encode()[:64].decode(errors="ignore"),
+        "StudyDescription": text(header, "StudyDescription").replace("\\", "/").encode()[:64].decode(errors="ignore"),
     }
     subject = Dataset()
     for keyword, value in (required | {keyword: value for keyword, value in optional.items() if value}).items():
@@ -63,18 +63,14 @@ def subject_of(header: Dataset) -> Dataset:
     return subject
 
 
-def _text(header: Dataset, keyword: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f]+", " ", "\\".join(map(str, values(header, keyword)))).strip()
-
-
 def _matching(header: Dataset, keyword: str, pattern: str) -> str:
-    text = _text(header, keyword)
-    return text if re.fullmatch(pattern, text) else ""
+    found = text(header, keyword)
+    return found if re.fullmatch(pattern, found) else ""
 
 
 def _name(header: Dataset, keyword: str) -> str:
     """A name has five components at most: further ones join the fifth."""
-    groups = [group.split("^") for group in _text(header, keyword).split("=")]
+    groups = [group.split("^") for group in text(header, keyword).split("=")]
     return "=".join("^".join([*parts[:4], " ".join(parts[4:]).strip()][: len(parts)]) for parts in groups)
 
 
