@@ -11,13 +11,15 @@ from queue import Empty, SimpleQueue
 from scolio.errors import ModelError
 from scolio.image.header import read_header
 from scolio.measurements.assessment import Assessment
+from scolio.measurements.film_assessment import assessment_of
 from scolionode.config.peers import Destination, Source
 from scolionode.config.schema import Config
-from scolionode.dicom.identity import KINDS, Kind
+from scolionode.dicom.identity import Kind
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.loop import Loop
 from scolionode.pipeline.priors.search import Pending, PriorSearch
-from scolionode.pipeline.tasks import Assess, Assessed, Build, Built, Draw, Loaded, Setup
+from scolionode.pipeline.studies import report_study
+from scolionode.pipeline.tasks import Film, Loaded, Setup, Study, Wanted
 from scolionode.pipeline.worker import Worker, WorkerFailure
 from scolionode.spool import Job, Spool
 from scolionode.spool.records import Verdict
@@ -60,15 +62,16 @@ class Measurer(Loop):
     def __init__(self, shop: Workshop) -> None:
         super().__init__("measurer")
         self._shop, self._config, self._spool = shop, shop.config, shop.spool
-        self._worker: Worker | None = None
+        config = shop.config
+        setup = Setup(config.model, config.runtime, config.threads, config.listen.ae_title, None, config.logging)
+        self._worker = Worker(setup, config.limits.measure_seconds, shop.journal.metrics.worker_restarted)
         self._job: Job | None = None
         self.first_load: Future[Loaded] = Future()
         self.problem: str | None = "the model is loading"
 
     def stop(self, deadline: float) -> None:
         super().stop(deadline if self.first_load.done() else 0)
-        if self._worker:
-            self._worker.kill()
+        self._worker.close()
 
     def work(self) -> float | None:
         while not self.stopped:
@@ -88,15 +91,8 @@ class Measurer(Loop):
         return None
 
     def _ready_worker(self) -> Worker | None:
-        if self._worker and self._worker.alive:
-            return self._worker
-        config = self._config
         try:
-            if self._worker:
-                self._shop.journal.metrics.worker_restarted()
-            setup = Setup(config.model, config.runtime, config.threads, config.listen.ae_title, config.logging)
-            self._worker = Worker(setup)
-            loaded = self._worker.loaded()
+            loaded = self._worker.load()
         except (ModelError, OSError) as error:
             self.problem = f"the model cannot be loaded: {error}"
             if not self.first_load.done():
@@ -116,12 +112,8 @@ class Measurer(Loop):
         except Empty:
             return False
         if upload.outcome.set_running_or_notify_cancel():
-            seconds = self._config.limits.measure_seconds
-            try:
-                assessed: Assessed = worker.ask(Assess(upload.path), seconds)
-                upload.outcome.set_result((assessed.assessment, worker.ask(Draw(), seconds)))
-            except WorkerFailure as failure:
-                upload.outcome.set_result(unanswered(failure.code, str(failure)))
+            outcome = report_study(worker, Study((Film(upload.path),), wanted=Wanted(picture=True)))
+            upload.outcome.set_result((assessment_of(outcome.report.films[0]), outcome.picture))
         return True
 
     def _process(self, worker: Worker, job: Job) -> None:
@@ -149,20 +141,23 @@ class Measurer(Loop):
         return Source(ae_title=job.source, trust_orientation=all(each.trust_orientation for each in sources))
 
     def _measure(self, worker: Worker, job: Job, source: Source, set_aside: bool) -> None:
-        film, seconds = self._spool.files.film(job.id), self._config.limits.measure_seconds
+        film = self._spool.files.film(job.id)
         destinations = self._config.destinations_of(source)
         times = {"wait": max(0.0, time.time() - job.received)}
         search = Pending() if set_aside else self._search(film, destinations)
         failure = (job.reason_code or "crash", f"{job.reason} It was set aside.") if set_aside else None
-        assessed: Assessed = worker.ask(Assess(film, source.trust_orientation, failure), seconds)
-        assessment, waiting = assessed.assessment, time.perf_counter()
+        films = [Film(film, None, source.trust_orientation, failure=failure)]
+        assessed = worker.stages.measure(films[0])
+        assessment, waiting = assessment_of(assessed.film), time.perf_counter()
         measured = assessment.status == "measured"
         priors, building = (search if measured else Pending()).wait(), time.perf_counter()
         routes = {each.name: each.results for each in destinations if measured or each.refusals}
         # The status page shows the capture, wherever it goes.
         wanted: set[Kind] = {"capture", *(kind for kinds in routes.values() for kind in kinds)}
-        task = Build(tuple(kind for kind in KINDS if kind in wanted), self._spool.predecessor(job), priors.reports)
-        built: Built = worker.ask(task, seconds)
+        report = worker.stages.compose(films, [assessed.film], priors.reports)
+        built = worker.stages.render(report, films, Wanted(tuple(wanted), predecessor=self._spool.predecessor(job)))
+        if built.problem:
+            raise WorkerFailure("error", "The results could not be made.")
         times |= assessed.times | {"priors": building - waiting, "results": time.perf_counter() - building}
         verdict = Verdict(assessment.status, assessment.reason_code, assessment.reason)
         note = priors.problem and f"Earlier reports may have been missed: {priors.problem}."

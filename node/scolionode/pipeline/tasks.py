@@ -1,25 +1,33 @@
-"""What the node and a worker process say to each other."""
+"""What goes to a worker process, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
+from pydicom import Dataset
+
+from scolio.followup.comparison import Reference
 from scolio.followup.prior import Report
-from scolio.measurements.assessment import Assessment
+from scolio.image.radiograph import Radiograph
+from scolio.measurements.film import FilmReport
+from scolio.runtime import Choice
+from scolio.study import StudyReport
 from scolionode.config.monitoring import LogSettings
-from scolionode.dicom.identity import Kind
-from scolionode.spool.records import Encoded
+from scolionode.spool.records import Encoded, ResultKind
 
 
 @dataclass(frozen=True)
 class Setup:
     """The first message. Its answer is a `Loaded`, or the `ModelError`."""
 
-    model: Path | None
-    runtime: Literal["auto", "tensorrt", "cpu"]
-    threads: int | None
-    station: str
-    logging: LogSettings
+    model: Path | None = None
+    runtime: Choice = "auto"
+    threads: int | None = None
+    station: str = ""
+    """The node's AE title."""
+    font: Path | None = None
+    """For the PDF."""
+    logging: LogSettings | None = None
+    """None for a command, which says itself what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -29,43 +37,77 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Assess:
-    """Answered with an `Assessed`. The worker keeps the film for the `Build` or `Draw` that follows."""
+class Film:
+    """A DICOM file or a picture."""
 
     path: Path
+    source: str | None = None
+    """What the report calls it."""
     trust_orientation: bool = True
+    anyway: bool = False
+    """An admin has asked for it, so the pixels decide the view, whatever the header says."""
     failure: tuple[str, str] | None = None
     """A code and a reason. With these the film has been set aside, and its pixels are left alone."""
+    heading: bytes | None = None
+    """Stands in for the header of a file that has been deleted."""
 
 
 @dataclass(frozen=True)
-class Assessed:
-    assessment: Assessment
-    times: dict[str, float]
+class Measured:
+    film: FilmReport
+    header: Dataset | None = None
+    """None for a picture, and for a file whose header cannot be read."""
+    heading: bytes | None = None
+    """A small DICOM file with the film's UIDs, patient and study."""
+    image_digest: str = ""
+    """The same for two films on which the same landmarks mean the same."""
+    times: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Build:
-    """Answered with a `Built`."""
+class Wanted:
+    """The outputs to make of a report."""
 
-    kinds: tuple[Kind, ...]
-    predecessor: bytes | None
-    """The heading of the film's last SR."""
-    priors: tuple[Report, ...]
+    kinds: tuple[ResultKind, ...] = ()
+    picture: bool = False
+    radiographs: bool = False
+    predecessor: bytes | None = None
+    """The heading of the study's last SR."""
+    superseded: tuple[Reference, ...] = ()
+    """What a rejection note withdraws."""
+    reviewed_before: bool = False
+    """Whether an earlier revision was a person's, so that an HL7 message corrects a final result."""
 
 
 @dataclass(frozen=True)
-class Built:
-    results: tuple[Encoded, ...]
+class Rendered:
+    results: tuple[Encoded, ...] = ()
+    picture: bytes = b""
+    """PNG. Empty when no film could be decoded."""
+    radiographs: tuple[Radiograph | None, ...] = ()
+    """One for each film, as decoded."""
+    problem: str | None = None
+    """Why the results that were wanted could not be made."""
 
 
 @dataclass(frozen=True)
-class Draw:
-    """Answered with the capture as PNG bytes."""
+class Study:
+    """Files to report together."""
+
+    films: tuple[Film, ...]
+    priors: tuple[Report, ...] = ()
+    wanted: Wanted = Wanted()
+    whole_only: bool = False
+    """Refuses every film but a whole frontal one, as `measure` does."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Rendered):
+    report: StudyReport
+    headers: tuple[Dataset | None, ...]
+    """One for each film."""
 
 
 @dataclass(frozen=True)
 class Fault:
     """The answer to a task that raised an error."""
-
-    error_type: str

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -26,26 +27,31 @@ def main(descriptor: int) -> None:
 
 def _serve(node: Connection) -> None:
     from scolio.errors import ModelError
-    from scolionode.pipeline.examiner import Examiner
     from scolionode.pipeline.monitoring.logs import configure_logging
+    from scolionode.pipeline.stages import Stages
     from scolionode.pipeline.tasks import Fault, Loaded
 
     setup = node.recv()
-    configure_logging(setup.logging)
+    if setup.logging:
+        configure_logging(setup.logging)
+    else:
+        # pydicom warns about every malformed value, and quotes it.
+        warnings.simplefilter("ignore")
+        logging.getLogger("scolionode.pipeline").setLevel(logging.CRITICAL)
     try:
-        examiner = Examiner(setup)
+        stages = Stages(setup)
     except ModelError as error:
         node.send(error)
         return
     gc.freeze()  # Collections then skip the libraries' objects, which would cost some films tens of milliseconds.
-    node.send(Loaded(examiner.model.version, examiner.model.runtime))
+    node.send(Loaded(stages.model.version, stages.model.runtime))
     while True:
-        task = node.recv()
+        stage, arguments, keywords = node.recv()
         try:
-            answer: object = examiner.do(task)
-        except Exception as error:
+            answer = getattr(stages, stage)(*arguments, **keywords)
+        except Exception:
             _log.exception("A worker failed on a film")
-            answer = Fault(type(error).__name__)
+            answer = Fault()
         node.send(answer)
 
 

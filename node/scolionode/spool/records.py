@@ -8,6 +8,7 @@ from scolio.measurements.assessment import Assessment
 from scolionode.dicom.identity import Kind
 
 State = Literal["queued", "measuring", "measured", "refused", "skipped", "failed"]
+ResultKind = Kind | Literal["hl7"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,7 @@ class Encoded:
     """A whole DICOM file."""
     heading: bytes | None = None
     """An SR without its content. It outlasts the file, so that a later SR can name this one as its predecessor."""
+    series_uid: str = ""
 
 
 @dataclass(frozen=True)

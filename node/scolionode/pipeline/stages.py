@@ -1,0 +1,163 @@
+"""The pipeline, which runs in a worker process: measure each film, compose the report, render its outputs."""
+
+import logging
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+from pydicom import Dataset, dcmread
+from pydicom.uid import ExplicitVRLittleEndian
+
+from scolio.errors import UnreadableError
+from scolio.followup.prior import Report
+from scolio.image.header import read_header
+from scolio.image.radiograph import Radiograph
+from scolio.image.reading import read_with_header
+from scolio.measurements.film import FilmReport
+from scolio.model import Model
+from scolio.study import StudyReport
+from scolionode.dicom.identity import ALL_KINDS, derived_uid, is_own_result
+from scolionode.dicom.subject import subject_of
+from scolionode.outputs import results as outputs
+from scolionode.outputs.results import Result, Source
+from scolionode.pipeline.priors.compared import compared_report
+from scolionode.pipeline.tasks import Film, Measured, Rendered, Setup, Wanted
+from scolionode.spool.records import Encoded
+
+_FILMS_KEPT = 4
+"""Decoded films that wait for their study's outputs. Any others are decoded again."""
+_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
+_OWN_RESULT = "This is one of scolionode's own results, not a film."
+
+_log = logging.getLogger(__name__)
+
+
+class Stages:
+    def __init__(self, setup: Setup) -> None:
+        self.model = Model(setup.model, setup.runtime, setup.threads)
+        self._setup = setup
+        self._decoded: dict[Film, Source] = {}
+        if setup.station:
+            outputs.warm_up()
+
+    def measure(self, film: Film) -> Measured:
+        started, in_network = time.perf_counter(), self._network_seconds()
+        header, radiograph, times = None, None, {}
+        try:
+            if film.failure:
+                raise UnreadableError(film.failure[1], film.failure[0])
+            header, radiograph = read_with_header(film.path, trust_orientation=film.trust_orientation)
+        except UnreadableError as error:
+            header = _header(film)
+            report = self._unmeasured(status="failed", reason=str(error), reason_code=error.code)
+        else:
+            decoded = time.perf_counter()
+            if header is not None and is_own_result(header):
+                radiograph = None
+                report = self._unmeasured(status="refused", reason=_OWN_RESULT, reason_code="own-result")
+            else:
+                report = self.model.report_film(replace(radiograph, stated_view=None) if film.anyway else radiograph)
+            network = self._network_seconds() - in_network
+            times = {"decode": decoded - started, "network": network, "curves": time.perf_counter() - decoded - network}
+        self._decoded = dict([*self._decoded.items(), (_key(film), Source(header, radiograph))][-_FILMS_KEPT:])
+        uid = str(header.SOPInstanceUID) if header is not None and header.get("SOPInstanceUID") else None
+        report = replace(report, source=film.source, uid=uid)
+        return Measured(report, header, _heading(header), _digest(radiograph), times)
+
+    def compose(
+        self, films: Sequence[Film], reports: Sequence[FilmReport], priors: Sequence[Report], **signature: Any
+    ) -> StudyReport:
+        """`signature` is the author and the review of a person's revision."""
+        headers = [self._source(film, pixels=False).header for film in films]
+        return compared_report(reports, headers, priors, self.model.version, **signature)
+
+    def decode(self, film: Film) -> Radiograph | None:
+        return self._source(film, pixels=True).radiograph
+
+    def render(self, report: StudyReport, films: Sequence[Film], wanted: Wanted) -> Rendered:
+        sources = [
+            self._source(film, pixels=each.frame is not None) for film, each in zip(films, report.films, strict=True)
+        ]
+        for film in films:
+            self._decoded.pop(_key(film), None)
+        radiographs, picture = tuple(source.radiograph for source in sources), BytesIO()
+        if wanted.picture and any(radiographs):
+            outputs.draw_report(report, sources).save(picture, "PNG", compress_level=1)
+        rendered = Rendered((), picture.getvalue(), radiographs if wanted.radiographs else ())
+        if not wanted.kinds or all(source.header is None for source in sources):
+            return rendered
+        try:
+            return replace(rendered, results=tuple(self._results(report, sources, wanted)))
+        except Exception as error:  # An untidy header must not cost the report and the picture.
+            _log.exception("The results could not be made")
+            return replace(rendered, problem=str(error) if isinstance(error, ValueError) else type(error).__name__)
+
+    def _results(self, report: StudyReport, sources: Sequence[Source], wanted: Wanted) -> list[Encoded]:
+        last = dcmread(BytesIO(wanted.predecessor)) if wanted.predecessor else None
+        kinds = [kind for kind in ALL_KINDS if kind in wanted.kinds]
+        setup = self._setup
+        results = outputs.build_results(
+            report, sources, kinds, predecessor=last, station=setup.station, font=setup.font
+        )
+        return list(map(_encode, results))
+
+    def _source(self, film: Film, *, pixels: bool) -> Source:
+        if kept := self._decoded.get(_key(film)):
+            return kept
+        if pixels:
+            with suppress(UnreadableError):
+                return Source(*read_with_header(film.path, trust_orientation=film.trust_orientation))
+        return Source(_header(film), None)
+
+    def _unmeasured(self, **outcome: Any) -> FilmReport:
+        return FilmReport(model_version=self.model.version, runtime=self.model.runtime, **outcome)
+
+    def _network_seconds(self) -> float:
+        return sum(network.seconds for network in self.model.networks.values())
+
+
+def _key(film: Film) -> Film:
+    return Film(film.path, trust_orientation=film.trust_orientation)
+
+
+def _header(film: Film) -> Dataset | None:
+    try:
+        return read_header(film.path)
+    except UnreadableError:
+        return dcmread(BytesIO(film.heading)) if film.heading else None
+
+
+def _heading(header: Dataset | None) -> bytes | None:
+    if header is None or not all(map(header.get, _UIDS)):
+        return None
+    heading = subject_of(header)
+    heading.SpecificCharacterSet = "ISO_IR 192"
+    for keyword in _UIDS:
+        heading.add(header[keyword])
+    heading.ensure_file_meta()
+    heading.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    return _file(heading)
+
+
+def _digest(radiograph: Radiograph | None) -> str:
+    if radiograph is None:
+        return ""
+    geometry = radiograph.to_stored.tolist(), radiograph.right_side, radiograph.spacing, radiograph.patient_spacing
+    return derived_uid(zlib.crc32(radiograph.pixels.tobytes()), geometry)
+
+
+def _encode(result: Result) -> Encoded:
+    heading = _file(outputs.heading_of(result.dataset)) if result.kind == "sr" else None
+    uids = result.reference
+    content = _file(result.dataset)
+    return Encoded(result.kind, uids.sop_class_uid, uids.sop_instance_uid, content, heading, uids.series_uid)
+
+
+def _file(dataset: Dataset) -> bytes:
+    file = BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    return file.getvalue()

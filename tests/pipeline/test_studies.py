@@ -1,0 +1,41 @@
+"""The pipeline as the commands use it."""
+
+from contextlib import closing
+from io import BytesIO
+
+import psutil
+import pytest
+from PIL import Image
+from pydicom import dcmread
+
+from scolio.errors import ModelError
+from scolionode.dicom.identity import KINDS
+from scolionode.pipeline.studies import report_studies
+from scolionode.pipeline.tasks import Film, Setup, Study, Wanted
+from tests.films import dx, phantom
+from tests.pipeline.parts import saved, scrap
+
+
+@pytest.mark.usefixtures("poison")
+def test_outcomes_come_in_order_and_a_crash_costs_one_film(tmp_path):
+    film, before = dx(), psutil.Process().children()
+    Image.fromarray(phantom().pixels).save(picture := tmp_path / "picture.png")
+    paths = [saved(film, tmp_path / "film.dcm"), saved(scrap(ImageComments="POISON CRASH"), tmp_path / "bad.dcm")]
+    studies = [Study((Film(path, path.name),), wanted=Wanted(KINDS, picture=True)) for path in [*paths, picture]]
+    with closing(report_studies(Setup(runtime="cpu", threads=1), studies, workers=2)) as outcomes:
+        dicom, crashed, drawn = outcomes
+    assert [(each.report.films[0].source, each.report.films[0].status) for each in (dicom, crashed, drawn)] == [
+        ("film.dcm", "measured"),
+        ("bad.dcm", "failed"),
+        ("picture.png", "measured"),
+    ]
+    assert {each.kind: dcmread(BytesIO(each.content)).PatientID for each in dicom.results} == dict.fromkeys(
+        KINDS, film.PatientID
+    )
+    assert (drawn.results, drawn.headers, Image.open(BytesIO(drawn.picture)).format) == ((), (None,), "PNG")
+    assert psutil.Process().children() == before
+
+
+def test_a_model_that_does_not_load_is_the_callers_error(tmp_path):
+    with pytest.raises(ModelError, match="no-model"):
+        list(report_studies(Setup(tmp_path / "no-model"), [Study((Film(tmp_path),))]))
