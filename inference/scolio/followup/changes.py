@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import copysign, hypot
 
-from scolio.followup.alignment import Alignment, align
 from scolio.followup.comparison import CurveChange, Visit
 from scolio.followup.eligibility import day
 from scolio.followup.prior import Report
 from scolio.landmarks.spine import Spine
+from scolio.measurements.alignment import Alignment, align
 from scolio.measurements.assessment import Curve
 from scolio.measurements.curves import Span, between
 

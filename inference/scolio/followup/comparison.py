@@ -103,6 +103,13 @@ class Comparison:
             return f"No curve of 10° or more in {prior} either."
         return f"Against {prior}, {'; '.join(curve.text for curve in self.curves)}."
 
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """All that there is to say, in order: the summary, the changes that it leaves out, and the notes."""
+        others = [f"{change.text}." for change in self.curves if change.text not in self.summary]
+        notes = [f"{change.upper_end} to {change.lower_end}: {change.note}" for change in self.curves if change.note]
+        return (self.summary, *others, *notes)
+
     def to_dict(self) -> dict[str, Any]:
         """The `comparison` key of `scolionode measure --json`."""
         derived = {"possible_progression": self.possible_progression, "summary": self.summary}

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pydicom.uid import Comprehensive3DSRStorage
 
-from scolio.followup.alignment import align
 from scolio.followup.changes import PROGRESSION, Aligned, curve_changes, lay_over, spine_of
 from scolio.followup.comparison import Comparison, Reference
 from scolio.followup.eligibility import day, earlier, standing
 from scolio.followup.prior import Report
+from scolio.measurements.alignment import align
 
 REASONS = {
     "not-standing": "Bending, supine and in-brace films are not compared.",

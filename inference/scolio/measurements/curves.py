@@ -65,30 +65,47 @@ def between(spine: Spine, upper: int, lower: int) -> Span:
     return Span(upper, lower, float(angle_matrix(spine)[upper, lower]))
 
 
+def between_levels(spine: Spine, upper: str, lower: str) -> Span:
+    return between(spine, spine.levels.index(upper), spine.levels.index(lower))
+
+
 def find_curves(spine: Spine) -> tuple[tuple[Span, ...], float]:
     """The curves of 10 degrees or more from head to foot, and the largest angle found, which may be less."""
-    if spine.ends is not None:
-        spans = [between(spine, upper, lower) for upper, lower in pairwise(spine.ends)]
-    else:
-        spans = _svd_spans(spine)
-    curves = tuple(span for span in spans if span.cobb >= THRESHOLD)
-    return curves, max((span.cobb for span in spans), default=0.0)
+    spans = _spans(spine)
+    return tuple(span for span in spans if span.cobb >= THRESHOLD), max((span.cobb for span in spans), default=0.0)
+
+
+def largest_span(spine: Spine) -> Span | None:
+    """The stretch with the largest angle, whether or not that makes a curve."""
+    return max(_spans(spine), key=lambda span: span.cobb, default=None)
+
+
+def _spans(spine: Spine) -> list[Span]:
+    if spine.ends is None:
+        return _svd_spans(spine)
+    return [between(spine, upper, lower) for upper, lower in pairwise(spine.ends)]
 
 
 def _svd_spans(spine: Spine) -> list[Span]:
-    # L5 tilts with the sacrum, so it ends no curve.
-    count = len(spine.levels) - (spine.levels[-1] == "L5")
-    matrix = angle_matrix(spine)[:count, :count]
+    # C7 tilts with the neck, and the last lumbar vertebra with the sacrum, so neither ends a curve.
+    start, stop = int(spine.levels[0] == "C7"), len(spine.levels) - (spine.levels[-1] in ("L5", "L6"))
+    if stop - start < 3:
+        return []
+    spans = _matrix_spans(angle_matrix(spine)[start:stop, start:stop], spine.levels[start:stop])
+    return [Span(span.upper + start, span.lower + start, span.angle) for span in spans]
+
+
+def _matrix_spans(matrix: Floats, levels: tuple[str, ...]) -> list[Span]:
     component = first_component(matrix)
-    ends = _extrema(component, spine.levels)
+    ends = _extrema(component, levels)
     while True:
         spans = _most_tilted(matrix, component, ends)
         small = [index for index, span in enumerate(spans) if span is None or span.cobb < THRESHOLD]
         if not small:
             return [span for span in spans if span is not None]
         if len(spans) == 1:
-            upper, lower = divmod(int(np.triu(np.abs(matrix), 2).argmax()), count)
-            return [between(spine, upper, lower)]
+            upper, lower = divmod(int(np.triu(np.abs(matrix), 2).argmax()), len(matrix))
+            return [Span(upper, lower, float(matrix[upper, lower]))]
         index = min(small, key=lambda i: round(abs(component[ends[i]] - component[ends[i + 1]]), _DIGITS))
         # Dropping an inner stretch merges its two neighbours, which bend the same way.
         first, last = index + (index == len(spans) - 1), index + (index > 0)
@@ -166,8 +183,20 @@ def wedging_index(spine: Spine, span: Span) -> float:
     return float(np.abs(np.diag(angle_matrix(spine)))[span.upper : span.lower + 1].mean())
 
 
-def region(apex_level: str) -> Region:
-    if apex_level in ("T12", "L1"):
+def runs_off(spine: Spine, span: Span) -> tuple[str, ...]:
+    """Its end vertebrae that are the last on the film, where the next one could have been the true end."""
+    top = span.upper == 0 and spine.levels[0] not in ("C7", "T1")
+    bottom = span.lower == len(spine.levels) - 1 and spine.levels[-1] not in ("L4", "L5", "L6")
+    return spine.levels[:1] * top + spine.levels[-1:] * bottom
+
+
+def last_thoracic(levels: tuple[str, ...]) -> str:
+    """T12, or T11 or T13 in a spine that a reviewer has given 11 or 13 ribs."""
+    return levels[levels.index("L1") - 1] if "L1" in levels[1:] else "T12"
+
+
+def region(apex_level: str, last_rib: str = "T12") -> Region:
+    if apex_level in (last_rib, "L1"):
         return "thoracolumbar"
     if apex_level.startswith("L"):
         return "lumbar"

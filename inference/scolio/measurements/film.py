@@ -9,7 +9,7 @@ from scolio.arrays import Floats, transform
 from scolio.image.radiograph import Condition, Posture, Radiograph, Side, View
 from scolio.landmarks.landmarks import Landmarks, PointName
 from scolio.landmarks.spine import Spine
-from scolio.measurements.assessment import Curve, Doubt, Point, Vertebra
+from scolio.measurements.assessment import Convexity, Curve, Doubt, Point, Vertebra
 from scolio.measurements.curves import Severity
 from scolio.measurements.measurement import Measurement, Omission
 
@@ -67,6 +67,18 @@ class FilmReport:
     view: View | None = None
     posture: Posture | None = None
     conditions: tuple[Condition, ...] = ()
+    bend: Convexity | None = None
+    """On a bending film, the side that the trunk leans to. None when the lean is too slight to tell."""
+    bent_by_lean: bool = False
+    """The header gives no posture, and the film's lean shows that it is a bending film."""
+    stitched: bool = False
+    """The header says that this image was put together from others."""
+    parts: tuple[str, ...] = ()
+    """The SOP Instance UIDs of those, where the header lists them."""
+    reviewed: bool = False
+    """A person has signed this film's landmarks."""
+    never_prior: bool = False
+    """A reviewer has ruled it out of follow-up."""
     front: Side | None = None
     """On a lateral film, the side of the upright image that the patient faces."""
     frame: Frame | None = field(default=None, repr=False)
@@ -76,11 +88,22 @@ class FilmReport:
     curves: tuple[Curve, ...] = ()
     max_cobb: float | None = None
     severity: Severity | None = None
+    """None for a bending film."""
     measurements: tuple[Measurement, ...] = field(default=(), repr=False)
     omitted: tuple[Omission, ...] = field(default=(), repr=False)
 
+    @property
+    def whole(self) -> bool:
+        """Whether it shows the spine from T1 to its last lumbar vertebra."""
+        levels = {vertebra.level for vertebra in self.vertebrae}
+        return "T1" in levels and ("L5" in levels or ("L4" in levels and "s1-left" in self.points))
+
+    def measurement(self, name: str) -> Measurement | None:
+        """The first of that name."""
+        return next((each for each in self.measurements if each.name == name), None)
+
     def landmarks(self) -> Landmarks:
-        """Of a measured film."""
+        """Of a film that has vertebrae."""
         assert self.frame and self.view
         spine = Spine(
             tuple(vertebra.level for vertebra in self.vertebrae),

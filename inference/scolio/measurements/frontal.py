@@ -1,4 +1,4 @@
-"""From a spine to its assessment, and back."""
+"""From a frontal spine to its curves and its assessment, and back."""
 
 import numpy as np
 
@@ -34,21 +34,24 @@ def assess_spine(spine: Spine, radiograph: Radiograph, model_version: str) -> As
 
 def describe_curve(spine: Spine, span: curves.Span, right_side: Side | None, major: bool = False) -> Curve:
     apex = spine.levels[curves.apex(spine, span)]
-    convexity: Convexity
-    if right_side is None:
-        convexity = "image-right" if span.convex_right else "image-left"
-    else:
-        convexity = "right" if span.convex_right == (right_side == "right") else "left"
     return Curve(
         upper_end=spine.levels[span.upper],
         lower_end=spine.levels[span.lower],
         apex=apex,
-        region=curves.region(apex),
+        region=curves.region(apex, curves.last_thoracic(spine.levels)),
         cobb=round(span.cobb, 3),
-        convexity=convexity,
+        convexity=side_toward(span.convex_right, right_side),
         vwi=round(curves.wedging_index(spine, span), 3),
         major=major,
+        at_least=bool(curves.runs_off(spine, span)),
     )
+
+
+def side_toward(image_right: bool, right_side: Side | None) -> Convexity:
+    """The patient's side that lies toward the upright image's right or left; the image's own when it is unknown."""
+    if right_side is None:
+        return "image-right" if image_right else "image-left"
+    return "right" if image_right == (right_side == "right") else "left"
 
 
 def spine_of(assessment: Assessment, radiograph: Radiograph) -> Spine:

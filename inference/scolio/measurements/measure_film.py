@@ -5,38 +5,90 @@ from dataclasses import replace
 
 import numpy as np
 
+from scolio.arrays import Floats
 from scolio.image.radiograph import Posture
 from scolio.landmarks.landmarks import Landmarks
-from scolio.measurements import curves
-from scolio.measurements.assessment import Doubt, Vertebra
+from scolio.landmarks.spine import Spine, tilt
+from scolio.measurements.assessment import Curve, Doubt, Vertebra
+from scolio.measurements.catalogue import film_definitions
+from scolio.measurements.curves import Span, between_levels, find_curves, largest_span, runs_off
+from scolio.measurements.definition import DIGITS, Reading
+from scolio.measurements.definitions.cobb import MAX_COBB
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.frontal import describe_curve
+from scolio.measurements.lean import with_posture
+from scolio.measurements.lines import segment
+from scolio.measurements.marked_film import LOWER, UPPER, MarkedFilm
+from scolio.measurements.measurement import Measurement, Omission
+from scolio.measurements.words import cobb_text
+
+CUT_OFF = "curve-cut-off"
 
 
 def measure_film(
-    landmarks: Landmarks, frame: Frame, warnings: Sequence[Doubt] = (), posture: Posture | None = None
+    landmarks: Landmarks,
+    frame: Frame,
+    warnings: Sequence[Doubt] = (),
+    posture: Posture | None = None,
+    ends: Sequence[tuple[str, str]] | None = None,
 ) -> FilmReport:
-    spine, errors = landmarks.spine, landmarks.errors
-    confidence = np.ones(len(spine.levels)) if spine.confidence is None else spine.confidence
-    corners, angles = frame.stored(spine.corners).round(3).tolist(), spine.angles.round(3).tolist()
+    """`ends` are a person's curves, each an upper and a lower level. They are kept even under 10 degrees."""
+    marked = MarkedFilm(landmarks, frame)
+    if landmarks.view == "frontal":
+        marked = _with_curves(marked, ends)
+    results = [each for entry in film_definitions() if entry.view == landmarks.view for each in entry.apply(marked)]
     film = FilmReport(
         status="measured",
-        warnings=tuple(warnings),
+        warnings=(*(doubt for doubt in warnings if doubt.code != CUT_OFF), *_cut_off(landmarks.spine, marked.curves)),
         view=landmarks.view,
         posture=posture,
         front=landmarks.front,
         frame=frame,
-        vertebrae=tuple(
-            Vertebra(level, (tuple(a), tuple(b), tuple(c), tuple(d)), upper, lower, round(float(sure), 3))
-            for level, (a, b, c, d), (upper, lower), sure in zip(spine.levels, corners, angles, confidence, strict=True)
-        ),
-        points={name: tuple(frame.stored(point).round(3).tolist()) for name, point in landmarks.points.items()},
+        vertebrae=_vertebrae(landmarks.spine, frame),
+        points={name: tuple(frame.stored(point).round(DIGITS).tolist()) for name, point in landmarks.points.items()},
+        curves=marked.curves,
+        max_cobb=marked.largest and marked.largest.cobb,
+        measurements=tuple(each for each in results if isinstance(each, Measurement)),
+        omitted=tuple(dict.fromkeys(each for each in results if isinstance(each, Omission))),
     )
-    if landmarks.view == "lateral":
-        return film
-    spans, largest = curves.find_curves(spine)
-    major = max(spans, key=lambda span: span.cobb, default=None)
-    found = [describe_curve(spine, span, frame.right_side, span is major) for span in spans]
-    if errors:
-        found = [replace(c, uncertainty=errors.interval((c.upper_end, 0), (c.lower_end, 1))) for c in found]
-    return replace(film, curves=tuple(found), max_cobb=round(largest, 3), severity=curves.severity(round(largest, 3)))
+    return with_posture(film, posture) if marked.largest else film
+
+
+def measure_lines(frame: Frame, upper: Floats, lower: Floats, posture: Posture | None = None) -> FilmReport:
+    """A frontal film measured by hand. Each line is (2, 2) in the upright frame, with its ends in either order."""
+    lines = [segment(*line[np.argsort(line[:, 0])], frame.shape) for line in (upper, lower)]
+    first, second = (float(tilt(right - left)) for left, right in lines)
+    angle = round(abs(first - second), DIGITS)
+    measurement = replace(MAX_COBB.measurement(Reading(angle, cobb_text(angle), lines), frame), brief=True)
+    film = FilmReport(status="measured", view="frontal", frame=frame, max_cobb=angle, measurements=(measurement,))
+    return with_posture(film, posture)
+
+
+def _with_curves(film: MarkedFilm, ends: Sequence[tuple[str, str]] | None) -> MarkedFilm:
+    spine = film.landmarks.spine
+    spans = list(find_curves(spine)[0]) if ends is None else [between_levels(spine, *pair) for pair in ends]
+    spans.sort(key=lambda span: (span.upper, span.lower))
+    largest = max(spans, key=lambda span: span.cobb) if spans else largest_span(spine)
+
+    def curve(span: Span) -> Curve:
+        found = describe_curve(spine, span, film.frame.right_side, major=span is largest)
+        return replace(found, uncertainty=film.interval((found.upper_end, UPPER), (found.lower_end, LOWER)))
+
+    return replace(film, curves=tuple(map(curve, spans)), largest=largest and curve(largest))
+
+
+def _cut_off(spine: Spine, curves: Sequence[Curve]) -> list[Doubt]:
+    return [
+        Doubt(CUT_OFF, f"The curve from {upper} to {lower} runs off the film, and may be larger.", edges)
+        for upper, lower in ((curve.upper_end, curve.lower_end) for curve in curves)
+        if (edges := runs_off(spine, between_levels(spine, upper, lower)))
+    ]
+
+
+def _vertebrae(spine: Spine, frame: Frame) -> tuple[Vertebra, ...]:
+    confidence = np.ones(len(spine.levels)) if spine.confidence is None else spine.confidence
+    corners, angles = frame.stored(spine.corners).round(DIGITS).tolist(), spine.angles.round(DIGITS).tolist()
+    return tuple(
+        Vertebra(level, (tuple(a), tuple(b), tuple(c), tuple(d)), upper, lower, round(float(sure), DIGITS))
+        for level, (a, b, c, d), (upper, lower), sure in zip(spine.levels, corners, angles, confidence, strict=True)
+    )

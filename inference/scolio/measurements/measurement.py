@@ -1,10 +1,14 @@
 """One number of a report, with all that an output needs to show it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from scolio.measurements.assessment import Point
+from scolio.measurements.assessment import Convexity, Point
 
 PRIVATE_SCHEME = "99SCOLIONODE"
+
+Plane = Literal["detector", "patient"]
+"""Where a length holds. At the detector it is magnified."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,10 @@ class Code:
     value: str
     scheme: str
     meaning: str
+
+
+def private_code(value: str, meaning: str) -> Code:
+    return Code(value, PRIVATE_SCHEME, meaning)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +38,11 @@ class Measurement:
     """What a table calls it, such as `Coronal balance`."""
     text: str
     """The value in words, such as `12 mm to the right`."""
+    at_least: bool = False
+    """The true value may be larger, since the film does not show all of the curve."""
+    side: Convexity | None = None
+    """The side that a sideways length or a tilt points to."""
+    plane: Plane | None = None
     film: int | None = None
     """For a measurement of several films, the index of the film whose curve it is about."""
     curve: int | None = None
@@ -38,6 +51,20 @@ class Measurement:
     """The lines that show it, in the stored pixels of its film."""
     brief: bool = True
     """Whether a short table has room for it. The SR, the JSON and the CSV hold every measurement."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextFinding:
+    """A result that is a class and not a number."""
+
+    name: str
+    """Such as `lenke`."""
+    code: Code
+    label: str
+    text: str
+    """Such as `1BN`."""
+    reasons: tuple[str, ...] = ()
+    """Sentences."""
 
 
 @dataclass(frozen=True)

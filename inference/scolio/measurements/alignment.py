@@ -1,4 +1,4 @@
-"""Which vertebra of an earlier film is which of today's, and whether one film is the other's mirror image.
+"""Which vertebra of one film is which of another, and whether one film is the other's mirror image.
 
 Only angles are compared, so growth, magnification and position on the film do not matter. Pure geometry.
 """
@@ -21,6 +21,8 @@ _LEAN = 5.0
 _POSTURE, _POSTURE_REACH = 1.5, 3.0
 _GROWTH, _GROWTH_REACH = 0.5, 6.0
 """The share by which tilts grow or shrink. It varies along the spine, since one curve can progress alone."""
+_BEND, _BEND_REACH = 15.0, 4.0
+"""What bending, a brace or surgery adds."""
 
 _INDEPENDENT = 30
 """About how many independent angles a spine holds."""
@@ -43,17 +45,18 @@ class Alignment:
     """About 1 or less for two films of one spine."""
 
 
-def align(prior: Spine, today: Spine, mirrored: bool | None) -> list[Alignment]:
+def align(prior: Spine, today: Spine, mirrored: bool | None, bent: bool = False) -> list[Alignment]:
     """The best alignment, then any that fit nearly as well; none when the shapes do not match.
 
-    `mirrored` is what the headers say, or None when either film's sides are unknown.
+    `mirrored` is what the headers say, or None when either film's sides are unknown. `bent` allows for bending,
+    a brace or surgery between the two.
     """
     shared = [level for level in prior.levels if level in today.levels]
     if len(shared) < _MIN_SHARED:
         return []
     by_name = today.levels.index(shared[0]) - prior.levels.index(shared[0])
     tried = [
-        Alignment(by_name + slip, slip, flip, _misfit(prior, today, by_name + slip, flip))
+        Alignment(by_name + slip, slip, flip, _misfit(prior, today, by_name + slip, flip, bent))
         for flip in ((False, True) if mirrored is None else (mirrored,))
         for slip in _SLIPS
     ]
@@ -66,7 +69,7 @@ def align(prior: Spine, today: Spine, mirrored: bool | None) -> list[Alignment]:
     return [each for each in fitting if doubt[each] - doubt[fitting[0]] < log(_RIVAL_ODDS)]
 
 
-def _misfit(prior: Spine, today: Spine, offset: int, mirrored: bool) -> float:
+def _misfit(prior: Spine, today: Spine, offset: int, mirrored: bool, bent: bool) -> float:
     """The mean squared difference in shape that lean, posture and the growth of curves leave unexplained."""
     first, last = max(0, offset), min(len(today.levels), len(prior.levels) + offset)
     before, along = _shape(prior, first - offset, last - offset)
@@ -80,6 +83,7 @@ def _misfit(prior: Spine, today: Spine, offset: int, mirrored: bool) -> float:
         + _LEAN**2
         + _POSTURE**2 * np.exp(-apart / _POSTURE_REACH**2)
         + _GROWTH**2 * np.outer(size, size) * np.exp(-apart / _GROWTH_REACH**2)
+        + bent * _BEND**2 * np.exp(-apart / _BEND_REACH**2)
     )
     difference = after - before
     return float(difference @ np.linalg.solve(covariance, difference)) / len(along)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scolio.followup.alignment import align
 from scolio.landmarks.spine import C7_TO_L5, Spine
+from scolio.measurements.alignment import align
 from scolio.phantom import random_tilts
 from tests.followup.visits import TILTS, spine
 
