@@ -50,7 +50,7 @@ def test_any_number_of_curves(ends, expected):
     ("first_tilt", "curves", "grade"),
     [
         (9, [("T6", "T12", "right", 23.3), ("T12", "L4", "left", 25.7)], "moderate"),
-        (-14, [("C7", "T7", "left", 42.4), ("T7", "L2", "right", 50.9)], "severe"),
+        (-14, [("T1", "T7", "left", 42.4), ("T7", "L2", "right", 50.9)], "severe"),
         (5, [("T1", "T7", "right", 12.0), ("T7", "T12", "left", 13.4), ("T12", "L4", "right", 15.8)], "normal-mild"),
         (-2, [("T2", "T6", "left", 10.4), ("T6", "L1", "right", 26.0), ("L1", "L4", "left", 15.8)], "moderate"),
         (7, [("T5", "T10", "right", 16.0), ("T10", "L3", "left", 17.8)], "normal-mild"),
@@ -69,6 +69,12 @@ def test_the_patterns_of_the_papers_table_6(first_tilt, curves, grade):
 def test_a_small_counter_bend_does_not_split_a_curve():
     result = assess(spine(tilts_through(T2=9, T7=-2, T10=2, L3=-15)))
     assert ends_and_angles(result) == [("T2", "L3", 24)]
+
+
+def test_c7_ends_no_curve():
+    result = assess(spine(tilts_through(18, C7=-14, T7=28, L2=-22)))
+    assert result.curves[0].upper_end == "T1"
+    assert result.curves == assess(spine(tilts_through(18, C7=-14, T7=28, L2=-22)[1:])).curves
 
 
 def test_l5_ends_no_curve():

@@ -60,5 +60,6 @@ def test_curves_alternate_and_share_at_most_an_end_vertebra(spines):
 
 def test_the_major_curve_does_not_stop_short_of_the_most_tilted_endplates(spines):
     for shape in spines:
-        largest = np.triu(np.abs(angle_matrix(shape))[:-1, :-1], 2).max()
+        t1 = shape.levels.index("T1")
+        largest = np.triu(np.abs(angle_matrix(shape))[t1:-1, t1:-1], 2).max()
         assert find_curves(shape)[1] == pytest.approx(largest)
