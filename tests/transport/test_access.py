@@ -5,11 +5,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from scolionode.transport.channel import Pdu
 from scolionode.transport.receiver import MAX_STRANGERS
 from tests.nodes import send
-from tests.pipeline.parts import calling, dcmtk, receiving, scrap, send_bytes
+from tests.pipeline.parts import dcmtk, receiving, scrap
 from tests.servers import wait_for
+from tests.transport.raw import ABORT, ACCEPT, REJECT, calling, send_bytes
 
 
 @pytest.mark.parametrize(
@@ -32,10 +32,10 @@ def test_a_stranger_is_rejected_and_the_log_says_why(tmp_path, caplog, titles, h
 
 def test_a_blank_title_is_rejected_and_one_padded_with_zeros_is_not(door, caplog):
     with calling(door.port, " " * 16) as (_, answer):
-        assert answer[0] == Pdu.REJECT
+        assert answer[0] == REJECT
     assert "from 127.0.0.1: its calling AE title is blank" in caplog.text
     with calling(door.port, "PACS".ljust(16, "\0")) as (_, answer):
-        assert answer[0] == Pdu.ACCEPT
+        assert answer[0] == ACCEPT
 
 
 def test_idle_connections_and_probes_do_not_lock_a_sender_out(tmp_path, caplog):
@@ -47,13 +47,14 @@ def test_idle_connections_and_probes_do_not_lock_a_sender_out(tmp_path, caplog):
             elif number % 8 == 1:
                 connection.sendall(b"\x01\x00")
         assert send(door.port, scrap()).Status == 0
-    assert not [record for record in caplog.records if record.levelname in ("WARNING", "ERROR")]
+    ours = [record.levelname for record in caplog.records if record.name.startswith("scolionode")]
+    assert not {"WARNING", "ERROR"}.intersection(ours)
 
 
 def test_a_web_probe_is_turned_away(door):
     with socket.create_connection(("127.0.0.1", door.port), 120) as probe:
         probe.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
-        assert probe.recv(1)[0] == Pdu.ABORT
+        assert probe.recv(1)[0] == ABORT
     assert send_bytes(door.port, scrap()).Status == 0
 
 
@@ -68,7 +69,7 @@ def test_an_association_past_the_limit_is_told_to_try_later(tmp_path):
 
 def test_an_idle_association_is_ended(tmp_path):
     with receiving(tmp_path, limits={"idle_seconds": 1.5}) as door, calling(door.port) as (channel, _):
-        assert channel.read_pdu(Pdu.ABORT)
+        assert channel.read_pdu()[0] == ABORT
 
 
 def test_a_port_that_is_taken_is_named(door, tmp_path):

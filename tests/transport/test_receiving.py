@@ -3,6 +3,7 @@
 import errno
 import os
 import struct
+import tempfile
 from io import BytesIO
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from pynetdicom.dsutils import encode
 
 from tests.films import dx
 from tests.nodes import send
-from tests.pipeline.parts import calling, dcmtk, receiving, saved, scrap, send_bytes, spooled_files, store_command
+from tests.pipeline.parts import dcmtk, receiving, saved, scrap, spooled_files
 from tests.servers import wait_for
+from tests.transport.raw import ABORT, COMMAND, DATA, LAST, calling, data_pdu, fragment, send_bytes, store_command
 
 OUT_OF_RESOURCES = 0xA700
 
@@ -98,14 +100,53 @@ def test_a_nearly_full_disk_gives_out_of_resources(tmp_path):
         assert door.spool.jobs() == spooled_files(door.spool.folder) == []
 
 
-def test_a_transfer_that_breaks_off_leaves_nothing(door):
+def test_a_film_streams_into_the_spool_and_a_sender_that_dies_leaves_nothing(door, tmp_path, monkeypatch, caplog):
+    (elsewhere := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(elsewhere))
     film = scrap()
     with calling(door.port, "PACS", film.SOPClassUID) as (channel, _):
         channel.send_message(1, store_command(film), BytesIO())
-        channel.send(struct.pack(">BxLLBB", 4, 2**20 + 6, 2**20 + 2, 1, 2) + encode(film, False, True))
-        wait_for(lambda: spooled_files(door.spool.folder))
-    wait_for(lambda: not spooled_files(door.spool.folder))
-    assert door.spool.jobs() == []
+        channel.send(data_pdu(fragment(bytes(2**17), 0)) * 16)
+        wait_for(lambda: sum(path.stat().st_size for path in spooled_files(door.spool.folder)) > 2**20)
+    wait_for(lambda: "broke off in the middle of an instance" in caplog.text)
+    assert door.spool.jobs() == spooled_files(door.spool.folder) == list(elsewhere.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("sent", "logged"),
+    [
+        (struct.pack(">BxL", DATA, 2**31), "a PDU of 2,147,483,648 bytes"),
+        (data_pdu(fragment(bytes(2**17), COMMAND)) * 9, "its command is too long"),
+        (data_pdu(fragment(b"data", 0)), "comes after its data"),
+        (data_pdu(fragment(b"nonsense", COMMAND | LAST)), "its message could not be read"),
+        (data_pdu(fragment(encode(store_command(scrap()), True, True), COMMAND | LAST)), "something other than"),
+    ],
+    ids=["a huge PDU", "an endless command", "data first", "no command", "a film as a C-ECHO"],
+)
+def test_what_would_fill_memory_is_aborted_and_the_next_film_is_taken(door, caplog, sent, logged):
+    with calling(door.port) as (channel, _):
+        channel.send(sent)
+        assert channel.read_pdu()[0] == ABORT
+    wait_for(lambda: logged in caplog.text)
+    assert send_bytes(door.port, scrap()).Status == 0
+
+
+def test_a_command_and_its_data_in_one_pdu_with_no_priority(door):
+    film = scrap()
+    command = store_command(film)
+    del command.Priority
+    with calling(door.port, "PACS", film.SOPClassUID) as (channel, _):
+        parts = fragment(encode(command, True, True), COMMAND | LAST), fragment(encode(film, False, True), LAST)
+        channel.send(data_pdu(*parts))
+        assert channel.read_command()[1].Status == 0
+    assert dcmread(door.spool.files.film(1)) == film
+
+
+@pytest.mark.parametrize(
+    "sop_class", ["1.3.12.2.1107.5.9.1", "1.2.840.10008.5.1.4.1.1.12.3"], ids=["private", "retired"]
+)
+def test_any_storage_class_is_answered(door, sop_class):
+    assert send_bytes(door.port, scrap(SOPClassUID=sop_class)).Status == 0
 
 
 @pytest.mark.parametrize(

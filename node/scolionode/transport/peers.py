@@ -46,12 +46,14 @@ class Offer:
     sop_class_uid: str
     sop_instance_uid: str
     transfer_syntax: str
-    moved: bool = False
-    """Whether it comes because a C-MOVE with the node's own AE title asked for it."""
 
 
 Store = Callable[[Caller, Offer, Iterator[memoryview]], Status]
 """Takes an instance's data set as it arrives. It may answer before it has read all."""
+
+
+Phase = Literal["stranger", "idle", "busy", "over"]
+"""Of an incoming connection. It is a stranger until it is admitted, and busy from an instance's start to its answer."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pynetdicom.status import QR_FIND_SERVICE_CLASS_STATUS, QR_MOVE_SERVICE_CLAS
 
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
-from scolionode.transport.outgoing import associate
+from scolionode.transport.association import associate
 from scolionode.transport.peers import PeerError
 
 Level = Literal["STUDY", "SERIES", "IMAGE"]
@@ -124,7 +124,9 @@ def open_session(
         contexts += [build_context(*pair) for pair in pairs[:_MAX_STORAGE_CONTEXTS]]
         roles = [build_role(sop_class, scp_role=True) for sop_class in getting.classes]
         handlers = [(evt.EVT_C_STORE, _store, [getting.store])]
-    with associate(config, pacs, contexts, ext_neg=roles, handlers=handlers, timeout=seconds) as association:
+    with associate(
+        config.listen.ae_title, pacs, contexts, ext_neg=roles, handlers=handlers, timeout=seconds
+    ) as association:
         yield Session(association, config.listen.ae_title, getting is not None, deadline)
 
 

@@ -1,30 +1,34 @@
-"""The listening socket, and a thread for each connection."""
+"""The listener. pynetdicom serves each association; this file decides which connections get one, and ends them."""
 
 import errno
 import logging
-import selectors
 import socket
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any
 
+from pynetdicom import build_context
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
+
+from scolio.image.syntaxes import decodable_syntaxes
 from scolionode.config.schema import Config, Listen
-from scolionode.transport.acceptor import Acceptor, Rejection, Store, identify, titles
-from scolionode.transport.channel import Channel, Pdu
-from scolionode.transport.peers import cause_of
+from scolionode.transport.access import identify
+from scolionode.transport.incoming import Incoming
+from scolionode.transport.internals import Entity
+from scolionode.transport.peers import Caller, Phase, Rejection, Store, cause_of
 
 MAX_STRANGERS = 128
 """Connections that have not yet said who they are. The oldest makes way for a new one, so none locks a sender out."""
 GREETING_SECONDS = 30
 
 _log = logging.getLogger(__name__)
-
-Rejected = Callable[[str, str, str], None]
-"""Is told the calling AE title, the address, and a code for the cause."""
 
 
 def bind(listen: Listen) -> socket.socket:
@@ -45,25 +49,69 @@ def bind(listen: Listen) -> socket.socket:
 class _Connection:
     socket: socket.socket
     address: str
-    phase: Literal["stranger", "idle", "busy", "over"] = "stranger"
+    phase: Phase = "stranger"
 
     def hang_up(self) -> None:
-        """Wakes the connection's thread, which closes it. The TLS socket's own method is not safe from another."""
+        """Wakes the connection's threads, which close it. The TLS socket's own method is not safe from another."""
         self.phase = "over"
         with suppress(OSError):
             socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
 
 
+class _Handler(RequestHandler):
+    server: "_Server"
+
+    def handle(self) -> None:
+        self.server.serve(self)
+
+
+class _Server(ThreadedAssociationServer):
+    daemon_threads = True
+    request_queue_size = 1024
+
+    def __init__(self, config: Config, serve: Callable[[RequestHandler], None]) -> None:
+        self.serve, self._listener = serve, bind(config.listen)
+        entity = Entity(config.listen.ae_title)
+        entity.acse_timeout = min(GREETING_SECONDS, config.limits.idle_seconds)
+        entity.network_timeout = config.limits.idle_seconds
+        entity.maximum_associations = sys.maxsize  # pynetdicom would count strangers too.
+        contexts = [build_context(Verification, list[Any](decodable_syntaxes()))]
+        super().__init__(entity, self._listener.getsockname(), entity.ae_title, contexts, request_handler=_Handler)
+        self.timeout = 1
+
+    def server_bind(self) -> None:
+        assert self.socket
+        self.socket.close()
+        self.socket = self._listener
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        try:
+            return super().get_request()
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                _log.exception("Cannot take a connection")
+                time.sleep(0.1)  # The listener stays ready, and would spin.
+            raise
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        _log.exception("The connection from %s could not be served", client_address[0])
+
+
 class Receiver:
     """Listens from the moment that it is made, and answers once its thread is started."""
 
-    def __init__(self, config: Config, store: Store, rejected: Rejected) -> None:
-        self._config, self._store, self._rejected = config, store, rejected
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        rejected: Callable[[str, str, str], None] | None = None,
+        *,
+        turned_away: Callable[[Rejection], None] | None = None,
+    ) -> None:
+        self._config, self._store, self._rejected, self._turned_away = config, store, rejected, turned_away
         self._tls = config.listen.tls and config.listen.tls.context()
-        self._listener = bind(config.listen)
-        self._listener.setblocking(False)
-        self.port: int = self._listener.getsockname()[1]
-        self._alarm, self._trigger = socket.socketpair()
+        self._server = _Server(config, self._serve)
+        self.port: int = self._server.server_address[1]
         self._connections: list[_Connection] = []
         self._changed = threading.Condition()
         self._closing = False
@@ -71,106 +119,92 @@ class Receiver:
 
     def stop(self, deadline: float) -> None:
         """Takes nothing new, and lets instances that are on their way arrive until the `monotonic` deadline."""
-        self._trigger.close()
+        self._closing = True
+        assert self._server.socket
+        with suppress(OSError):
+            self._server.socket.shutdown(socket.SHUT_RDWR)
         if self.thread.is_alive():
             self.thread.join()
-        self._listener.close()
-        self._alarm.close()
+        self._server.server_close()
         with self._changed:
-            self._closing = True
             for connection in self._in("stranger", "idle"):
                 connection.hang_up()
             self._changed.wait_for(lambda: not self._connections, deadline - time.monotonic())
             for connection in self._connections:
                 connection.hang_up()
 
-    def _in(self, *phases: str) -> list[_Connection]:
+    def _listen(self) -> None:
+        while not self._closing:
+            self._server.handle_request()
+
+    def _in(self, *phases: Phase) -> list[_Connection]:
         return [connection for connection in self._connections if connection.phase in phases]
 
-    def _listen(self) -> None:
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._listener, selectors.EVENT_READ)
-            selector.register(self._alarm, selectors.EVENT_READ)
-            while all(key.fileobj is self._listener for key, _ in selector.select()):
-                try:
-                    self._accept()
-                except (BlockingIOError, ConnectionError, ssl.SSLError):
-                    pass  # A probe that has already gone.
-                except (OSError, RuntimeError):
-                    _log.exception("Cannot take a connection")
-                    time.sleep(0.1)  # Out of descriptors or threads, the listener would stay ready and spin.
-
-    def _accept(self) -> None:
-        accepted, address = self._listener.accept()
-        accepted.settimeout(min(GREETING_SECONDS, self._config.limits.idle_seconds))
-        if self._tls:
-            accepted = self._tls.wrap_socket(accepted, server_side=True, do_handshake_on_connect=False)
-        connection = _Connection(accepted, address[0])
+    def _serve(self, handler: RequestHandler) -> None:
+        handler.request.settimeout(self._server.ae.acse_timeout)
+        with suppress(OSError):  # A probe may have gone already.
+            handler.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._tls:
+                handler.request = self._tls.wrap_socket(handler.request, True, do_handshake_on_connect=False)
+        connection = _Connection(handler.request, handler.client_address[0])
         with self._changed:
             if len(strangers := self._in("stranger")) >= MAX_STRANGERS:
                 strangers[0].hang_up()
-            threading.Thread(target=self._serve, args=[connection], name="association", daemon=True).start()
             self._connections.append(connection)
-
-    def _serve(self, connection: _Connection) -> None:
         try:
-            with connection.socket, closing(Channel(connection.socket)) as channel:
-                try:
-                    if acceptor := self._greet(connection, channel):
-                        self._converse(connection, channel, acceptor)
-                except BaseException:
-                    channel.abort()
-                    raise
-        except OSError as error:
-            if connection.phase != "over":
-                level = logging.WARNING if connection.phase == "busy" else logging.INFO
-                _log.log(level, "The connection from %s ended: %s", connection.address, cause_of(error))
-        except Exception:
-            _log.exception("The connection from %s ended on a message that could not be read", connection.address)
+            with connection.socket:
+                if self._closing or not self._speaks(connection):
+                    return
+                admit, enter = partial(self._admit, connection), partial(self._enter, connection)
+                if (fault := Incoming(handler, admit, enter, self._store).serve()) and connection.phase != "over":
+                    level = logging.INFO if connection.phase == "stranger" else logging.WARNING
+                    _log.log(level, "The connection from %s ended: %s", connection.address, cause_of(fault))
         finally:
             with self._changed:
                 self._connections.remove(connection)
                 self._changed.notify_all()
 
-    def _greet(self, connection: _Connection, channel: Channel) -> Acceptor | None:
+    def _speaks(self, connection: _Connection) -> bool:
+        """Waits for the handshake and the first byte. pynetdicom polls, so it gets no connection that is silent."""
         try:
-            if not channel.has_more():
-                return None
-        except (ConnectionError, TimeoutError, ssl.SSLEOFError):
-            return None  # A health probe is not worth a line in the log.
+            if isinstance(connection.socket, ssl.SSLSocket):
+                connection.socket.do_handshake()
+            return bool(socket.socket.recv(connection.socket, 1, socket.MSG_PEEK))
         except ssl.SSLError as error:
-            self._note_rejection("", connection.address, "tls", cause_of(error))
-            return None
-        request = channel.read_pdu(Pdu.REQUEST)
-        try:
-            caller = identify(self._config, request, connection.address)
-            with self._changed:
-                if len(self._in("idle", "busy")) >= (limit := self._config.limits.associations):
-                    raise Rejection("limit", f"{limit} are open, which is limits.associations", (2, 3, 2))
-                if not self._enter(connection, "idle"):
-                    return None
-        except Rejection as rejection:
-            self._note_rejection(titles(request)[1], connection.address, rejection.cause, str(rejection))
-            channel.signal(Pdu.REJECT, *rejection.codes)
-            return None
-        connection.socket.settimeout(self._config.limits.idle_seconds)
-        return Acceptor(channel, caller, request)
+            if not isinstance(error, ssl.SSLEOFError):
+                self._note(Rejection("", "", connection.address, "tls", cause_of(error)))
+        except OSError:
+            pass  # A health probe is not worth a line in the log.
+        return False
 
-    def _converse(self, connection: _Connection, channel: Channel, acceptor: Acceptor) -> None:
-        while request := channel.read_command():
-            if not self._enter(connection, "busy"):
-                return
-            acceptor.answer(*request, self._store)
-            if not self._enter(connection, "idle"):
-                return
-        self._enter(connection, "over")  # Its place is free before the sender hears so and calls again.
-        channel.signal(Pdu.RELEASED)
-
-    def _enter(self, connection: _Connection, phase: Literal["idle", "busy", "over"]) -> bool:
+    def _admit(self, connection: _Connection, calling: str, called: str) -> Caller | Rejection:
+        caller = identify(self._config, calling, called, connection.address)
         with self._changed:
-            connection.phase = "over" if self._closing or connection.phase == "over" else phase
-            return connection.phase != "over"
+            if isinstance(caller, Caller) and len(self._in("idle", "busy")) >= (
+                limit := self._config.limits.associations
+            ):
+                message = f"{limit} are open, which is limits.associations"
+                caller = Rejection(calling, called, connection.address, "limit", message)
+            if isinstance(caller, Caller):
+                connection.socket.settimeout(self._config.limits.idle_seconds)
+                self._enter(connection, "idle")
+                return caller
+        self._note(caller)
+        return caller
 
-    def _note_rejection(self, calling: str, address: str, cause: str, message: str) -> None:
-        _log.warning("Rejected an association from %s: %s", address, message)
-        self._rejected(calling, address, cause)
+    def _enter(self, connection: _Connection, phase: Phase) -> None:
+        with self._changed:
+            if self._closing and phase != "over":
+                connection.hang_up()
+            elif connection.phase != "over":
+                connection.phase = phase
+
+    def _note(self, rejection: Rejection) -> None:
+        _log.warning("Rejected an association from %s: %s", rejection.address, rejection.message)
+        try:
+            if self._turned_away:
+                self._turned_away(rejection)
+            if self._rejected:
+                self._rejected(rejection.calling, rejection.address, rejection.cause)
+        except Exception:  # pynetdicom would swallow the error, and accept the association.
+            _log.exception("The rejection could not be recorded")

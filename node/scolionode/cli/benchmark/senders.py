@@ -6,20 +6,14 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
-
-from pydicom import dcmread
-from pydicom.uid import ExplicitVRLittleEndian
-from pynetdicom import AE, build_context
 
 from scolionode.cli.benchmark.film import SOP_CLASS
 from scolionode.cli.benchmark.receiver import LOOPBACK, PATIENCE_SECONDS, BenchError
 from scolionode.config.peers import Destination
-from scolionode.transport.channel import Channel
-from scolionode.transport.outgoing import keep_responses
-from scolionode.transport.requestor import Requestor, requesting
+from scolionode.transport.association import Storer, storing
 
 CALLING, CALLED = "BENCHMARK", "SCOLIO"
 
@@ -32,26 +26,12 @@ class Sent(NamedTuple):
     answered: float
 
 
-def send_fast(port: int, path: Path) -> Sent:
-    """With the node's own C-STORE code, which costs so little that the time is the receiver's."""
+def send(port: int, *paths: Path) -> Sent:
+    """On one association, with the node's own settings of pynetdicom."""
     connecting = time.monotonic()
-    with requesting(CALLING, _peer(port), [SOP_CLASS]) as peer:
-        return Sent(connecting, *_stored(peer, path))
-
-
-def send_by_pynetdicom(port: int, path: Path) -> Sent:
-    film, entity = dcmread(path), AE(CALLING)
-    entity.dimse_timeout = entity.network_timeout = PATIENCE_SECONDS
-    connecting = time.monotonic()
-    association = entity.associate(LOOPBACK, port, [build_context(SOP_CLASS, ExplicitVRLittleEndian)], CALLED)
-    keep_responses(association)
-    try:
-        storing = time.monotonic()
-        if not association.is_established or association.send_c_store(film).get("Status") != 0:
-            raise BenchError("The film was not stored.")
-        return Sent(connecting, storing, time.monotonic())
-    finally:
-        association.release()
+    with storing(CALLING, _peer(port), [SOP_CLASS]) as peer:
+        times = [_stored(peer, path) for path in paths]
+    return Sent(connecting, times[0][0], times[-1][1])
 
 
 @contextmanager
@@ -69,20 +49,20 @@ def storescp(folder: Path) -> Iterator[Callable[[Path], float] | None]:
     with socket.create_server((LOOPBACK, 0)) as listener:
         port = listener.getsockname()[1]
         ours = socket.create_connection((LOOPBACK, port), PATIENCE_SECONDS)
+        ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with listener.accept()[0] as theirs:
             process = subprocess.Popen(
                 [program, "--inetd"], stdin=theirs.fileno(), cwd=folder, env=os.environ | {"TMPDIR": str(folder)}
             )
     try:
-        with closing(Channel(ours)) as channel:
-            peer = Requestor(channel, CALLING, _peer(port), [SOP_CLASS])
+        with storing(CALLING, _peer(port), [SOP_CLASS], ours) as peer:
 
             def store(path: Path) -> float:
-                storing, answered = _stored(peer, path)
+                started, answered = _stored(peer, path)
                 # Left there, the film would be written to disk during the node's turn.
                 for stored in folder.glob("DX*"):
                     stored.unlink()
-                return answered - storing
+                return answered - started
 
             yield store
     finally:
@@ -94,8 +74,8 @@ def _peer(port: int) -> Destination:
     return Destination(ae_title=CALLED, host=LOOPBACK, port=port, timeout_seconds=PATIENCE_SECONDS)
 
 
-def _stored(peer: Requestor, path: Path) -> tuple[float, float]:
-    storing = time.monotonic()
+def _stored(peer: Storer, path: Path) -> tuple[float, float]:
+    started = time.monotonic()
     if error := peer.store(path).error:
         raise BenchError(f"The film was not stored: {error}")
-    return storing, time.monotonic()
+    return started, time.monotonic()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,16 +24,17 @@ from scolionode.spool.catalogue import Catalogue
 class Served:
     process: psutil.Process
     port: int
-    spool: Catalogue
+    config: Path
     start_up: float
     """Seconds from its launch until it was ready."""
 
     def last_job(self) -> Job:
         """Call when its results have arrived. The node notes a delivery a moment after the archive does."""
-        (job,) = self.spool.jobs(limit=1)
-        while any(each.state == "pending" for each in job.deliveries):
-            time.sleep(0.01)
-            (job,) = self.spool.jobs(limit=1)
+        with closing(Catalogue(self.config.with_name("spool"))) as spool:
+            (job,) = spool.jobs(limit=1)
+            while any(each.state == "pending" for each in job.deliveries):
+                time.sleep(0.01)
+                (job,) = spool.jobs(limit=1)
         if job.state != "measured":
             raise BenchError(
                 f"The model did not measure the benchmark's film, so its times would mislead: {job.reason}"
@@ -50,17 +51,27 @@ class Served:
 
 
 @contextmanager
-def serving(folder: Path, archive_port: int, model: Path | None, runtime: Choice) -> Iterator[Served]:
+def serving(
+    folder: Path,
+    archive_port: int,
+    model: Path | None,
+    runtime: Choice,
+    *,
+    environment: Mapping[str, str] | None = None,
+    **keys: object,
+) -> Iterator[Served]:
+    """`keys` are added to the configuration."""
     settings = {
         "listen": {"ae_title": CALLED, "host": LOOPBACK, "port": 0},
         "sources": [{"ae_title": CALLING}],
         "destinations": [{"ae_title": CALLING, "host": LOOPBACK, "port": archive_port}],
         "spool": "spool",
         "runtime": runtime,
+        **keys,
     } | ({"model": str(model.resolve())} if model else {})
     (path := folder / "node.yaml").write_text(json.dumps(settings, ensure_ascii=False), "utf-8")
     command, launched = [sys.executable, "-m", "scolionode", "serve", "--config", str(path)], time.monotonic()
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
     try:
         assert process.stderr
         port, line = 0, "it gave no reason"
@@ -73,8 +84,7 @@ def serving(folder: Path, archive_port: int, model: Path | None, runtime: Choice
             raise BenchError(f"The node did not start: {line.strip().removeprefix('Error: ')}")
         start_up = time.monotonic() - launched
         threading.Thread(target=process.stderr.read, daemon=True).start()
-        with closing(Catalogue(folder / "spool")) as spool:
-            yield Served(psutil.Process(process.pid), port, spool, start_up)
+        yield Served(psutil.Process(process.pid), port, path, start_up)
     finally:
         process.kill()
         process.wait()

@@ -39,10 +39,7 @@ def _against_receivers(figures: Figures) -> list[Row]:
     times = figures.one_film
     trip = "First byte to SR and capture, over a bare C-STORE to pynetdicom"
     receive = "Receive, over DCMTK's storescp"
-    rows = [
-        _ratio(f"{trip}; pynetdicom sends", times["round trip, pynetdicom"], times["bare, pynetdicom"], 3),
-        _ratio("The same; the fast sender sends", times["round trip"], times["bare"], 3),
-    ]
+    rows = [_ratio(trip, times["round trip"], times["bare"], 3)]
     if "storescp" not in times:
         return [*rows, _missing(receive, "DCMTK")]
     return [*rows, _ratio(receive, times["receive"], times["storescp"], 1.2)]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from scolionode.cli.benchmark.film import SOP_CLASS, Film
 from scolionode.cli.benchmark.receiver import Archive
-from scolionode.cli.benchmark.senders import Sent, send_by_pynetdicom, send_fast, storescp
+from scolionode.cli.benchmark.senders import send, storescp
 from scolionode.cli.benchmark.served import Served
 from scolionode.dicom.identity import SOP_CLASSES
 
@@ -48,7 +48,7 @@ class Timer:
         films = [Film.write(self.folder / f"film-{number}.dcm") for number in range(SENDERS)]
         os.sync()
         tell("One film at a time")
-        first = self._round_trip(films[0], send_fast)["round trip"]
+        first = self._round_trip(films[0])["round trip"]
         one_film = self.one_film(films[0])
         memory, backlogs, few = {"one film": self.node.peak_bytes()}, {}, math.ceil(self.repeats / 2)
         for name, count in (("backlog", few), ("long backlog", GROWTH * few)):
@@ -59,7 +59,7 @@ class Timer:
         tell(f"{GROWTH} times the pixels")
         large = Film.write(self.folder / "large.dcm", GROWTH)
         os.sync()
-        slow = statistics.median(self._round_trip(large, send_fast)["round trip"] for _ in range(math.ceil(few / 2)))
+        slow = statistics.median(self._round_trip(large)["round trip"] for _ in range(math.ceil(few / 2)))
         memory["large film"] = self.node.peak_bytes()
         return Figures(self.node.start_up, first, one_film, slow, backlogs, rate, memory)
 
@@ -68,19 +68,17 @@ class Timer:
         with storescp(self.folder) as dcmtk:
             if dcmtk:
                 dcmtk(film.path)
-            self._bare(film, send_fast)
+            self._bare(film)
             for _ in range(self.repeats):
-                times = self._round_trip(film, send_fast)
-                times["bare"] = self._bare(film, send_fast)
-                times["round trip, pynetdicom"] = self._round_trip(film, send_by_pynetdicom)["round trip"]
-                times["bare, pynetdicom"] = self._bare(film, send_by_pynetdicom)
+                times = self._round_trip(film)
+                times["bare"] = self._bare(film)
                 if dcmtk:
                     times["storescp"] = dcmtk(film.path)
                 for name, seconds in times.items():
                     found[name].append(seconds)
         return {name: statistics.median(seconds) for name, seconds in found.items()}
 
-    def _round_trip(self, film: Film, send: Callable[[int, Path], Sent]) -> Seconds:
+    def _round_trip(self, film: Film) -> Seconds:
         sent = send(self.node.port, film.renewed())
         arrived = self.archive.wait(1, *SOP_CLASSES.values())
         job = self.node.last_job()
@@ -91,7 +89,7 @@ class Timer:
             "all": max(arrived.values()) - sent.connecting,
         }
 
-    def _bare(self, film: Film, send: Callable[[int, Path], Sent]) -> float:
+    def _bare(self, film: Film) -> float:
         sent = send(self.archive.port, film.path)
         self.archive.wait(1, SOP_CLASS)
         return sent.answered - sent.connecting
@@ -101,7 +99,7 @@ class Timer:
 
         def send_all(film: Film) -> None:
             for _ in range(count):
-                send_fast(self.node.port, film.renewed())
+                send(self.node.port, film.renewed())
 
         started = time.monotonic()
         with ThreadPoolExecutor(len(films)) as senders:

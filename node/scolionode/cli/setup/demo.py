@@ -12,11 +12,12 @@ from PIL import Image
 from pydicom import Dataset, dcmread
 from pynetdicom import AE, build_context, evt
 
+from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import SOP_CLASSES, Kind
 from scolionode.pipeline.node import Node
 from scolionode.spool import Job
-from scolionode.transport.outgoing import keep_responses
+from scolionode.transport.association import NothingAccepted, associate
 
 FILES: dict[Kind, str] = {"sr": "report.dcm", "capture": "capture.dcm", "gsps": "presentation-state.dcm"}
 PICTURE = "capture.png"
@@ -90,18 +91,16 @@ def _archive(returned: dict[Kind, bytes]) -> Iterator[int]:
 def _send(film: Dataset, ae_title: str, port: int) -> None:
     if missing := [keyword for keyword in ("SOPClassUID", "SOPInstanceUID") if not film.get(keyword)]:
         raise DemoError(f"The file has no {missing[0]}, so it cannot be sent over DICOM.")
-    sender, syntax = AE(_ARCHIVE), film.file_meta.TransferSyntaxUID
-    sender.dimse_timeout = sender.network_timeout = _PATIENCE_SECONDS
-    association = sender.associate(_LOOPBACK, port, [build_context(film.SOPClassUID, syntax)], ae_title)
-    if not association.is_established:
-        raise DemoError(f"The node does not take {film.SOPClassUID.name} as {syntax.name}; a PACS would convert it.")
-    keep_responses(association)
+    node, syntax = Destination(ae_title=ae_title, host=_LOOPBACK, port=port), film.file_meta.TransferSyntaxUID
+    contexts = [build_context(film.SOPClassUID, syntax)]
     try:
-        status = association.send_c_store(film)
+        with associate(_ARCHIVE, node, contexts, timeout=_PATIENCE_SECONDS) as association:
+            status = association.send_c_store(film)
+    except NothingAccepted:
+        what = f"{film.SOPClassUID.name} as {syntax.name}"
+        raise DemoError(f"The node does not take {what}; a PACS would convert it.") from None
     except ValueError:
         raise DemoError("The file's header is too damaged to be sent over DICOM.") from None
-    finally:
-        association.release()
     if status.get("Status") != 0:
         raise DemoError(f"The node did not take the film: {status.get('ErrorComment', 'it gave no answer')}.")
 
