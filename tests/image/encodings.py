@@ -5,6 +5,7 @@ import tempfile
 from io import BytesIO
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import openjpeg
 import pydicom
@@ -87,6 +88,11 @@ def htj2k(grey):
 
 def j2k(grey, values, precision, **options):
     return encapsulated(dx(grey), uid.JPEG2000Lossless, openjpeg.encode(values, bits_stored=precision, **options))
+
+
+def lossless_jpeg(film, values, precision):
+    stream = imagecodecs.jpeg8_encode(values, lossless=True, predictor=1, bitspersample=precision)
+    return encapsulated(film, uid.JPEGLosslessSV1, stream)
 
 
 def in_syntax(film, syntax):
@@ -191,6 +197,12 @@ SAME_PICTURE = {
     "one frame": lambda g: dx(g, NumberOfFrames=1),
     "empty frame count": lambda g: dx(g, NumberOfFrames=""),
     "padded data": lambda g: changed(dx(g), PixelData=v(g).tobytes() + bytes(6)),
+    "padded by whole columns": lambda g: changed(dx(g), PixelData=v(g).tobytes() + bytes(4 * len(g))),
+    "padded by a byte a row": lambda g: changed(dx(g), PixelData=v(g).tobytes() + bytes(len(g))),
+    "deeper than the header says": lambda g: raw_words(dx(g, **NO_WINDOW), v(g) * 4),
+    "jpeg lossless, deeper than the header": lambda g: lossless_jpeg(dx(g, **NO_WINDOW), v(g) * 4, 14),
+    "jpeg lossless, all 16 bits": lambda g: lossless_jpeg(dx(g, **NO_WINDOW), v(g) * 16, 16),
+    "jpeg extended, 12 bits": lambda g: by_dcmtk(dx(g), "dcmcjpeg", "+ee", "+q", "95"),
     "rgb": rgb,
     "rgb in planes": lambda g: rgb(g, planar=1),
     "ybr": ybr,

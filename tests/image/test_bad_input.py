@@ -7,6 +7,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.filebase import DicomBytesIO
@@ -16,7 +17,7 @@ from scolio.errors import UnreadableError
 from scolio.image.header import read_header
 from scolio.image.reading import read
 from tests.films import dx
-from tests.image.encodings import SAME_PICTURE, by_dcmtk, changed, encapsulated, in_syntax, picture, saved
+from tests.image.encodings import SAME_PICTURE, changed, encapsulated, in_syntax, picture, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def code_of(source):
     with pytest.raises(UnreadableError) as raised:
         read(BytesIO(source) if isinstance(source, bytes) else source)
-    assert "\n" not in str(raised.value) and "TEST" not in str(raised.value)
+    assert "\n" not in str(raised.value) and "TEST" not in str(raised.value) and "Error" not in str(raised.value)
     return raised.value.code
 
 
@@ -50,14 +51,16 @@ def test_a_file_cut_short(form, grey):
     assert {code_of(whole[:length]) for length in (500, len(whole) // 2, len(whole) - 40)} == {"truncated"}
 
 
-@pytest.mark.parametrize("form", ["jpeg 2000", "htj2k", "jpeg-ls", "jpeg lossless .57", "jpeg baseline"])
+@pytest.mark.parametrize(
+    "form", ["jpeg 2000", "htj2k", "jpeg-ls", "jpeg lossless .57", "jpeg baseline", "jpeg extended, 12 bits"]
+)
 def test_a_stream_cut_short_in_a_whole_file(form, grey):
     film = SAME_PICTURE[form](grey)
     stream = stream_of(film)
     assert code_of(encapsulated(film, film.file_meta.TransferSyntaxUID, stream[: len(stream) // 2])) == "truncated"
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP"])
 def test_a_picture_cut_short(kind, grey):
     assert code_of(picture(grey, kind)[:3000]) == "truncated"
 
@@ -68,7 +71,6 @@ def test_what_is_no_single_decodable_image(grey, tmp_path):
     assert code_of(saved(report)) == code_of(b"") == code_of(b"some notes") == "not-an-image"
     assert code_of(tmp_path) == code_of(tmp_path / "absent") == "unreadable"
     assert code_of(dx(grey, NumberOfFrames=2)) == "multi-frame"
-    assert code_of(by_dcmtk(dx(grey), "dcmcjpeg", "+ee")) == "unsupported"
     assert code_of(encapsulated(dx(grey), uid.MPEG2MPML, bytes(100))) == "unsupported"
     assert code_of(in_syntax(SAME_PICTURE["jpeg 2000"](grey), uid.ExplicitVRLittleEndian)) == "unsupported"
     assert code_of(dx(grey, PhotometricInterpretation="")) == "unsupported"
@@ -77,6 +79,17 @@ def test_what_is_no_single_decodable_image(grey, tmp_path):
 def test_a_wrong_width_is_not_read_as_a_sheared_film(grey):
     assert code_of(dx(grey, Columns=grey.shape[1] - 1)) == "unreadable"
     assert code_of(changed(SAME_PICTURE["jpeg-ls"](grey), Rows=grey.shape[1], Columns=len(grey))) == "unreadable"
+
+
+def test_a_stream_with_no_items_round_it(grey):
+    film = SAME_PICTURE["jpeg lossless .57"](grey)
+    whole = read(film).pixels
+    assert np.array_equal(read(changed(film, PixelData=stream_of(film))).pixels, whole)
+
+
+def test_a_tiff_of_several_films(grey):
+    pages = [Image.fromarray(grey)]
+    assert code_of(picture(grey, "TIFF", save_all=True, append_images=pages)) == "multi-frame"
 
 
 def test_plain_bytes_labelled_as_deflated(grey):

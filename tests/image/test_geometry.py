@@ -144,3 +144,10 @@ def test_a_picture_is_shown_as_a_viewer_shows_it(tag, kind, grey):
     radiograph = read(BytesIO(file))
     assert np.array_equal(np.rint(radiograph.pixels * 255), ImageOps.exif_transpose(Image.open(BytesIO(file))))
     assert_maps_back(radiograph, np.asarray(Image.open(BytesIO(file))))
+
+
+@pytest.mark.parametrize("tag", [1, 3, 6])
+def test_a_tiff_is_shown_upright_in_true_proportions(tag, grey):
+    stored = np.ascontiguousarray(np.rot90(grey[::2], {1: 0, 3: 2, 6: 1}[tag]))
+    file = picture(stored, "TIFF", tiffinfo={0x0112: tag}, dpi=(150, 300) if tag == 6 else (300, 150))
+    assert np.corrcoef(read(BytesIO(file)).pixels.ravel(), grey.ravel())[0, 1] > 0.95

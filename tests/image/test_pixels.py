@@ -89,8 +89,8 @@ def test_a_large_film_is_shrunk_and_still_maps_to_stored_pixels():
     assert radiograph.spacing == pytest.approx(0.4 * 10000 / 3072)
 
 
-def test_every_syntax_but_lossy_12_bit_jpeg_is_offered():
-    assert set(PLUGINS) - set(decodable_syntaxes()) == {uid.JPEGExtended12Bit}
+def test_every_syntax_is_offered():
+    assert set(PLUGINS) == set(decodable_syntaxes())
     assert decodable_syntaxes()[0] == uid.ExplicitVRLittleEndian
 
 
@@ -102,6 +102,14 @@ PICTURES = {
     "png rgba": lambda g: picture(np.dstack([g, g, g, np.full_like(g, 255)]), "PNG"),
     "png drawn in alpha": lambda g: picture(np.dstack([np.full_like(g, 255), g]), "PNG"),
     "png palette": lambda g: picture(Image.fromarray(np.dstack([g] * 3)).quantize(200), "PNG"),
+    "tiff": lambda g: picture(g, "TIFF"),
+    "tiff of 12 bits, lzw": lambda g: picture(v(g), "TIFF", compression="tiff_lzw"),
+    "tiff, big endian": lambda g: picture(v(g).astype(">u2"), "TIFF"),
+    "tiff, white is zero": lambda g: picture(4095 - v(g), "TIFF", tiffinfo={262: 0}),
+    "tiff of floats": lambda g: picture(g / np.float32(255), "TIFF"),
+    "tiff rgb": lambda g: picture(np.dstack([g] * 3), "TIFF", compression="packbits"),
+    "bmp": lambda g: picture(g, "BMP"),
+    "bmp rgb": lambda g: picture(np.dstack([g] * 3), "BMP"),
     "jpeg": lambda g: picture(g, "JPEG", quality=95),
     "jpeg rgb, progressive": lambda g: picture(np.dstack([g] * 3), "JPEG", quality=95, progressive=True),
     "jpeg cmyk": lambda g: picture(Image.fromarray(g).convert("CMYK"), "JPEG", quality=95),

@@ -26,15 +26,18 @@ def checked(frame: bytes, syntax: uid.UID, shape: tuple[int, int, int]) -> bytes
         rows, columns, data = bottom - top, right - left, 0
     else:
         data = _jpeg_frame_header(frame)
-        bits, rows, columns, samples = struct.unpack_from(">BHHB", frame, data + 4)
-        if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and bits != 8:
-            raise UnreadableError("12-bit lossy JPEG cannot be decoded; export the film uncompressed.", "unsupported")
+        rows, columns, samples = struct.unpack_from(">HHB", frame, data + 5)
     check_shape(rows, columns)
     if (rows, columns, samples) != shape:
         raise UnreadableError("The compressed image does not have the size that the header states.")
     if frame.rfind(_END) < data:
         raise UnreadableError("The compressed pixel data is cut short.", "truncated")
     return frame
+
+
+def jpeg_bits(frame: bytes) -> int:
+    """The precision that a JPEG stream states."""
+    return frame[_jpeg_frame_header(frame) + 4]
 
 
 def _jpeg_frame_header(frame: bytes) -> int:

@@ -3,19 +3,22 @@
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import apply_color_lut, get_decoder
 
-from scolio.arrays import Image
+from scolio.arrays import Floats, Image
 from scolio.errors import UnreadableError
-from scolio.image.codestreams import checked
+from scolio.image.codestreams import checked, jpeg_bits
 from scolio.image.syntaxes import PLUGINS
 from scolio.image.values import number, text
 
 _KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
+_LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+_SAMPLES = 500_000
 
 
 def decode(header: Dataset, pixels: Dataset) -> Image:
@@ -30,11 +33,22 @@ def decode(header: Dataset, pixels: Dataset) -> Image:
     # The element is taken unconverted: its value needs no parsing, and its VR may be ambiguous.
     element = pixels.get_item(keyword)
     data, options = element.value or b"", _options(header)
+    stored_bits = options["bits_stored"]
     if syntax.is_encapsulated:
         shape = options["rows"], options["columns"], options["samples_per_pixel"]
-        data = encapsulate([checked(get_frame(data, 0, number_of_frames=1), syntax, shape)])
+        # Some writers leave out the items that should wrap the stream.
+        frame = checked(get_frame(data, 0, number_of_frames=1) if data[:4] == _ITEM_TAG else data, syntax, shape)
+        if syntax in _LOSSY_JPEG and jpeg_bits(frame) > 8:
+            array = imagecodecs.jpeg8_decode(frame)
+            if options["pixel_representation"] and array.ndim == 2:
+                return _stored_bits(array.view(np.int16), stored_bits, 0)
+            return _grey(array) if array.ndim == 3 else array
+        if syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1):
+            # GDCM would drop the bits above Bits Stored, which may be part of the image.
+            options["bits_stored"] = min(max(stored_bits, jpeg_bits(frame)), options["bits_allocated"])
+        data = encapsulate([frame])
     else:
-        _check_length(data, options)
+        _check_length(data, options, "<" if syntax.is_little_endian else ">")
     layout: dict[str, Any] = {
         "pixel_keyword": keyword,
         "pixel_vr": element.VR,
@@ -48,7 +62,7 @@ def decode(header: Dataset, pixels: Dataset) -> Image:
     if array.ndim == 3:
         return array[..., 0].copy() if str(found["photometric_interpretation"]).startswith("YBR") else _grey(array)
     if keyword == "PixelData" and syntax not in uid.JPEG2000TransferSyntaxes + uid.JPEGLSTransferSyntaxes:
-        array = _stored_bits(array, options["bits_stored"], int(number(header, "HighBit", 0)))
+        array = _stored_bits(array, stored_bits, int(number(header, "HighBit", 0)))
     if found["photometric_interpretation"] == "PALETTE COLOR":
         return _grey(apply_color_lut(np.arange(int(array.max()) + 1)[None], header))[0][array]
     return array
@@ -76,7 +90,7 @@ def _options(header: Dataset) -> dict[str, Any]:
     }
 
 
-def _check_length(data: bytes, options: dict[str, Any]) -> None:
+def _check_length(data: bytes, options: dict[str, Any], byte_order: str) -> None:
     samples = 2 if options["photometric_interpretation"] == "YBR_FULL_422" else options["samples_per_pixel"]
     row = options["columns"] * samples * options["bits_allocated"] / 8
     needed = int(options["rows"] * row)
@@ -84,8 +98,12 @@ def _check_length(data: bytes, options: dict[str, Any]) -> None:
         raise UnreadableError("The pixel data is compressed, but the transfer syntax does not say how.", "unsupported")
     if len(data) < needed:
         raise UnreadableError(f"The pixel data is cut short: {len(data):,} of {needed:,} bytes.", "truncated")
-    # A byte more for every row means a wrong Columns, and reading on would shear the film and every angle with it.
-    if len(data) - needed >= max(options["rows"], 2) and (len(data) - needed) % options["rows"] < 2:
+    # Spare bytes are padding, or else Columns is wrong, and reading on would shear the film and every angle with it.
+    # At the true width, each row is most like the next.
+    size = max(options["bits_allocated"] // 8, 1)
+    words, width = np.frombuffer(data, f"{byte_order}u{size}", len(data) // size), max(int(row) // size, 1)
+    wider = len(words) // options["rows"]
+    if width < wider < len(words) and _steps(words, wider).mean() < _steps(words, width).mean():
         raise UnreadableError("The pixel data is longer than Rows and Columns allow, so its shape is unknown.")
 
 
@@ -95,9 +113,18 @@ def _stored_bits(array: Image, stored: int, high_bit: int) -> Image:
     lowest = -(1 << (stored - 1)) if array.dtype.kind == "i" else 0
     if spare <= 0 or (array.max() < lowest + (1 << stored) and (not lowest or array.min() >= lowest)):
         return array
-    array = array << (spare - min(max(high_bit + 1 - stored, 0), spare))
-    array >>= spare
-    return array
+    masked = array << (spare - min(max(high_bit + 1 - stored, 0), spare))
+    masked >>= spare
+    # Where Bits Stored is too low, the mask folds bright parts over into dark ones, and so makes jumps. Where the
+    # spare bits are no part of the image, it only takes jumps away.
+    before, after = _steps(array.ravel(), array.shape[1]), _steps(masked.ravel(), array.shape[1])
+    return array if (after > before).sum() > (after != before).sum() / 4 else masked
+
+
+def _steps(pixels: Image, width: int) -> Floats:
+    """How much each of a sample of (n,) pixels differs from the one below it, in rows of that width."""
+    every = len(pixels) // _SAMPLES | 1
+    return np.abs(pixels[width::every].astype(float) - pixels[:-width:every])
 
 
 def _grey(colours: Image) -> Image:

@@ -12,6 +12,7 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.filereader import read_dataset
 
 from scolio.errors import UnreadableError
+from scolio.image.formats import peek
 from scolio.image.limits import MAX_BYTES, check_pixels, decoded_bytes
 from scolio.image.streams import Budgeted, File, Inflating, opened
 from scolio.image.values import number, text
@@ -20,14 +21,11 @@ PIXEL_GROUP = 0x7FE00000
 _PIXEL_DATA = 0x7FE00010
 _LARGEST_ELEMENT = 2 * 2**20
 """Longer header elements, such as overlays and private blobs, are left out. The longest table takes 128 kB."""
-_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
 def is_dicom(stream: IO[bytes]) -> bool:
     """Whether the stream starts as a DICOM file does, or as a data set with no preamble."""
-    start = stream.read(132)
-    stream.seek(0)
-    return start[128:] == b"DICM" or start[:2] in _FIRST_GROUPS
+    return peek(stream) == "dicom"
 
 
 def read_header(file: File) -> Dataset:

@@ -8,6 +8,7 @@ from scolio.image.values import number
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 512 * 2**20
 """Of a file, and of its decoded pixels."""
+MAX_ZIP_ENTRIES = 10_000
 
 
 def decoded_bytes(header: Dataset) -> int:

@@ -10,7 +10,7 @@ Source = File | Dataset
 
 
 def read(source: Source, *, trust_orientation: bool = True) -> Radiograph:
-    """Decode a DICOM, PNG or JPEG file, known by its content, or a data set. Raises `UnreadableError`.
+    """Decode a DICOM file or a picture, known by its content, or a data set. Raises `UnreadableError`.
 
     Without `trust_orientation`, Patient Orientation is ignored: the film is not turned and its side is unknown.
     """

@@ -34,10 +34,14 @@ def pixel_size(header: Dataset) -> PixelSize:
     # 1\1 is what software writes without looking; any other ratio is meant.
     if ratio and _aspect(ratio) != 1 and not _same(_aspect(ratio), aspect):
         raise UnreadableError("Pixel Aspect Ratio contradicts the pixel spacing, so true angles are unknown.")
-    if not 1 / _MOST_ELONGATED <= aspect <= _MOST_ELONGATED:
-        raise UnreadableError(f"The header says that a pixel is {aspect:.3g} times as wide as high, which cannot be.")
+    check_aspect(aspect)
     at_detector = _height(detector) if detector and _same(_aspect(detector), aspect) else None
     return PixelSize(aspect, *_planes(header, at_detector, pixel and _height(pixel)))
+
+
+def check_aspect(aspect: float) -> None:
+    if not 1 / _MOST_ELONGATED <= aspect <= _MOST_ELONGATED:
+        raise UnreadableError(f"The header says that a pixel is {aspect:.3g} times as wide as high, which cannot be.")
 
 
 def _planes(header: Dataset, detector: float | None, pixel: float | None) -> tuple[float | None, float | None]:

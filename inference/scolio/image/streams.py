@@ -1,14 +1,18 @@
 """Binary files that a parser can be let loose on."""
 
+import errno
 import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 from scolio.errors import UnreadableError
+from scolio.image.archives import films_in, locate, open_entry
+from scolio.image.formats import peek
 from scolio.image.limits import check_bytes
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -19,17 +23,50 @@ _READS = 150_000
 _CHUNK = 2**16
 
 
+def unpacked(path: str) -> list[str]:
+    """For a ZIP file, the paths that lead to the films in it. For any other path, that path."""
+    with suppress(UnreadableError), as_unreadable():
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                if peek(file) == "zip" and (names := films_in(ZipFile(file))):
+                    return [f"{path}/{name}" for name in names]
+    return [path]
+
+
 @contextmanager
 def opened(file: File) -> Iterator[IO[bytes]]:
-    """The file at its start, if its size is within the limit. Whatever goes wrong inside is an `UnreadableError`."""
+    """The file at its start, if its size is within the limit. Whatever goes wrong inside is an `UnreadableError`.
+
+    A ZIP file stands for its one film, and a path may lead through a ZIP file.
+    """
     with as_unreadable(), ExitStack() as stack:
+        name = None
         if isinstance(file, str | os.PathLike):
-            if Path(file).is_fifo():
+            path = Path(file)
+            if path.is_fifo():
                 raise UnreadableError("The path is a pipe; save its content to a file first.")
-            file = stack.enter_context(Path(file).open("rb"))
-        check_bytes(file.seek(0, os.SEEK_END))
+            path, name = locate(path) or (path, None)
+            file = stack.enter_context(path.open("rb"))
+        size = file.seek(0, os.SEEK_END)
         file.seek(0)
-        yield file
+        if peek(file) == "zip":
+            archive = stack.enter_context(ZipFile(file))
+            yield stack.enter_context(open_entry(archive, name or _only_film(archive)))
+        elif name:
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+        else:
+            check_bytes(size)
+            yield file
+
+
+def _only_film(archive: ZipFile) -> str:
+    names = films_in(archive)
+    if not names:
+        raise UnreadableError("The ZIP file holds no film.", "not-an-image")
+    if len(names) > 1:
+        message = f"The ZIP file holds {len(names)} files; give one film, or give the ZIP to `scolionode report`."
+        raise UnreadableError(message, "multi-frame")
+    return names[0]
 
 
 @contextmanager
@@ -39,6 +76,8 @@ def as_unreadable() -> Iterator[None]:
         yield
     except UnreadableError:
         raise
+    except BadZipFile:
+        raise UnreadableError("The ZIP file is cut short or damaged.", "truncated") from None
     except MemoryError:
         raise UnreadableError("There is not enough memory to decode the image.", "too-large") from None
     except Exception as error:
@@ -46,7 +85,7 @@ def as_unreadable() -> Iterator[None]:
             raise error.__context__ from None
         if isinstance(error, OSError) and error.strerror:
             raise UnreadableError(f"The file cannot be read: {error.strerror}.") from None
-        raise UnreadableError(f"The file is damaged and cannot be decoded ({type(error).__name__}).") from None
+        raise UnreadableError("The file is damaged and cannot be decoded.") from None
 
 
 class Budgeted:

@@ -24,17 +24,12 @@ PLUGINS = {
     uid.JPEGExtended12Bit: "pillow",
 }
 """pydicom's plugin for each syntax, lossless ones first. Left to itself, pydicom tries GDCM first, which can end
-the process on a damaged stream."""
+the process on a damaged stream. None of its plugins reads 12-bit lossy JPEG without GPL code; imagecodecs does."""
 
 
 @cache
 def decodable_syntaxes() -> tuple[uid.UID, ...]:
-    """The syntaxes to accept from a sender, best first.
-
-    JPEG Extended is left out, so that the sender transcodes: only its rare 8-bit form decodes without GPL code.
-    """
+    """The syntaxes to accept from a sender, best first."""
     return tuple(
-        syntax
-        for syntax, plugin in PLUGINS.items()
-        if syntax != uid.JPEGExtended12Bit and (not plugin or plugin in get_decoder(syntax).available_plugins)
+        syntax for syntax, plugin in PLUGINS.items() if not plugin or plugin in get_decoder(syntax).available_plugins
     )
