@@ -18,10 +18,14 @@ RUN python -m venv /opt/scolionode && /opt/scolionode/bin/pip install --no-cache
 # NVIDIA's licence for TensorRT restricts its use in critical applications, and names medical ones.
 # Whoever builds this target accepts that licence: read it first.
 FROM build-cpu AS build-tensorrt
-RUN /opt/scolionode/bin/pip install --no-cache-dir ".[tensorrt]"
+# The default needs NVIDIA driver r580 or later. From r535, build with --build-arg EXTRA=tensorrt-cu12.
+ARG EXTRA=tensorrt
+RUN /opt/scolionode/bin/pip install --no-cache-dir ".[${EXTRA}]"
 
 FROM base AS service
-RUN useradd --no-log-init --uid 10001 --user-group --home-dir /var/lib/scolionode --shell /usr/sbin/nologin scolionode \
+# Pillow needs FriBiDi to set Arabic and Hebrew names.
+RUN apt-get update && apt-get install --yes --no-install-recommends "libfribidi0=1.*" && rm -rf /var/lib/apt/lists/* \
+    && useradd --no-log-init --uid 10001 --user-group --home-dir /var/lib/scolionode --shell /usr/sbin/nologin scolionode \
     && install -d -o 10001 -g 10001 -m 700 /var/lib/scolionode
 USER 10001:10001
 WORKDIR /var/lib/scolionode

@@ -1,12 +1,21 @@
 groups:
   - name: scolionode
     rules:
+      # A pod that is gone is no longer a target, so it has no `up` to be 0.
       - alert: ScolionodeDown
-        expr: up{job="scolionode"} == 0
+        expr: up{job="scolionode"} == 0 or absent(up{job="scolionode"})
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "The node {{ $labels.instance }} does not answer."
+
+      # After scaling down on purpose, this ends by itself within a day.
+      - alert: ScolionodeReplicaGone
+        expr: count(up{job="scolionode"}) < max_over_time(count(up{job="scolionode"})[1d:5m])
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "There are fewer nodes than earlier today. Films in a missing node's spool are not reported."
 
       - alert: ScolionodeNotReady
         expr: scolionode_ready == 0

@@ -41,3 +41,21 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: scolionode}
             exp_annotations: {summary: No film has arrived for a week. Check the PACS's routing rule.}
+
+  - name: a pod that is gone alerts, whether it was one of two or the last
+    interval: 5m
+    input_series:
+      - {series: 'up{job="scolionode",instance="a"}', values: 1+0x12 stale}
+      - {series: 'up{job="scolionode",instance="b"}', values: 1+0x3 stale}
+    alert_rule_test:
+      - {eval_time: 45m, alertname: ScolionodeDown, exp_alerts: []}
+      - eval_time: 45m
+        alertname: ScolionodeReplicaGone
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: There are fewer nodes than earlier today. Films in a missing node's spool are not reported.}
+      - eval_time: 80m
+        alertname: ScolionodeDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: scolionode}
+            exp_annotations: {summary: The node  does not answer.}

@@ -17,6 +17,7 @@ from scolio.runtime import Runtime
 from scolio.runtime.cpu import CpuRuntime
 from scolio.runtime.cuda import Gpu
 from scolio.runtime.digest import digest
+from scolio.runtime.machine import driver_problem
 from scolio.runtime.tensorrt import TensorRt, TensorRtRuntime
 
 _RECIPE = 1
@@ -37,6 +38,8 @@ def open_engine(graph: Path, must_cache: bool = False) -> tuple[TensorRtRuntime,
 
     Raises `ModelError`.
     """
+    if problem := driver_problem():
+        raise ModelError(problem)
     try:
         return _open(graph, find_gpu(), find_library(), must_cache)
     except (RuntimeError, TypeError, ValueError) as error:
