@@ -7,13 +7,18 @@ import cv2
 import numpy as np
 
 from scolio.arrays import Floats, Image
+from scolio.image.radiograph import Side
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction, half_plates
+from scolio.phantom_drawing import expose, fill, line, oval, soft
 
 _TILTS = (-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5)
 """Tilts of T1 to L5 in degrees: a thoracic curve convex to the image's left, between two smaller curves."""
 
 _ROWS, _COLUMNS = 1800, 690
 _NECK = 5
+_SACRUM = 50
+"""Pixels from the centre of L5 down to the sacrum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,9 @@ class Phantom:
     pixels: Image
     """(rows, columns) uint8, bone bright, head up."""
     spine: Spine
+    """The vertebrae whose tilts were given."""
+    landmarks: Landmarks
+    """C7 to L5, and S1."""
 
 
 def random_tilts(rng: np.random.Generator, count: int = 17) -> Floats:
@@ -31,20 +39,23 @@ def random_tilts(rng: np.random.Generator, count: int = 17) -> Floats:
     return tilts - 0.7 * tilts.mean()
 
 
-def draw_phantom(tilts: Sequence[float] | Floats = _TILTS, seed: int = 0, rows: int = _ROWS) -> Phantom:
-    """Draw a head-to-pelvis film whose vertebrae have these tilts: 17 for T1 to L5, or 18 from C7."""
+def draw_phantom(
+    tilts: Sequence[float] | Floats = _TILTS, seed: int = 0, rows: int = _ROWS, heart: Side | None = None
+) -> Phantom:
+    """Draw a head-to-pelvis film whose vertebrae have these tilts: 17 for T1 to L5, or 18 from C7.
+
+    `heart` is the side of the image that the heart lies on. By default the seed decides.
+    """
     rng = np.random.default_rng(seed)
     named = len(tilts)
     neck = np.linspace(0, tilts[0], _NECK + 19 - named)[:-1]
     column = _column(np.concatenate([neck, np.asarray(tilts, float)]), rng)
-    film = _soft_tissue(column, rng) + _skeleton(column, rng) + _vertebrae(column, rng)
-    film += rng.normal(0, rng.uniform(0.006, 0.016), film.shape).astype(np.float32)
-    pixels = (255 * np.clip(film, 0, 1)).astype(np.uint8)
-    cv2.putText(pixels, "SYNTHETIC", (12, 34), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (230,), 2, cv2.LINE_AA)
-    size = np.array([round(_COLUMNS * rows / _ROWS), rows])
-    smoothing = cv2.INTER_AREA if rows < _ROWS else cv2.INTER_CUBIC
-    corners = (column[-named:] + 0.5) * size / (_COLUMNS, _ROWS) - 0.5
-    return Phantom(cv2.resize(pixels, size.tolist(), interpolation=smoothing), Spine(C7_TO_L5[-named:], corners))
+    film = _soft_tissue(column, rng, heart) + _skeleton(column, rng) + _vertebrae(column, rng)
+    pixels, place = expose(film, rng, rows)
+    reach = np.linalg.norm(column[-1, 3] - column[-1, 2]) / 2
+    left, right = place(column[-1].mean(axis=0) + np.array([[-reach, _SACRUM], [reach, _SACRUM]]))
+    landmarks = Landmarks("frontal", Spine(C7_TO_L5, place(column[-18:])), {"s1-left": left, "s1-right": right})
+    return Phantom(pixels, Spine(C7_TO_L5[-named:], place(column[-named:])), landmarks)
 
 
 def _column(tilts: Floats, rng: np.random.Generator) -> Floats:
@@ -67,25 +78,7 @@ def _layer() -> Image:
     return np.zeros((_ROWS, _COLUMNS), np.uint8)
 
 
-def _soft(layer: Image, sigma: float) -> Floats:
-    return cv2.GaussianBlur(layer, (0, 0), sigma).astype(np.float32) / 255
-
-
-def _line(layer: Image, points: Floats, value: int, thickness: int) -> None:
-    cv2.polylines(layer, [np.round(points * 16).astype(np.int32)], False, (value,), thickness, cv2.LINE_AA, 4)
-
-
-def _fill(layer: Image, points: Floats, value: int) -> None:
-    cv2.fillPoly(layer, [np.round(points * 16).astype(np.int32)], (value,), cv2.LINE_AA, 4)
-
-
-def _oval(centre: Floats, x: float, y: float, degrees: float = 0.0) -> Floats:
-    around = direction(np.linspace(0, 360, 33)) * (x, y)
-    outline: Floats = centre + around @ direction(np.array([degrees, degrees + 90]))
-    return outline
-
-
-def _soft_tissue(column: Floats, rng: np.random.Generator) -> Floats:
+def _soft_tissue(column: Floats, rng: np.random.Generator, heart_side: Side | None) -> Floats:
     centres = column.mean(axis=1)
     t1, t7, t11, l3, l5 = centres[[6, 12, 16, 20, 22]]
     middle = (t1[0] + l5[0]) / 2
@@ -93,18 +86,18 @@ def _soft_tissue(column: Floats, rng: np.random.Generator) -> Floats:
     halves = np.array([150, 115, 130, 335, 285, 235, 315, 325])
     axis = np.array([centres[0, 0], centres[2, 0], t1[0], t1[0], middle, middle, l5[0], l5[0]])
     body = _layer()
-    _fill(body, np.vstack([np.c_[axis - halves, heights], np.c_[axis + halves, heights][::-1]]), 105)
-    heart = rng.choice([-1, 1])
+    fill(body, np.vstack([np.c_[axis - halves, heights], np.c_[axis + halves, heights][::-1]]), 105)
+    heart = {None: rng.choice([-1, 1]), "left": -1, "right": 1}[heart_side]
     for side in (-1, 1):
-        _fill(body, _oval(np.array([middle + side * 135, (t1[1] + t11[1]) / 2 + 40]), 112, 265, -side * 9), 42)
-        _fill(body, _oval(np.array([middle + side * 120, t11[1] + 90]), 140, 135), 112)
-    _fill(body, _oval(np.array([middle + heart * 45, t7[1] + 70]), 105, 85, heart * 30), 100)
-    _line(body, centres, 112, 105)
+        fill(body, oval(np.array([middle + side * 135, (t1[1] + t11[1]) / 2 + 40]), 112, 265, -side * 9), 42)
+        fill(body, oval(np.array([middle + side * 120, t11[1] + 90]), 140, 135), 112)
+    fill(body, oval(np.array([middle + heart * 45, t7[1] + 70]), 105, 85, heart * 30), 100)
+    line(body, centres, 112, 105)
     for _ in range(7):
         centre, (x, y) = l3 + rng.uniform(-170, 170, 2), rng.uniform(15, 48, 2)
-        _fill(body, _oval(centre, x, y, rng.uniform(0, 180)), 82)
+        fill(body, oval(centre, x, y, rng.uniform(0, 180)), 82)
     mottle = cv2.resize(rng.normal(1, 0.035, (120, 46)), (_COLUMNS, _ROWS), interpolation=cv2.INTER_CUBIC)
-    return (0.04 + _soft(body, 9) * mottle).astype(np.float32)
+    return (0.04 + soft(body, 9) * mottle).astype(np.float32)
 
 
 def _skeleton(column: Floats, rng: np.random.Generator) -> Floats:
@@ -117,20 +110,20 @@ def _skeleton(column: Floats, rng: np.random.Generator) -> Floats:
         for centre, half, reach in zip(centres[6:18], across[6:18], reaches, strict=True):
             droop = (centre[1] - centres[6, 1]) / 7 + 55
             arc = np.c_[side * reach * np.sin(sweep * 1.7), droop * sweep**2.2 - 16 * np.sin(np.pi * sweep) - 10]
-            _line(ribs, centre + side * half + arc, 255, 17)
+            line(ribs, centre + side * half + arc, 255, 17)
         for centre, half in zip(centres[18:], across[18:], strict=True):
-            _line(ribs, np.array([centre + side * half, centre + side * half * 1.65]), 190, 15)
-        _line(bones, centres[8] + np.c_[side * (40 + 250 * sweep), -62 * sweep**0.8], 190, 21)
+            line(ribs, np.array([centre + side * half, centre + side * half * 1.65]), 190, 15)
+        line(bones, centres[8] + np.c_[side * (40 + 250 * sweep), -62 * sweep**0.8], 190, 21)
         shapes = [((175, 135), 112, 135, side * 25), ((215, 300), 48, 48, 0), ((70, 325), 72, 32, -side * 20)]
         for (x, y), width, height, degrees in shapes:
-            outline = _oval(centres[-1] + (side * x, y), width, height, degrees)
-            _fill(bones, outline, 150)
-            _line(rims, outline, 160, 5)
-    _fill(bones, centres[-1] + np.array([[-105, 50], [105, 50], [70, 170], [0, 260], [-70, 170]]), 235)
-    skull = _oval(centres[0] - (0, 125), 135, 175)
-    _fill(bones, skull, 255)
-    _line(rims, skull, 255, 8)
-    return rng.uniform(0.07, 0.12) * _soft(ribs, 2.2) + 0.17 * _soft(bones, 4) + 0.12 * _soft(rims, 2.5)
+            outline = oval(centres[-1] + (side * x, y), width, height, degrees)
+            fill(bones, outline, 150)
+            line(rims, outline, 160, 5)
+    fill(bones, centres[-1] + np.array([[-105, _SACRUM], [105, _SACRUM], [70, 170], [0, 260], [-70, 170]]), 235)
+    skull = oval(centres[0] - (0, 125), 135, 175)
+    fill(bones, skull, 255)
+    line(rims, skull, 255, 8)
+    return rng.uniform(0.07, 0.12) * soft(ribs, 2.2) + 0.17 * soft(bones, 4) + 0.12 * soft(rims, 2.5)
 
 
 def _vertebrae(column: Floats, rng: np.random.Generator) -> Floats:
@@ -142,11 +135,11 @@ def _vertebrae(column: Floats, rng: np.random.Generator) -> Floats:
         waist = 0.12 * half * np.sin(np.pi * sweep)
         left = corners[0] + sweep * (corners[2] - corners[0]) + waist
         right = corners[1] + sweep * (corners[3] - corners[1]) - waist
-        _fill(bodies, np.vstack([left, right[::-1]]), 255)
+        fill(bodies, np.vstack([left, right[::-1]]), 255)
         for edge, value in ((left, 150), (right, 150), (corners[:2], 255), (corners[2:], 255)):
-            _line(cortex, edge, value, 3)
+            line(cortex, edge, value, 3)
         up = (corners[:2].mean(axis=0) - centre) * 0.35
         for side in (-1, 1):
-            _line(cortex, _oval(centre + up + side * 0.62 * half, 0.16 * width, 0.23 * width, degrees), 170, 2)
-        _line(cortex, _oval(centre - 1.6 * up, 0.1 * width, 0.3 * width, degrees), 130, 2)
-    return rng.uniform(0.1, 0.17) * _soft(bodies, 1.6) + rng.uniform(0.1, 0.2) * _soft(cortex, 1.4)
+            line(cortex, oval(centre + up + side * 0.62 * half, 0.16 * width, 0.23 * width, degrees), 170, 2)
+        line(cortex, oval(centre - 1.6 * up, 0.1 * width, 0.3 * width, degrees), 130, 2)
+    return rng.uniform(0.1, 0.17) * soft(bodies, 1.6) + rng.uniform(0.1, 0.2) * soft(cortex, 1.4)
