@@ -11,6 +11,7 @@ from scolio.image.orientation import Orientation, orientation
 from scolio.image.posture import conditions, posture
 from scolio.image.radiograph import Radiograph
 from scolio.image.spacing import pixel_size
+from scolio.image.stitching import is_stitched, parts
 from scolio.image.tone import brightness, padding_range
 from scolio.image.view import stated_view
 
@@ -49,4 +50,6 @@ def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool) -> Rad
         stated_view=stated_view(header, trust_orientation=trust_orientation),
         posture=posture(header),
         conditions=conditions(header),
+        stitched=is_stitched(header),
+        parts=parts(header),
     )

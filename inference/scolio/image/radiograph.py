@@ -49,6 +49,9 @@ class Radiograph:
     """From the film's own attributes."""
     conditions: tuple[Condition, ...] = ()
     """What the header says that sets this film apart from a plain standing one."""
+    stitched: bool = False
+    parts: tuple[str, ...] = ()
+    """The SOP Instance UIDs of the exposures that it was stitched from, when the header lists them."""
 
     @property
     def lateral(self) -> bool:

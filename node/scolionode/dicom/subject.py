@@ -1,13 +1,14 @@
 """The patient and study of a film, made valid, for every result to carry."""
 
 import re
-from datetime import date, datetime, time
+from datetime import datetime, time
 
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 from pydicom.valuerep import TM
 
 from scolio.followup.prior import Patient
+from scolio.image.patient import day
 from scolio.image.values import items, text
 
 _SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O", "OTHER": "O"}
@@ -26,8 +27,8 @@ def patient_of(header: Dataset) -> Patient:
 
 def acquired(header: Dataset) -> datetime | None:
     """The study's date and time on the sender's clock; midnight when it has only a date."""
-    day = _date(header, "StudyDate")
-    return datetime.combine(date.fromisoformat(day), TM(_time(header, "StudyTime")) or time()) if day else None
+    found = day(header, "StudyDate")
+    return datetime.combine(found, TM(_time(header, "StudyTime")) or time()) if found else None
 
 
 def subject_of(header: Dataset) -> Dataset:
@@ -75,12 +76,8 @@ def _name(header: Dataset, keyword: str) -> str:
 
 
 def _date(header: Dataset, keyword: str) -> str:
-    digits = re.sub(r"\D", "", _matching(header, keyword, r"[12][0-9]{3}[-./]?[0-9]{2}[-./]?[0-9]{2}"))
-    try:
-        date.fromisoformat(digits)
-    except ValueError:
-        return ""
-    return digits
+    found = day(header, keyword)
+    return f"{found:%Y%m%d}" if found else ""
 
 
 def _time(header: Dataset, keyword: str) -> str:
