@@ -1,7 +1,10 @@
 import pytest
+from click.testing import CliRunner
 
+from scolionode.cli import main
 from scolionode.config.fields import ConfigError
 from scolionode.config.loading import load
+from scolionode.web.passwords import Passwords
 
 MINIMAL = """
 listen: {ae_title: SCOLIO, host: 127.0.0.1, port: 11112}
@@ -42,6 +45,10 @@ def test_a_password_file_as_notepad_saves_it(tmp_path):
         (f"{{host: localhost.example.org, users: [{USER}]}}", "needs TLS; add tls"),
         (f"{{users: [{USER}, {USER}]}}", "same name"),
         ("{users: [{name: admin, password: tiny}]}", "8 characters"),
+        ("{users: [{name: admin, password_hash: long-enough}]}", "no hash"),
+        ("{users: [{name: admin}]}", "either password_hash"),
+        ("{users: [{name: admin, role: , password: long-enough}]}", "role is empty"),
+        ("{single_sign_on: {issuer: 'http://a.test', client_id: a, client_secret: b, roles: {admin: c}}}", "https"),
     ],
 )
 def test_an_unsafe_page_does_not_start(tmp_path, web, cure):
@@ -49,3 +56,11 @@ def test_an_unsafe_page_does_not_start(tmp_path, web, cure):
         loaded(tmp_path, f"web: {web}")
     assert "tiny" not in caught.value.message
     assert "long-enough" not in caught.value.message
+
+
+def test_a_released_user_is_an_admin_and_a_printed_hash_signs_in(tmp_path):
+    hashed = CliRunner().invoke(main, ["hash-password"], input="pässword\npässword\n").stdout.split()[-1]
+    web = loaded(tmp_path, f"web:\n  users:\n  - {USER}\n  - {{name: b, role: Viewer, password_hash: {hashed}}}").web
+    assert [user.role for user in web.users] == ["admin", "viewer"]
+    assert Passwords(web.users).check("b", "pässword", "here") == web.users[1]
+    assert Passwords(web.users).check("b", hashed, "here") is None

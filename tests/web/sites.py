@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import requests
+from werkzeug.security import generate_password_hash
 
 from scolio.phantom import draw_phantom
 from scolionode.pipeline.node import Node
@@ -27,7 +28,12 @@ def pixels():
 
 
 def web(**keys):
-    return {"port": free_port(), "users": [{"name": "admin", "password": PASSWORD}]} | keys
+    users = [
+        {"name": "admin", "password": PASSWORD},
+        {"name": "reviewer", "full_name": "Test Reviewer", "role": "reviewer", "password": PASSWORD},
+        {"name": "viewer", "role": "viewer", "password_hash": generate_password_hash(PASSWORD, "scrypt:1024:8:1")},
+    ]
+    return {"port": free_port(), "users": users} | keys
 
 
 class Client(requests.Session):
@@ -38,12 +44,12 @@ class Client(requests.Session):
     def request(self, method, url, **options):
         return super().request(method, self.url + url, timeout=240, **options)
 
-    def sign_in(self, path="/login", password=PASSWORD, **options):
-        return self.post(path, {"user": "admin", "password": password}, **options)
+    def sign_in(self, path="/login", password=PASSWORD, user="admin", **options):
+        return self.post(path, {"user": user, "password": password}, **options)
 
     def press(self, path, **options):
         """Posts as one of the page's own forms."""
-        token = re.search(r'name="token" value="(.+?)"', self.get("/measure").text)[1]
+        token = re.search(r'name="token" value="(.+?)"', self.get("/").text)[1]
         return self.post(path, {"token": token}, **options)
 
 

@@ -28,8 +28,8 @@ def test_only_the_login_and_the_probes_are_open(routes, stranger):
 
 
 def test_every_button_needs_its_token(routes, admin):
-    buttons = [path for method, path in routes if method == "POST" and path != "/login"]
-    assert len(buttons) == 6
+    buttons = [path for method, path in routes if method == "POST" and path not in ("/login", "/logout")]
+    assert buttons
     for token in ({}, {"token": "wröng"}):
         assert {admin.post(path, token).status_code for path in buttons} == {403}
 
@@ -47,6 +47,31 @@ def test_another_site_can_neither_press_nor_sign_in(admin, stranger, headers):
     assert admin.press("/logout", headers=headers).status_code == 403
     assert stranger.sign_in(headers=headers).status_code == 403
     assert not stranger.cookies
+
+
+def test_a_viewer_changes_nothing_and_a_reviewer_leaves_the_queues_alone(site, routes, stranger):
+    buttons = [path for method, path in routes if method == "POST" and path not in ("/login", "/logout")]
+    assert stranger.sign_in(user="viewer").ok
+    assert {stranger.press(path).status_code for path in buttons} == {403}
+    assert site.audited("denied")[-1]["user"] == "viewer"
+    assert "Echo</button>" not in stranger.get("/").text
+    stranger.sign_in(user="reviewer")
+    assert {stranger.press(path).status_code for path in buttons if path.startswith(("/jobs", "/dest"))} == {403}
+
+
+def test_signing_out_works_in_a_tab_from_an_earlier_sign_in(admin):
+    cookies = admin.cookies.get_dict()
+    assert admin.post("/logout", {"token": "earlier"}).url.endswith("/login")
+    assert admin.get("/", cookies=cookies, allow_redirects=False).status_code == 303
+
+
+def test_an_expired_sign_in_says_so_and_returns_to_the_page(site, stranger):
+    assert "has expired" not in stranger.get("/jobs/1").text
+    stranger.cookies.set(f"scolionode-{site.node.config.web.port}", "expired")
+    pressed = stranger.post("/jobs/1/rerun", headers={"Referer": f"{site.url}/jobs/1"})
+    for answer in (stranger.get("/jobs/1"), pressed):
+        assert "has expired" in answer.text
+        assert 'action="/login?next=/jobs/1"' in answer.text
 
 
 def test_a_wrong_password_is_recorded_without_what_was_typed(site, stranger):

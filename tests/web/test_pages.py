@@ -1,11 +1,17 @@
+import html
 import re
 from io import BytesIO
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from pydicom import dcmread
 
+from scolionode.config.peers import Source
+from scolionode.pipeline.monitoring.health import Echo, Health
+from scolionode.pipeline.monitoring.turned_away import TurnedAway
+from scolionode.spool import Backlog
 from scolionode.web import pages
 from tests.films import dx
 from tests.nodes import finished, send
@@ -72,6 +78,8 @@ def test_a_rejected_result_is_shown_and_retried_in_the_users_name(site, admin):
     job = finished(site.node, dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-J5"))
     wait_for(lambda: site.node.spool.backlogs()["PACS"].rejected == 2)
     assert "PACS has rejected results" in admin.get("/").text
+    page = admin.get(f"/jobs/{job.id}").text
+    assert page.index("PACS rejected 2 results") < page.index('class="film"')
     assert 'scolionode_rejected_results{destination="PACS"} 2' in admin.get("/metrics").text
     site.pacs.status = 0
     assert "2 results were queued again" in admin.press(f"/jobs/{job.id}/retry").text
@@ -82,7 +90,31 @@ def test_a_rejected_result_is_shown_and_retried_in_the_users_name(site, admin):
 
 def test_a_sender_that_is_turned_away_is_named_with_the_cause(site, admin):
     assert send(site.node.port, dx(pixels()), calling="<b>ROUTER") is None
-    assert "&lt;b&gt;ROUTER at 127.0.0.1 was turned away: its AE title is not among" in admin.get("/").text
+    assert send(site.node.port, dx(pixels()), calling="<b>ROUTER") is None
+    assert send(site.node.port, dx(pixels()), called="ELSEWHERE") is None
+    page = admin.get("/").text
+    assert "&lt;b&gt;ROUTER at 127.0.0.1 was turned away: its AE title is not among" in page
+    assert 'data-label="Times">2<' in page
+    assert "Have the sender call SCOLIO." in page
+
+    (added,) = yaml.safe_load(html.unescape(re.search("<pre>(.*?)</pre>", page, re.S)[1]))
+    config = site.node.config
+    cured = config.model_copy(update={"sources": (*config.sources, Source(**added))})
+    assert [sender.cause for sender in TurnedAway(site.node.audit.folder).senders(cured)] == ["called-ae"]
+
+
+@pytest.mark.parametrize(
+    ("delivered", "echo", "concerns"),
+    [
+        (None, None, ["PACS has not been reached yet. Echo tests it."]),
+        (None, Echo(2, None), []),
+        (1, Echo(2, "refused"), ["PACS did not answer the last Echo: refused."]),
+        (3, Echo(2, "refused"), []),
+    ],
+)
+def test_healthy_means_that_each_destination_answered_when_last_tried(delivered, echo, concerns):
+    health = Health([], 0, None, {"PACS": Backlog(last_delivered_at=delivered)}, 2**40)
+    assert health.concerns({"PACS": echo} if echo else {}, []) == concerns
 
 
 def test_measuring_again(site, admin):

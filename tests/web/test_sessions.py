@@ -1,6 +1,8 @@
 import pytest
 
-from scolionode.web.sessions import MAX_FAILURES, Sessions, TooManyFailuresError
+from scolionode.config.web import User
+from scolionode.web.passwords import MAX_FAILURES, Passwords, TooManyFailuresError
+from scolionode.web.sessions import Sessions
 
 
 class Clock:
@@ -16,17 +18,18 @@ def clock():
 
 
 @pytest.fixture
-def sessions(clock):
-    return Sessions({"admin": "pässword"}, idle_seconds=100, clock=clock)
+def passwords(clock):
+    return Passwords([User(name="admin", password="pässword")], clock)
 
 
 @pytest.mark.parametrize(("user", "password"), [("admin", "password"), ("admin", ""), ("nobody", ""), ("", "pässword")])
-def test_wrong_logins(sessions, user, password):
-    assert sessions.sign_in(user, password, "here") is None
+def test_wrong_logins(passwords, user, password):
+    assert passwords.check(user, password, "here") is None
 
 
-def test_only_the_users_own_requests_keep_a_session_open(sessions, clock):
-    watched, used = (sessions.sign_in("admin", "pässword", "here") for _ in range(2))
+def test_only_the_users_own_requests_keep_a_session_open(clock):
+    sessions = Sessions(100, clock)
+    watched, used = (sessions.start("admin", "Admin", "admin") for _ in range(2))
     clock.now = 90
     assert sessions.find(watched.key, renew=False) is watched
     assert sessions.find(used.key, renew=True) is used
@@ -35,11 +38,11 @@ def test_only_the_users_own_requests_keep_a_session_open(sessions, clock):
     assert sessions.find(used.key, renew=True) is used
 
 
-def test_guessing_locks_that_address_alone_for_a_minute(sessions, clock):
+def test_guessing_locks_that_address_alone_for_a_minute(passwords, clock):
     for _ in range(MAX_FAILURES):
-        sessions.sign_in("admin", "guess", "there")
+        passwords.check("admin", "guess", "there")
     with pytest.raises(TooManyFailuresError):
-        sessions.sign_in("admin", "pässword", "there")
-    assert sessions.sign_in("admin", "pässword", "here")
+        passwords.check("admin", "pässword", "there")
+    assert passwords.check("admin", "pässword", "here")
     clock.now = 61
-    assert sessions.sign_in("admin", "pässword", "there")
+    assert passwords.check("admin", "pässword", "there")

@@ -1,29 +1,63 @@
-"""Signing in, and the checks before every request. A route needs a session unless it is listed here."""
+"""Signing in, and the checks before every request.
+
+A route needs a session unless it is listed here. Reading needs a viewer and a change needs an admin, unless the route
+names another role with `needs`.
+"""
 
 import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from flask import Blueprint, Flask, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from scolionode.config.web import WebSettings
-from scolionode.web.context import audit, current_node, current_session, is_refresh
-from scolionode.web.sessions import Sessions, TooManyFailuresError, same
+from scolionode.config.web import Role, WebSettings
+from scolionode.web.context import audit, current_node, is_refresh
+from scolionode.web.passwords import Passwords, TooManyFailuresError, same
+from scolionode.web.sessions import Sessions
 
-_OPEN = ("static", "access.sign_in", "probes.healthz", "probes.readyz", "probes.metrics")
-_OUR_PATH = re.compile(r"/(\w[\w/]*)?(\?[\w=&%+.~-]*)?", re.ASCII)
+_OPEN = (
+    *("static", "access.sign_in", "access.sign_out", "single_sign_on.begin", "single_sign_on.finish"),
+    *("probes.healthz", "probes.readyz", "probes.metrics"),
+)
+_OUR_PATH = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 blueprint = Blueprint("access", __name__)
 
 
 def guard(app: Flask, settings: WebSettings) -> None:
-    passwords = {user.name: user.password.get_secret_value() for user in settings.users}
-    app.extensions["sessions"] = Sessions(passwords, settings.idle_minutes * 60)
+    app.extensions["sessions"] = Sessions(settings.idle_minutes * 60)
+    app.extensions["passwords"] = Passwords(settings.users)
     app.register_blueprint(blueprint)
     app.before_request(_check)
     app.context_processor(
         lambda: {"notice": g.session.take_notice() if g.get("session") and not is_refresh() else None}
     )
+
+
+def needs(role: Role) -> Callable[[View], View]:
+    def mark(view: View) -> View:
+        vars(view)["role"] = role
+        return view
+
+    return mark
+
+
+def admit(user: str, full_name: str, role: Role, wanted: str, *, secure: bool) -> ResponseReturnValue:
+    """Starts the session of a person who has proved who they are, and leads on to the page that they asked for."""
+    g.session = _sessions().start(user, full_name or user, role)
+    audit("sign-in", role=role)
+    home = url_for("pages.overview")
+    response = redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
+    response.set_cookie(_cookie(), g.session.key, httponly=True, secure=secure, samesite="Lax")
+    return response
+
+
+def sign_in_page(problem: str = "") -> str:
+    return render_template("sign_in.html", problem=problem, settings=current_node().config.web)
 
 
 def _sessions() -> Sessions:
@@ -44,11 +78,27 @@ def _check() -> ResponseReturnValue | None:
         return None
     g.session = _sessions().find(request.cookies.get(_cookie(), ""), renew=not is_refresh())
     if not g.session:
-        wanted = None if changes or request.full_path == "/?" else request.full_path.removesuffix("?")
-        return redirect(url_for("access.sign_in", next=wanted), 303)
-    if changes and request.endpoint and not same(request.form.get("token", ""), g.session.token):
-        abort(403, "This form is out of date. Load the page again.")
+        return _to_sign_in(changes)
+    if not request.endpoint:
+        return None
+    if changes and not same(request.headers.get("X-Token") or request.form.get("token", ""), g.session.token):
+        abort(403, "This page is from an earlier sign-in, so nothing was done. Load it again.")
+    role = getattr(current_app.view_functions[request.endpoint], "role", "admin" if changes else "viewer")
+    if not g.session.may(role):
+        audit("denied", action=request.endpoint)
+        abort(403, f"This needs the role {role}, and yours is {g.session.role}.")
     return None
+
+
+def _to_sign_in(changes: bool) -> ResponseReturnValue:
+    if request.is_json:
+        abort(401, "Your sign-in has expired.")
+    wanted = request.full_path.removesuffix("?")
+    if changes:
+        # A button's own address cannot be opened, so return to the page that has the button.
+        wanted = urlsplit(request.referrer or "/")._replace(scheme="", netloc="").geturl()
+    expired = "yes" if _cookie() in request.cookies else None
+    return redirect(url_for("access.sign_in", next=None if wanted == "/" else wanted, expired=expired), 303)
 
 
 def _is_cross_site() -> bool:
@@ -60,29 +110,28 @@ def _is_cross_site() -> bool:
 @blueprint.route("/login", methods=["GET", "POST"])
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("sign_in.html")
-    user, password = request.form.get("user", "").strip(), request.form.get("password", "")
+        return sign_in_page()
+    name, password = request.form.get("user", "").strip(), request.form.get("password", "")
     try:
-        g.session = _sessions().sign_in(user, password, request.remote_addr or "")
+        user = current_app.extensions["passwords"].check(name, password, request.remote_addr or "")
     except TooManyFailuresError:
-        return render_template("sign_in.html", problem="Too many wrong passwords. Wait a minute."), 429
-    if not g.session:
+        return sign_in_page("Too many wrong passwords. Wait a minute."), 429
+    if not user:
         # Not the name: people type their password there.
         current_node().audit.record("sign-in-failed", address=request.remote_addr)
-        return render_template("sign_in.html", problem="The user name or the password is wrong."), 403
-    audit("sign-in")
-    wanted = request.args.get("next", "")
-    response = redirect(wanted if _OUR_PATH.fullmatch(wanted) else url_for("pages.overview"), 303)
+        return sign_in_page("The user name or the password is wrong."), 403
     # Behind a proxy that does the TLS, only the browser's Origin tells of it.
     secure = request.is_secure or (request.origin or "").startswith("https:")
-    response.set_cookie(_cookie(), g.session.key, httponly=True, secure=secure, samesite="Lax")
-    return response
+    return admit(user.name, user.full_name, user.role, request.args.get("next", ""), secure=secure)
 
 
 @blueprint.post("/logout")
 def sign_out() -> ResponseReturnValue:
-    _sessions().sign_out(current_session())
-    audit("sign-out")
+    """Needs no token, so that it also works in a tab from an earlier sign-in."""
+    g.session = _sessions().find(request.cookies.get(_cookie(), ""), renew=False)
+    if g.session:
+        _sessions().end(g.session)
+        audit("sign-out")
     response = redirect(url_for(".sign_in"), 303)
     response.delete_cookie(_cookie())
     return response

@@ -1,9 +1,12 @@
 """The buttons. Each says what it did at the top of the next page."""
 
+import time
+
 from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug import Response
 
-from scolionode.web.context import audit, current_node, current_session, job_or_404
+from scolionode.pipeline.monitoring.health import Echo
+from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404
 from scolionode.web.sessions import Notice
 
 blueprint = Blueprint("actions", __name__)
@@ -13,6 +16,7 @@ blueprint = Blueprint("actions", __name__)
 def echo() -> Response:
     name = _destination()
     error = current_node().echo(name)
+    echoes()[name] = Echo(time.time(), error)
     audit("echo", destination=name, answered=error is None)
     return _done(Notice(f"{name} did not answer: {error}", "bad") if error else Notice(f"{name} answered."))
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any
 
 from flask import Flask, Request, Response, render_template, request
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from scolionode.config.web import WebSettings
@@ -40,8 +41,17 @@ def page_app(node: "Node", settings: WebSettings) -> Flask:
     access.guard(app, settings)
     for part in (probes, pages, actions, upload):
         app.register_blueprint(part.blueprint)
-    app.register_error_handler(HTTPException, lambda error: (render_template("error.html", error=error), error.code))
+    if settings.single_sign_on:
+        from scolionode.web.single_sign_on import offer
+
+        offer(app, settings, settings.single_sign_on)
+    app.register_error_handler(HTTPException, _explain)
     return app
+
+
+def _explain(error: HTTPException) -> ResponseReturnValue:
+    body = {"error": error.description} if request.is_json else render_template("error.html", error=error)
+    return body, error.code or 500
 
 
 def _app(node: "Node", static_folder: str | None) -> Flask:

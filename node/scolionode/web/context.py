@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from flask import Flask, abort, current_app, g, request
 
+from scolionode.pipeline.monitoring.health import Echo
+from scolionode.pipeline.monitoring.turned_away import Sender, TurnedAway
 from scolionode.spool import Job
 from scolionode.web.sessions import Session
 
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
 def attach(app: Flask, node: "Node") -> None:
     app.extensions["node"] = node
+    app.extensions["echoes"] = {}
+    app.extensions["turned_away"] = TurnedAway(node.audit.folder)
 
 
 def current_node() -> "Node":
@@ -23,6 +27,17 @@ def current_node() -> "Node":
 def current_session() -> Session:
     session: Session = g.session
     return session
+
+
+def echoes() -> dict[str, Echo]:
+    """By destination, since the node started."""
+    found: dict[str, Echo] = current_app.extensions["echoes"]
+    return found
+
+
+def turned_away() -> list[Sender]:
+    found: TurnedAway = current_app.extensions["turned_away"]
+    return found.senders(current_node().config)
 
 
 def is_refresh() -> bool:

@@ -11,7 +11,7 @@ from pydicom.pixels import pixel_array
 from scolionode.outputs.wording import STRAIGHT
 from scolionode.pipeline.monitoring.health import VERSION, Health
 from scolionode.spool.records import Job, State
-from scolionode.web.context import audit, current_node, is_refresh, job_or_404
+from scolionode.web.context import audit, current_node, echoes, is_refresh, job_or_404, turned_away
 
 PAGE_SIZE = 50
 _STATES = (*get_args(State), "undelivered")
@@ -31,11 +31,16 @@ def overview() -> str:
         before=before,
         limit=PAGE_SIZE + 1,
     )
+    if not is_refresh():
+        audit("listed", jobs=[job.id for job in jobs[:PAGE_SIZE]])
+    health, senders = Health.of(node), turned_away()
     return render_template(
         "overview.html",
         node=node,
         version=VERSION,
-        health=Health.of(node),
+        health=health,
+        concerns=health.concerns(echoes(), senders),
+        senders=senders,
         counts=node.spool.counts(),
         states=_STATES,
         search=search,
@@ -57,7 +62,6 @@ def film(number: int) -> str:
         # A film that is being measured again still has its last assessment.
         assessment=job.assessment if job.finished else None,
         has_overlay=_capture(job) is not None,
-        errors={name: backlog.last_error for name, backlog in current_node().spool.backlogs().items()},
     )
 
 

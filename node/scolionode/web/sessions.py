@@ -1,20 +1,13 @@
 """Who is signed in. Held in memory, so that a restart signs everyone out and there is no key to keep."""
 
-import hmac
 import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-MAX_FAILURES = 10
-"""Wrong passwords from one address in a minute."""
-
-
-class TooManyFailuresError(Exception):
-    pass
+from scolionode.config.web import ROLES, Role
 
 
 @dataclass(frozen=True)
@@ -28,6 +21,9 @@ class Notice:
 @dataclass
 class Session:
     user: str
+    """The name in the audit record, which no other person has."""
+    full_name: str
+    role: Role
     used: float
     key: str = field(default_factory=secrets.token_urlsafe)
     """The cookie's value."""
@@ -35,39 +31,25 @@ class Session:
     """Goes in every form, to prove that the form is ours."""
     notice: Notice | None = None
 
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
     def take_notice(self) -> Notice | None:
         notice, self.notice = self.notice, None
         return notice
 
 
-def same(text: str, other: str) -> bool:
-    """Compares in a time that tells nothing about a secret."""
-    return hmac.compare_digest(text.encode(), other.encode())
-
-
 class Sessions:
-    def __init__(
-        self, passwords: Mapping[str, str], idle_seconds: float, clock: Callable[[], float] = time.monotonic
-    ) -> None:
-        self._passwords, self._idle_seconds, self._clock = passwords, idle_seconds, clock
+    def __init__(self, idle_seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._idle_seconds, self._clock = idle_seconds, clock
         self._open: dict[str, Session] = {}
-        self._failures: deque[tuple[float, str]] = deque()
         self._lock = threading.Lock()
 
-    def sign_in(self, user: str, password: str, address: str) -> Session | None:
-        """None for a wrong name or password. Raises `TooManyFailuresError` without looking at either."""
-        now = self._clock()
+    def start(self, user: str, full_name: str, role: Role) -> Session:
+        session = Session(user, full_name, role, self._clock())
         with self._lock:
-            while self._failures and self._failures[0][0] < now - 60:
-                self._failures.popleft()
-            if sum(failed == address for _, failed in self._failures) >= MAX_FAILURES:
-                raise TooManyFailuresError
-            if not (same(password, self._passwords.get(user, "")) and user in self._passwords):
-                self._failures.append((now, address))
-                return None
-            session = Session(user, now)
             self._open = {key: old for key, old in self._open.items() if self._fresh(old)} | {session.key: session}
-            return session
+        return session
 
     def find(self, key: str, *, renew: bool) -> Session | None:
         with self._lock:
@@ -78,7 +60,7 @@ class Sessions:
                 session.used = self._clock()
             return session
 
-    def sign_out(self, session: Session) -> None:
+    def end(self, session: Session) -> None:
         with self._lock:
             self._open.pop(session.key, None)
 

@@ -9,6 +9,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from scolio.errors import UnreadableError
 from scolionode.config.schema import MEGABYTE
+from scolionode.web.access import needs
 from scolionode.web.context import audit, current_node
 
 _FORM_BYTES = 2**12
@@ -31,11 +32,13 @@ def _limit() -> int:
 
 
 @blueprint.get("/measure")
+@needs("reviewer")
 def form(problem: str = "") -> str:
     return render_template("upload.html", limit=_limit(), problem=problem)
 
 
 @blueprint.post("/measure")
+@needs("reviewer")
 def measure() -> ResponseReturnValue:
     node, file = current_node(), request.files.get("film")
     if not file:

@@ -1,14 +1,14 @@
 """The node's state at one moment. The status page and the gauges both show this."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 
+from scolionode.pipeline.monitoring.turned_away import Sender
 from scolionode.spool import Backlog
 
 if TYPE_CHECKING:
@@ -17,14 +17,15 @@ if TYPE_CHECKING:
 VERSION = version("scolionode")
 _LONG_WAIT_SECONDS = 600
 _LITTLE_DISK_BYTES = 5 * 2**30
-_REJECTIONS = {
-    "calling-ae": "its AE title is not among the sources",
-    "called-ae": "it called another AE title than the node's",
-    "address": "that source may not send from this address",
-    "tls": "the TLS handshake failed",
-    "limit": "too many associations were open",
-    "out-of-resources": "the spool could not take its film",
-}
+_DAY_SECONDS = 86400
+
+
+@dataclass(frozen=True)
+class Echo:
+    """The last test of a destination."""
+
+    at: float
+    error: str | None
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,6 @@ class Health:
     backlogs: dict[str, Backlog]
     """Of every destination, and of each former one that still has results."""
     free_bytes: int
-    rejection: dict[str, Any] | None
-    """The audit entry of the last sender that was turned away."""
 
     @classmethod
     def of(cls, node: "Node") -> "Health":
@@ -46,21 +45,24 @@ class Health:
         for name, backlog in node.spool.backlogs().items():
             if name in backlogs or backlog.pending or backlog.rejected:
                 backlogs[name] = backlog
-        rejection = node.audit.latest.get("rejected")
-        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes(), rejection)
+        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes())
 
-    def concerns(self) -> list[str]:
+    def concerns(self, echoes: Mapping[str, Echo], turned_away: Sequence[Sender]) -> list[str]:
         """What an admin should look at, though the node works."""
         found = []
-        if (last := self.rejection) and _age(datetime.fromisoformat(last["time"]).timestamp()) < _LONG_WAIT_SECONDS:
-            cause = _REJECTIONS.get(last["cause"], last["cause"])
-            found.append(f"{last['source'] or 'A sender'} at {last['address']} was turned away: {cause}.")
+        lately = [s for s in turned_away if _age(s.last) < (_DAY_SECONDS if s.is_unknown else _LONG_WAIT_SECONDS)]
+        found += [f"{s.calling or 'A sender'} at {s.address} was turned away: {s.why}." for s in lately[:3]]
         if _age(self.oldest) > _LONG_WAIT_SECONDS:
             found.append(f"A film has waited {_age(self.oldest) / 60:.0f} minutes to be measured.")
         for name, backlog in self.backlogs.items():
-            failing = (backlog.last_error_at or 0) > (backlog.last_delivered_at or 0)
+            echo, delivered = echoes.get(name), backlog.last_delivered_at or 0
+            failing = (backlog.last_error_at or 0) > delivered
             if backlog.pending and (failing or _age(backlog.oldest) > _LONG_WAIT_SECONDS):
                 found.append(f"Results for {name} are not getting through.")
+            elif echo and echo.error and echo.at > delivered:
+                found.append(f"{name} did not answer the last Echo: {echo.error}.")
+            elif not echo and not delivered:
+                found.append(f"{name} has not been reached yet. Echo tests it.")
             if backlog.rejected:
                 found.append(f"{name} has rejected results.")
         if self.free_bytes < _LITTLE_DISK_BYTES:

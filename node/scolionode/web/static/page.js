@@ -1,8 +1,9 @@
 // Live updates and dropping a file. Everything else works without a script.
 
 const REFRESH_MS = 5000;
+const USERS_OWN = ["open", "disabled", "data-enlarged"];
 
-// Replaces the parts marked data-live, unless the user is working in one.
+// Updates the parts marked data-live in place, so that focus, a selection and an open section all stay.
 async function refresh() {
   if (document.hidden) return;
   let response, html;
@@ -19,9 +20,7 @@ async function refresh() {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
-    const selecting = !getSelection().isCollapsed && getSelection().containsNode(part, true);
-    const busy = selecting || part.querySelector(":focus-visible, :disabled, details[open]");
-    if (next && !busy && !next.isEqualNode(part)) part.replaceWith(next);
+    if (next) Idiomorph.morph(part, next, { callbacks: { beforeAttributeUpdated: (name) => !USERS_OWN.includes(name) } });
   }
 }
 
@@ -59,7 +58,11 @@ function offerDrop(form) {
 
 addEventListener("click", ({ target }) => {
   const row = target.closest("tr[data-link]");
+  target.closest(".overlay")?.toggleAttribute("data-enlarged");
   if (row && !target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
+});
+addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") document.querySelector("[data-enlarged]")?.removeAttribute("data-enlarged");
 });
 // An echo to a host that is down takes a while.
 addEventListener("submit", ({ target, submitter }) => {
@@ -68,5 +71,7 @@ addEventListener("submit", ({ target, submitter }) => {
 // A page kept for the Back button would show patients after signing out.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
+// Good news is about one moment, and must not stand above a later failure.
+setTimeout(() => document.querySelector("#notice.good")?.remove(), REFRESH_MS);
 if (document.querySelector("[data-live]")) keepFresh();
 document.querySelectorAll("form#upload").forEach(offerDrop);
