@@ -60,7 +60,7 @@ def test_a_film_is_stored_as_it_came(door, syntax):
 
 def test_only_what_can_be_decoded_is_accepted_and_lossless_first(door):
     sender = AE("PACS")
-    for syntaxes in ([uid.JPEGExtended12Bit], [uid.JPEGBaseline8Bit, uid.JPEGLosslessSV1]):
+    for syntaxes in ([uid.MPEG2MPML], [uid.JPEGBaseline8Bit, uid.JPEGLosslessSV1]):
         sender.add_requested_context(uid.DigitalXRayImageStorageForPresentation, syntaxes)
     sender.add_requested_context("1.2.840.10008.5.1.4.1.2.2.1")
     association = sender.associate("127.0.0.1", door.port, ae_title="SCOLIO")

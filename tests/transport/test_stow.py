@@ -30,7 +30,8 @@ def answering(status, kind, body, tls=None):
             requests.append((self.path, self.headers["Authorization"]))
             self.send_response(status)
             for name, value in {"Content-Type": kind, "Content-Length": len(body), "Location": "/elsewhere"}.items():
-                self.send_header(name, value)
+                if value is not None:
+                    self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body.encode())
 
@@ -99,8 +100,16 @@ def test_an_outage_is_no_try_against_any_result(tmp_path, spool):
     assert spool.backlogs()["PACS"].last_error == "Connection refused"
 
 
-def failure(reason):
-    return json.dumps({"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [reason]}}]}})
+STORED = json.dumps({"00081199": {"vr": "SQ", "Value": [{"00081196": {"vr": "US", "Value": [0xB000]}}]}})
+XML_FAILURE = (
+    '<NativeDicomModel><DicomAttribute keyword="FailedSOPSequence" vr="SQ"><Item>'
+    '<DicomAttribute keyword="FailureReason" vr="US"><Value>290</Value></DicomAttribute>'
+    "</Item></DicomAttribute></NativeDicomModel>"
+)
+
+
+def failure(reason, sequence="00081198"):
+    return json.dumps({sequence: {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [reason]}}]}})
 
 
 @pytest.mark.parametrize(
@@ -112,6 +121,17 @@ def failure(reason):
         (202, "application/dicom+json", failure(0x0122), "rejected"),
         (409, "application/dicom+json", failure(0xA700), "pending"),
         (409, "application/dicom+json", failure(0x0111), "delivered"),
+        (409, "application/dicom+json", failure(0xB00F), "rejected"),
+        (409, "application/dicom+json", failure(0), "rejected"),
+        (202, "application/dicom+json", failure(0xA900, "0008119A"), "rejected"),
+        (202, "application/dicom+json", STORED, "delivered"),
+        (202, "application/dicom+json", "{}", "pending"),
+        (202, "application/dicom+xml", XML_FAILURE, "rejected"),
+        (200, "application/dicom+json", f"[{STORED}]", "delivered"),
+        (200, "application/dicom+json", f"[{failure(0x0122)}]", "rejected"),
+        (200, "application/dicom+json", '{"00081198": {"vr": "SQ", "Value": [{}]}}', "pending"),
+        (200, None, STORED, "delivered"),
+        (200, "application/dicom+xml", "cut sho", "delivered"),
         (415, "text/plain", "", "rejected"),
         (503, "text/html", "<p>Down", "pending"),
         (200, "text/html", "<p>Sign in", "pending"),

@@ -14,7 +14,7 @@ from scolionode.dicom.identity import VERSION, derived_uid
 IMPLEMENTATION_UID = derived_uid("implementation")
 IMPLEMENTATION_VERSION = f"SCOLIO_{VERSION}"[:16]
 
-_DUPLICATE, _RESOURCE_LIMITATION, _PROCESSING_FAILURE = 0x0111, 0x0213, 0x0110
+DUPLICATE, _RESOURCE_LIMITATION, _PROCESSING_FAILURE = 0x0111, 0x0213, 0x0110
 
 
 class PeerError(Exception):
@@ -79,7 +79,7 @@ class Answer:
 
 def answer_to(status: int) -> Answer:
     """What a storage status means. The peer's own comment is left out, since it may name the patient."""
-    if code_to_category(status) in ("Success", "Warning") or status == _DUPLICATE:
+    if code_to_category(status) in ("Success", "Warning") or status == DUPLICATE:
         return Answer()
     meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "Failure"))[1]
     error = f"it answered with status 0x{status:04X} ({meaning or 'Failure'})"

@@ -3,7 +3,7 @@
 import math
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,10 +13,11 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset, dcmread
 from requests.adapters import HTTPAdapter
 
+from scolio.image.values import items
 from scolionode.config.fields import ConfigError
 from scolionode.config.peers import Destination
 from scolionode.config.tls import ClientTls
-from scolionode.transport.peers import Answer, PeerError, Unreachable, answer_to, cause_of
+from scolionode.transport.peers import DUPLICATE, Answer, PeerError, Unreachable, answer_to, cause_of
 
 _ABOUT_THE_OBJECT = (400, 409, 413, 415, 422)
 _ABOUT_THE_SERVICE = (401, 404, 405, 429, 502, 503)
@@ -58,18 +59,16 @@ class Stower:
             raise PeerError(_describe(response))
 
     def store(self, path: Path) -> Answer:
-        dataset, self._last = dcmread(path), None
-        with _explained(), suppress(requests.HTTPError, requests.JSONDecodeError):
-            self._client.store_instances([dataset])
-        response = self._last
-        assert response is not None
-        if (reason := _failure_reason(response)) is not None:
-            return answer_to(reason)
-        if response.ok:
-            return Answer()
-        if response.status_code in _ABOUT_THE_SERVICE:
-            raise Unreachable(_describe(response))
-        return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
+        dataset, self._last, parsed = dcmread(path), None, Dataset()
+        with _explained():
+            try:
+                parsed = self._client.store_instances([dataset])
+            except Exception as error:  # The client raises errors of every type on an answer that it does not expect.
+                broke_off = isinstance(error, PeerError | requests.RequestException)
+                if self._last is None or (broke_off and not isinstance(error, requests.HTTPError | ValueError)):
+                    raise
+        assert self._last is not None
+        return _meaning(self._last, parsed)
 
     def _note(self, response: requests.Response, **_: Any) -> None:
         self._last = response
@@ -97,11 +96,33 @@ class _Verified(HTTPAdapter):
         pass
 
 
-def _failure_reason(response: requests.Response) -> int | None:
+def _meaning(response: requests.Response, parsed: Dataset) -> Answer:
+    """By PS3.18 section 10.5.3. `parsed` is the client's reading of the body, which covers XML."""
+    if response.status_code in _ABOUT_THE_SERVICE:
+        raise Unreachable(_describe(response))
+    bodies = [parsed, *_json_bodies(response)]
+    for body in bodies:
+        for failure in (*items(body, "FailedSOPSequence"), *items(body, "OtherFailuresSequence")):
+            reason = failure.get("FailureReason")
+            if not isinstance(reason, int):
+                return Answer("it reported a failure, and gave no reason", 4)
+            # What would be a warning after a C-STORE means here that nothing was stored.
+            answer = answer_to(reason)
+            return answer if answer.error or reason == DUPLICATE else Answer(f"it reported failure 0x{reason:04X}")
+    if response.status_code == 202 and not any(items(body, "ReferencedSOPSequence") for body in bodies):
+        return Answer("it answered with HTTP status 202, and did not list the result as stored", 4)
+    if response.ok:
+        return Answer()
+    return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
+
+
+def _json_bodies(response: requests.Response) -> list[Dataset]:
+    """The standard's body is one object. Some servers put it in an array, or give it no media type."""
     try:
-        return int(Dataset.from_json(response.json()).FailedSOPSequence[0].FailureReason)
+        body = response.json()
+        return [Dataset.from_json(each) for each in (body if isinstance(body, list) else [body])]
     except (AttributeError, LookupError, TypeError, ValueError):
-        return None
+        return []
 
 
 def _describe(response: requests.Response) -> str:
