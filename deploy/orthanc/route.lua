@@ -1,4 +1,4 @@
--- Sends each new radiograph to scolionode, which picks out the frontal spines itself. In Orthanc's configuration:
+-- Sends each new radiograph to scolionode, which picks out the spines itself. In Orthanc's configuration:
 --
 --   "DicomModalities": {"scolio": ["SCOLIO", "127.0.0.1", 11112]},
 --   "LuaScripts": ["/etc/orthanc/route.lua"],
@@ -6,8 +6,10 @@
 
 local NODE = 'scolio'    -- the key in DicomModalities
 local NODE_AE = 'SCOLIO'
-local MODALITIES = {CR = true, DX = true, DR = true, RG = true}
+-- Many X-ray units store a stitched image as OT or SC. So do document scanners: remove the two if yours do not stitch.
+local MODALITIES = {CR = true, DX = true, DR = true, RG = true, OT = true, SC = true}
 local GIVE_UP_SECONDS = 24 * 3600
+local MOST_BROKEN_TRANSFERS = 5
 
 -- Orthanc does not repeat a failed transfer, so this does: all of them as soon as any film gets through and, from
 -- Orthanc 1.11.1, one at each heartbeat. A restart of Orthanc forgets them; `scolionode fetch` catches up after one.
@@ -30,9 +32,21 @@ local function sendAgain(count)
   end
 end
 
+-- An outage or a full disk (status A7xx) passes. Statuses A9xx and Cxxx refuse the film itself, for good.
+local function isWorthAnotherTry(film, details)
+  local status = details:upper():match('DIMSE STATUS 0X(%x%x)') or ''
+  if status == 'A7' or details:find('connecting to AET') then
+    return true
+  end
+  film.broken = film.broken + 1
+  return status ~= 'A9' and status:sub(1, 1) ~= 'C' and film.broken < MOST_BROKEN_TRANSFERS
+end
+
 function OnStoredInstance(instanceId, tags, metadata, origin)
-  if MODALITIES[tags.Modality] and origin.RemoteAet ~= NODE_AE then
-    send({id = instanceId, since = os.time()})
+  -- The node's own picture is an OT image too, and has no AE title when it comes by STOW-RS.
+  local isResult = origin.RemoteAet == NODE_AE or tags.ManufacturerModelName == 'scolionode'
+  if MODALITIES[tags.Modality] and tags.Rows and not isResult then
+    send({id = instanceId, since = os.time(), broken = 0})
   end
 end
 
@@ -44,8 +58,14 @@ function OnJobSuccess(jobId)
 end
 
 function OnJobFailure(jobId)
-  failed[#failed + 1] = sending[jobId]
+  local film = sending[jobId]
   sending[jobId] = nil
+  if film then
+    local job = RestApiGet('/jobs/' .. jobId)
+    if isWorthAnotherTry(film, job and ParseJson(job).ErrorDetails or '') then
+      failed[#failed + 1] = film
+    end
+  end
 end
 
 function OnHeartBeat()

@@ -22,8 +22,14 @@ class Listener:
         self.port, self.got, self.entity = free_port(), [], AE("SCOLIO")
         self.entity.add_supported_context(DigitalXRayImageStorageForPresentation)
 
-    def start(self):
-        handler = (evt.EVT_C_STORE, lambda event: self.got.append(event.dataset.AccessionNumber) or 0)
+    def start(self, **statuses):
+        """`statuses` are its answers, by accession number."""
+
+        def store(event):
+            self.got.append(event.dataset.AccessionNumber)
+            return statuses.get(event.dataset.AccessionNumber, 0)
+
+        handler = (evt.EVT_C_STORE, store)
         self.entity.start_server(("127.0.0.1", self.port), block=False, evt_handlers=[handler])
 
 
@@ -56,8 +62,19 @@ def test_radiographs_go_to_the_node_and_nothing_else_does(pacs, node):
     pacs.store(film("UNSTATED", Modality=None))
     assert send(pacs.dicom_port, film("DX"), calling="XRAY", called="PACS").Status == 0
     pacs.store(film("UPLOADED", Modality="CR"))
-    wait_for(lambda: {"DX", "UPLOADED"} <= set(node.got))
-    assert len(transfers(pacs)) == 2
+    pacs.store(film("OWN PICTURE", Modality="OT", ManufacturerModelName="scolionode"))
+    for modality in ("OT", "SC"):
+        pacs.store(film(modality, Modality=modality))
+    wait_for(lambda: {"DX", "UPLOADED", "OT", "SC"} <= set(node.got))
+    assert len(transfers(pacs)) == 4
+
+
+def test_a_film_that_is_refused_for_good_is_sent_once_and_a_full_disk_is_waited_out(pacs, node):
+    node.start(DAMAGED=0xC000, UNFIT=0xA900, UNLUCKY=0x0110, FULL=0xA700)
+    for name in ("DAMAGED", "UNFIT", "UNLUCKY", "FULL"):
+        pacs.store(film(name))
+    wait_for(lambda: pacs.request("/tools/execute-script", b"OnHeartBeat()") or node.got.count("FULL") > 7)
+    assert [node.got.count(name) for name in ("DAMAGED", "UNFIT", "UNLUCKY")] == [1, 1, 5]
 
 
 def test_films_of_an_outage_follow_the_next_one_and_are_not_tried_meanwhile(pacs, node):
