@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import numpy as np
@@ -14,13 +15,15 @@ from scolionode.cli import main
 from scolionode.config.fields import ConfigError
 from scolionode.config.loading import load
 from scolionode.config.schema import Config
+from scolionode.pipeline.fetch import fetch_again
 from scolionode.pipeline.fetch_routes import choose_pacs, source_of
 from scolionode.pipeline.node import Node
 from scolionode.spool import Spool
+from scolionode.transport.peers import PeerError
 from tests.films import dx
 from tests.followup.visits import stored_report
 from tests.nodes import destination, settings
-from tests.pipeline.pacs import careless_pacs
+from tests.pipeline.pacs import CarelessPacs, careless_pacs
 from tests.servers import free_port, wait_for
 
 MARCH = ["--from", "2001-03-01", "--to", "2001-03-03"]
@@ -78,6 +81,40 @@ def test_an_accession_number_is_matched_as_text_and_a_missing_one_is_named(fille
     assert spooled(tmp_path) == ["A*3"]
 
 
+def test_a_patient_id_is_matched_as_text_and_dates_narrow_it(filled, tmp_path):
+    config = filled.configure(tmp_path)
+    assert "Studies found: 4." in fetch(config, "--patient", "TEST-FETCH", "--dry-run").output
+    result = fetch(config, "--patient", "TEST-FETCH", "--patient", "TEST-*", *MARCH, "--retrieve", "get")
+    assert (result.exit_code, "TEST-*: the PACS has no study" in result.output) == (1, True)
+    assert spooled(tmp_path) == ["A1", "A*3"]
+
+
+def test_c_get_works_when_the_selection_takes_any_class(filled, tmp_path):
+    assert fetch(filled.configure(tmp_path, selection={"sop_classes": []}), *MARCH, "--retrieve=get").exit_code == 0
+    assert spooled(tmp_path) == ["A1", "A*3"]
+
+
+def test_one_film_is_fetched_again_without_the_rest_of_its_series(site, tmp_path, spool):
+    wanted = film("19990101", "AGAIN")
+    uids = {keyword: wanted.get(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID")}
+    for instance in (wanted, film("19990101", "AGAIN", **uids)):
+        instance.PatientID = "TEST-AGAIN"
+        site.pacs.store(instance)
+    config = load(site.configure(tmp_path, follow_up={"retrieve": "get"}))
+    fetch_again(config, spool, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
+    assert [job.sop_instance_uid for job in spool.jobs()] == [wanted.SOPInstanceUID]
+    with pytest.raises(PeerError, match="does not have the film"):
+        fetch_again(config, spool, config.sources[0], wanted.StudyInstanceUID, "2.25.1")
+
+
+def test_a_retrieval_may_be_silent_for_longer_than_the_destinations_timeout(tmp_path, monkeypatch):
+    get = CarelessPacs._get
+    monkeypatch.setattr(CarelessPacs, "_get", lambda pacs, event: time.sleep(3) or get(pacs, event))
+    with careless_pacs([film("20010301", "SLOW")]) as pacs:
+        config = configured(tmp_path, pacs.port, destinations=[destination(pacs.port, timeout_seconds=2)])
+        assert (fetch(config, "--accession", "SLOW").exit_code, spooled(tmp_path)) == (0, ["SLOW"])
+
+
 def test_a_dry_run_lists_the_studies_so_described(filled, tmp_path):
     result = fetch(filled.configure(tmp_path), *MARCH, "--description", "scolio", "--dry-run")
     assert result.output.splitlines() == ["20010303  A*3  Scoliosis", "Studies found: 1. Nothing was fetched."]
@@ -94,8 +131,8 @@ def test_a_full_spool_is_the_stated_cause(filled, tmp_path):
     assert (result.exit_code, "disk is nearly full" in result.output) == (1, True)
 
 
-def configured(folder, port):
-    (folder / "node.yaml").write_text(json.dumps(settings(folder, port, follow_up={"retrieve": "get"})))
+def configured(folder, port, **keys):
+    (folder / "node.yaml").write_text(json.dumps(settings(folder, port, follow_up={"retrieve": "get"}, **keys)))
     return folder / "node.yaml"
 
 
@@ -120,6 +157,8 @@ def test_an_absent_pacs_is_one_line(tmp_path):
         [],
         ["--to", "2001-03-01"],
         ["--accession", " "],
+        ["--patient", " "],
+        ["--patient", "TEST-1", "--accession", "A1"],
         [*MARCH, "--accession", "A1"],
         ["--from", "2001-03-02", "--to", "2001-03-01"],
         ["--from", "01/03/2001"],

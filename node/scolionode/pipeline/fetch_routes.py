@@ -7,7 +7,7 @@ from scolionode.config.schema import Config
 
 def choose_pacs(config: Config, name: str | None) -> Destination:
     """The named DICOM destination, or the only one. Raises `ConfigError`."""
-    peers = [each for each in config.destinations if not each.url]
+    peers = [each for each in config.destinations if each.protocol == "dicom"]
     if not peers:
         raise ConfigError("fetch asks a DICOM destination, and the configuration has none; add the PACS as one")
     chosen = [each for each in peers if name in (None, each.name)]

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydicom import Dataset
 from pynetdicom import Association, build_context, build_role, evt
+from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find  # type: ignore[attr-defined]
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Get  # type: ignore[attr-defined]
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move  # type: ignore[attr-defined]
@@ -21,6 +22,8 @@ from scolionode.transport.peers import PeerError
 Level = Literal["STUDY", "SERIES", "IMAGE"]
 
 MAX_MATCHES = 50_000
+RETRIEVAL_SECONDS = 3600
+"""How long a retrieval may be silent. A PACS need not send pending responses (PS3.4 C.4.2.3.1), and may go to tape."""
 _MAX_STORAGE_CONTEXTS = 126
 _PENDING = (0xFF00, 0xFF01)
 _SOME_FAILED = (0xB000, 0xA702)
@@ -67,15 +70,21 @@ class Session:
                 raise PeerError(f"the PACS answered one query with more than {MAX_MATCHES:,} matches")
         return matches
 
-    def retrieve(self, study_uid: str, series_uid: str) -> Retrieved:
-        """Have one series sent. It has arrived when this returns."""
-        identifier = _identifier("SERIES", {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid})
-        name = self.require_retrieval()
+    def retrieve(self, study_uid: str, series_uid: str, instance_uid: str = "") -> Retrieved:
+        """Have one series sent, or one instance of it. It has arrived when this returns."""
+        keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid}
+        if instance_uid:
+            keys["SOPInstanceUID"] = instance_uid
+        identifier = _identifier("IMAGE" if instance_uid else "SERIES", keys)
+        name, usual = self.require_retrieval(), self._association.dimse_timeout
         if self._by_get:
             responses = self._association.send_c_get(identifier, Get)
         else:
             responses = self._association.send_c_move(identifier, self._own_title, Move)
+        if self._deadline is None:
+            self._association.dimse_timeout = RETRIEVAL_SECONDS
         *_, (status, _) = self._responses(responses)
+        self._association.dimse_timeout = usual
         if status.Status == _UNKNOWN_DESTINATION:
             raise PeerError(f"the PACS does not know the AE title {self._own_title}: register it there, or use C-GET")
         if status.Status not in (0, *_SOME_FAILED):
@@ -119,9 +128,7 @@ def open_session(
     contexts = [build_context(Find), build_context(Get if getting else Move)]
     roles, handlers = [], []
     if getting:
-        # One context for each syntax, so that a PACS that cannot transcode still finds the one it stored.
-        pairs = [(sop_class, syntax) for syntax in getting.syntaxes for sop_class in getting.classes]
-        contexts += [build_context(*pair) for pair in pairs[:_MAX_STORAGE_CONTEXTS]]
+        contexts += _storage_contexts(getting)
         roles = [build_role(sop_class, scp_role=True) for sop_class in getting.classes]
         handlers = [(evt.EVT_C_STORE, _store, [getting.store])]
     with associate(
@@ -144,6 +151,14 @@ def may_hold(study: Dataset, modalities: Iterable[str]) -> bool:
     """False only when the PACS lists the study's modalities and none of these is among them."""
     listed = study.get("ModalitiesInStudy")
     return not listed or not set(modalities).isdisjoint([listed] if isinstance(listed, str) else listed)
+
+
+def _storage_contexts(getting: Getting) -> list[PresentationContext]:
+    """One for each syntax as far as there is room, so that a PACS that cannot transcode finds the one it stored."""
+    classes = getting.classes[:_MAX_STORAGE_CONTEXTS]
+    alone = _MAX_STORAGE_CONTEXTS // len(classes) - 1
+    groups = [*([syntax] for syntax in getting.syntaxes[:alone]), [*getting.syntaxes[alone:]]]
+    return [build_context(sop_class, [*group]) for group in groups if group for sop_class in classes]
 
 
 def _identifier(level: Level, keys: dict[str, str]) -> Dataset:

@@ -20,6 +20,14 @@ def _pattern(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--from", "first", type=_DATE, metavar="DATE", help="The first Study Date, such as 2024-03-01.")
 @click.option("--to", "last", type=_DATE, metavar="DATE", help="The last Study Date.  [default: today]")
 @click.option("--accession", "accessions", multiple=True, help="An accession number, in place of dates. Repeatable.")
+@click.option(
+    "--patient",
+    "--patient-id",
+    "patients",
+    multiple=True,
+    metavar="ID",
+    help="A patient ID, with or without dates. Repeatable.",
+)
 @click.option("--description", callback=_pattern, metavar="PATTERN", help="Only studies so described, such as scolio.")
 @click.option("--pacs", metavar="NAME", help="The destination to ask, when there are several.")
 @click.option("--retrieve", type=click.Choice(["move", "get"]), help="C-MOVE or C-GET.  [default: follow_up.retrieve]")
@@ -32,6 +40,7 @@ def command(
     first: datetime | None,
     last: datetime | None,
     accessions: tuple[str, ...],
+    patients: tuple[str, ...],
     description: re.Pattern[str] | None,
     pacs: str | None,
     retrieve: str | None,
@@ -47,9 +56,11 @@ def command(
     from scolionode.pipeline.fetch_routes import choose_pacs, source_of
     from scolionode.transport.peers import PeerError
 
-    accessions = tuple(accession.strip() for accession in accessions)
-    if bool(first) == bool(accessions) or (last and not first) or "" in accessions:
-        raise click.UsageError("Give either --from DATE, with --to DATE if you like, or --accession NUMBER.")
+    accessions, patients = (tuple(map(str.strip, values)) for values in (accessions, patients))
+    if bool(first or patients) == bool(accessions) or (last and not first) or "" in (*accessions, *patients):
+        raise click.UsageError(
+            "Give --from DATE (and --to DATE), or --patient ID, or both; or else --accession NUMBER."
+        )
     dates = (first.date(), last.date() if last else date.today()) if first else None
     if dates and dates[0] > dates[1]:
         raise click.UsageError(f"--from {dates[0]} is after {dates[1]}.")
@@ -61,7 +72,7 @@ def command(
         raise click.UsageError("--source goes with --retrieve get. By C-MOVE the PACS itself is the source.")
     fetch = Fetch(config, archive, source_of(config, archive, source) if by_get else None)
     try:
-        studies, faults = fetch.find(Wanted(dates, accessions, description))
+        studies, faults = fetch.find(Wanted(dates, accessions, description, patients))
         if dry_run:
             for study in studies:
                 click.echo(study.label)
