@@ -13,12 +13,14 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from scolio.model import Model
+from scolio.runtime import machine
 from scolionode.cli import main
 from scolionode.cli.setup import local_checks
 from scolionode.config.schema import Config
 from scolionode.spool import Spool
 from tests.nodes import archive, destination, settings
 from tests.servers import free_port, orthanc
+from tests.transport.ris import reporting_system
 
 _load_once = cache(Model)
 
@@ -164,6 +166,32 @@ def test_a_destination_that_lacks_a_result_class(check):
     with archive(kinds=["capture", "gsps"]) as old:
         says(check(destinations=[destination(old.port)])[0], "does not accept sr", "leave sr out of its results")
         assert check(destinations=[destination(old.port, results=["capture"])])[0] == []
+
+
+def test_a_pdf_that_the_pacs_does_not_take(check, pacs):
+    says(check(destinations=[destination(pacs.port, results=["sr", "pdf"])])[0], "allow Encapsulated PDF Storage")
+
+
+def test_an_hl7_destination_is_connected_to_and_sent_nothing(check):
+    with reporting_system() as ris:
+        hl7 = {"name": "ris", "protocol": "hl7", "host": "127.0.0.1", "port": ris.port}
+        faults, output = check(destinations=[hl7], follow_up={"enabled": True})
+    assert (faults, ris.received, f"ris: 127.0.0.1:{ris.port} takes a connection" in output) == ([], [], True)
+    says(check(destinations=[hl7])[0], "FAIL  destination ris", "Connection refused", "check its address and port")
+
+
+def test_a_cpu_without_avx2(check, monkeypatch, tmp_path):
+    (tmp_path / "cpuinfo").write_text("flags : sse2 avx\n")
+    monkeypatch.setattr(machine, "_CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(machine.platform, "machine", lambda: "x86_64")
+    says(check()[0], "FAIL  CPU", "AVX2")
+
+
+def test_a_driver_that_is_too_old_matters_unless_the_cpu_is_chosen(check, monkeypatch):
+    monkeypatch.setattr(local_checks, "driver_problem", lambda: "update the driver")
+    says(check(runtime="tensorrt")[0], "FAIL  GPU: update the driver")
+    says(check(runtime="auto")[0], "warn  GPU")
+    assert check()[0] == []
 
 
 def test_follow_up_with_a_pacs_that_only_stores(check):

@@ -12,6 +12,7 @@ from psutil import Process
 
 from scolio.errors import ModelError
 from scolio.model import Model
+from scolio.runtime.machine import cpu_problem, driver_problem
 from scolionode.cli.setup.check_line import Line
 from scolionode.config.fields import ConfigError
 from scolionode.config.schema import MEGABYTE, Config, Listen
@@ -24,7 +25,7 @@ _NOTICE = timedelta(days=30)
 
 
 def check_machine(config: Config) -> Iterator[Line]:
-    yield _model(config)
+    yield from _runtime(config)
     spool, running = _spool(config)
     yield spool
     taken: dict[int, str] = {}
@@ -33,7 +34,7 @@ def check_machine(config: Config) -> Iterator[Line]:
             yield Line("FAIL", key, f"port {server.port} is also {taken[server.port]}.port; change one of them")
         elif server:
             yield _port(key, server.host, server.port, running)
-    remote = [each.host for each in config.destinations if each.host and not is_loopback(each.host)]
+    remote = [each.host for each in config.destinations if each.protocol == "dicom" and not is_loopback(each.host)]
     if remote and is_loopback(config.listen.host):
         text = f"only this machine can send to {config.listen.host}; to take films from {remote[0]}"
         yield Line("warn", "listen", f"{text}, set listen.host to 0.0.0.0")
@@ -70,6 +71,18 @@ def _dates(subject: str, path: Path, is_bundle: bool) -> Line:
     if end < now + _NOTICE:
         return Line("warn", subject, f"the certificate {path} expires on {end:%Y-%m-%d}; renew it soon")
     return Line("ok", subject, f"the certificate {path} is valid until {end:%Y-%m-%d}")
+
+
+def _runtime(config: Config) -> Iterator[Line]:
+    """The model is not loaded where that could end the process."""
+    if config.runtime != "cpu" and (problem := driver_problem()):
+        yield Line("FAIL" if config.runtime == "tensorrt" else "warn", "GPU", problem)
+        if config.runtime == "tensorrt":
+            return
+    if config.runtime != "tensorrt" and (problem := cpu_problem()):
+        yield Line("FAIL", "CPU", problem)
+        return
+    yield _model(config)
 
 
 def _model(config: Config) -> Line:

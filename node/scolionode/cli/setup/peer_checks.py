@@ -8,11 +8,13 @@ from scolionode.cli.setup.check_line import Line
 from scolionode.cli.setup.local_checks import check_tls
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
-from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.dicom.identity import RESULT_CLASSES
 from scolionode.pipeline.priors.search import searched
 from scolionode.transport.outgoing import accepted_classes, echo
 from scolionode.transport.peers import PeerError
 from scolionode.transport.query import Getting, open_session
+
+_ANSWERS = {"dicom": "answers C-ECHO", "stow": "answers HTTP", "hl7": "takes a connection; no HL7 message was sent"}
 
 
 def check_destination(config: Config, destination: Destination) -> Iterator[Line]:
@@ -24,8 +26,8 @@ def check_destination(config: Config, destination: Destination) -> Iterator[Line
             return
     try:
         echo(config, destination)
-        yield Line("ok", subject, f"{destination.address} answers {'HTTP' if destination.url else 'C-ECHO'}")
-        if not destination.url:
+        yield Line("ok", subject, f"{destination.address} {_ANSWERS[destination.protocol]}")
+        if destination.protocol == "dicom":
             yield from _classes(config, destination, subject)
     except PeerError as error:
         # Most causes come with their cure. Those of the network do not.
@@ -37,10 +39,11 @@ def check_destination(config: Config, destination: Destination) -> Iterator[Line
 
 
 def _classes(config: Config, destination: Destination, subject: str) -> Iterator[Line]:
-    accepted = accepted_classes(config, destination, [SOP_CLASSES[kind] for kind in destination.results])
-    for kind in destination.results:
-        name = SOP_CLASSES[kind].name
-        if SOP_CLASSES[kind] in accepted:
+    wanted = {kind: sop_class for kind, sop_class in RESULT_CLASSES.items() if kind in destination.results}
+    accepted = accepted_classes(config, destination, wanted.values())
+    for kind, sop_class in wanted.items():
+        name = sop_class.name
+        if sop_class in accepted:
             yield Line("ok", subject, f"accepts {kind} ({name})")
         else:
             yield Line(

@@ -1,0 +1,131 @@
+"""A study's report as an HL7 v2.5.1 ORU^R01 message. The conformance statement lists its fields."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import hl7
+from pydicom import Dataset
+
+from scolio.measurements.measurement import Code, Measurement
+from scolio.measurements.words import film_title
+from scolio.study import StudyReport
+from scolionode.dicom.identity import PRODUCT, derived_uid
+from scolionode.dicom.subject import patient_of, subject_of
+from scolionode.outputs.wording import DISCLAIMER, NOTICE
+
+_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
+_STUDY = Code("113014", "DCM", "Study")
+_IMPRESSION = Code("19005-8", "LN", "Radiology Imaging study Impression")
+_START = "MSH|^~\\&"
+_ESCAPER = hl7.parse(f"{_START}|")
+
+
+class _Lines(tuple[str, ...]):
+    """The repetitions of a field."""
+
+
+Value = str | Sequence["Value"]
+"""Text, or a field's components, or a component's subcomponents."""
+Segment = tuple[str, dict[int, Value]]
+
+
+def build_message(report: StudyReport, header: Dataset, *, station: str = "", corrects: bool = False) -> bytes:
+    """`header` is that of any film of the study. `corrects` says that a person had reviewed an earlier revision."""
+    subject, review = subject_of(header), report.review
+    status = "P" if not review else "F" if review.verdict == "approved" and not corrects else "C"
+    now = f"{datetime.now().astimezone():%Y%m%d%H%M%S%z}"
+    control = derived_uid("hl7", station, subject.to_json_dict(), report.to_dict(), status)[-20:]
+    order: dict[int, Value] = {
+        1: "1",
+        3: subject.AccessionNumber,
+        4: _coded(_PROCEDURE),
+        7: subject.StudyDate and f"{subject.StudyDate}{str(subject.StudyTime or '')[:6]}",
+        18: subject.AccessionNumber,
+        22: now,
+        24: "RAD",
+        25: status,
+        32: [["", report.author.name]] if review else "",
+    }
+    made = f"Reviewed by {report.author.name}" if review else NOTICE
+    kind = ("ORU", "R01", "ORU_R01")
+    segments: list[Segment] = [
+        ("MSH", {3: PRODUCT, 4: station, 7: now, 9: kind, 10: control, 11: "P", 12: "2.5.1", 18: "UNICODE UTF-8"}),
+        _patient(subject),
+        ("OBR", order),
+        _note(f"{made}. Revision {report.revision}, model {report.model_version}. {DISCLAIMER}."),
+    ]
+    for number, (fields, note) in enumerate(_observations(report, subject), 1):
+        segments += [("OBX", {1: str(number), 11: status} | fields), *([_note(note)] if note else [])]
+    return "".join(f"{_encoded(*segment)}\r" for segment in segments).encode()
+
+
+def _patient(subject: Dataset) -> Segment:
+    patient = patient_of(subject)
+    qualifiers = next(iter(subject.get("IssuerOfPatientIDQualifiersSequence") or ()), Dataset())
+    issuer = [patient.issuer, patient.universal_issuer, str(qualifiers.get("UniversalEntityIDType") or "")]
+    # DICOM puts the prefix before the suffix, and HL7 after it. Of a name in several scripts, the first is taken.
+    name = next(filter(None, str(subject.PatientName).split("=")), "")
+    family, given, middle, prefix, suffix = [*name.split("^"), *[""] * 4][:5]
+    names = [family, given, middle, suffix, prefix]
+    return "PID", {1: "1", 3: [patient.id, "", "", issuer], 5: names, 7: patient.birth_date, 8: subject.PatientSex}
+
+
+def _observations(report: StudyReport, subject: Dataset) -> Iterator[tuple[dict[int, Value], str]]:
+    """The fields of each OBX, and its note. A rejected report has no numbers."""
+    yield {2: "ST", 3: _coded(_STUDY), 5: str(subject.StudyInstanceUID)}, ""
+    if not report.rejected:
+        # The main film is always number 1, so that a template which takes the first Cobb angle gets no bending film's.
+        order = sorted(range(len(report.films)), key=lambda i: (i != report.main_film, i != report.lateral_film))
+        for place, index in enumerate(order, 1):
+            for measurement in report.films[index].measurements:
+                yield _numeric(report, measurement, index, place)
+        for measurement in report.measurements:
+            index = measurement.film or 0
+            yield _numeric(report, measurement, index, order.index(index) + 1)
+        for finding in report.findings:
+            yield {2: "ST", 3: _coded(finding.code), 5: finding.text}, " ".join(finding.reasons)
+    yield {2: "TX", 3: _coded(_IMPRESSION), 5: _Lines(report.impression.splitlines())}, ""
+
+
+def _numeric(report: StudyReport, measurement: Measurement, index: int, place: int) -> tuple[dict[int, Value], str]:
+    film, label, which = report.films[index], measurement.label, str(place)
+    if measurement.curve is not None:
+        curve = film.curves[measurement.curve]
+        label, which = f"{label}, {curve.upper_end} to {curve.lower_end}", f"{place}.{measurement.curve + 1}"
+    fields: dict[int, Value] = {
+        2: "NM",
+        3: _coded(measurement.code),
+        4: which,
+        5: f"{round(measurement.value, 2) + 0.0:.2f}",
+        6: [measurement.unit, "", "UCUM"],
+        8: ">" if measurement.at_least else "",
+    }
+    return fields, " ".join(
+        [f"{film_title(film)}. {label}: {measurement.text}.", *(each.message for each in film.warnings)]
+    )
+
+
+def _note(text: str) -> Segment:
+    return "NTE", {1: "1", 3: text}
+
+
+def _coded(code: Code) -> Value:
+    return code.value, code.meaning, code.scheme
+
+
+def _encoded(name: str, fields: dict[int, Value]) -> str:
+    start, first = (_START, 3) if name == "MSH" else (name, 1)
+    return _joined_by("|", [start, *(_text(fields.get(n, ""), "^&") for n in range(first, max(fields) + 1))])
+
+
+def _text(value: Value, separators: str) -> str:
+    if isinstance(value, _Lines):
+        return _joined_by("~", [_text(line, separators) for line in value])
+    if not isinstance(value, str):
+        return _joined_by(separators[0], [_text(part, separators[1:]) for part in value])
+    # The library would write other letters as hex codes, which few systems read; MSH-18 declares them instead.
+    return "".join(" " if char < " " else _ESCAPER.escape(char) if char.isascii() else char for char in value)
+
+
+def _joined_by(separator: str, parts: list[str]) -> str:
+    return separator.join(parts).rstrip(separator)
