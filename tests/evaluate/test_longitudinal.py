@@ -14,8 +14,8 @@ ROWS = [
 CLEAN = "\n".join([HEAD, *ROWS])
 
 
-def analysed(tmp_path, text):
-    (tmp_path / "visits.csv").write_bytes(text.encode())
+def analysed(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "visits.csv").write_bytes(text.encode(encoding))
     return json.loads(succeeds("longitudinal", tmp_path / "visits.csv", "--json").stdout)
 
 
@@ -46,11 +46,19 @@ def test_a_known_correlation(tmp_path):
         CLEAN.replace(",", "\t"),
         "\n" + CLEAN.replace(HEAD, "Patient, Date, Cobb , VWI,notes").replace("25.5", "25.5°"),
         CLEAN.replace("2024-01-01", "20240101").replace("2024-07-01", "2024-07-01 10:30:00"),
+        CLEAN.replace("2024-01-01", "2024/1/1").replace("2024-07-01", "2024.7.1"),
+        CLEAN.replace("-1,", "\xa01,", 1).replace("-1,", " 1,", 1).replace("TEST-2", "test-2\u200b", 1),
+        "Visits, 2024\n\n" + CLEAN.replace("cobb", "Cobb (°)"),
         CLEAN + "\n" + ROWS[0] + "\nTEST-0,2025-01-01,,",
     ],
 )
 def test_files_as_spreadsheets_save_them(tmp_path, text):
     assert analysed(tmp_path, text) == analysed(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_encodings_that_excel_saves(tmp_path, encoding):
+    assert analysed(tmp_path, CLEAN.replace("25.5", "25.5°"), encoding) == analysed(tmp_path, CLEAN)
 
 
 def test_a_missing_or_constant_value_costs_only_its_own_row(tmp_path):
@@ -70,7 +78,8 @@ def test_a_missing_or_constant_value_costs_only_its_own_row(tmp_path):
         (CLEAN.replace("25.5", "-25").encode(), "not between 0 and 180"),
         ((CLEAN + "\nTEST-0,2024-01-01,12,2").encode(), "line 12: this patient has other values"),
         ("\n".join([HEAD, *ROWS[:6]]).encode(), "3 patients"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.replace("2024-07-01", "2024-31-07").encode(), "line 3: there is no such date"),
+        (CLEAN.replace("TEST-1", '"TEST-1', 1).encode(), "line 4: a quotation mark"),
     ],
 )
 def test_faults_are_named(tmp_path, content, cause):

@@ -15,9 +15,11 @@ from scolionode.cli.training import TrainingCommand
 def command(visits: Path, as_json: bool) -> None:
     """Correlate the first visit's VWI and Cobb angle with the later change.
 
-    VISITS is a CSV with the columns patient, date, cobb and vwi, and optionally risser.
+    VISITS is the CSV that `report` writes, or a CSV or XLSX file with the columns patient, date, cobb and vwi, and
+    optionally risser.
     """
-    from scoliotrain.evaluate.longitudinal import analyse, read_visits
+    from scoliotrain.evaluate.longitudinal import analyse
+    from scoliotrain.evaluate.visits import read_visits
 
     analysis = analyse(read_visits(visits))
     click.echo(json.dumps({"schema_version": 1} | asdict(analysis)) if as_json else analysis.text())
