@@ -103,7 +103,7 @@ class Fetch:
                     break
                 refusals.clear()
                 try:
-                    retrieved = self._pull_study(study, getting)
+                    retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
                 except PeerError as error:
                     faults.append(f"{study.label}: {refusals[0] if refusals else error}")
                     in_a_row += 1
@@ -128,24 +128,11 @@ class Fetch:
             and (not modalities or may_hold(match, modalities))
         ]
 
-    def _pull_study(self, study: Study, getting: Getting | None) -> Retrieved:
-        """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever."""
-        keys = dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
-        with open_session(self.config, self.pacs, getting) as session:
-            counts = [
-                session.retrieve(study.uid, text(series, "SeriesInstanceUID"))
-                for series in session.find("SERIES", StudyInstanceUID=study.uid, **keys)
-                if self._may_be_films(series)
-            ]
-        return Retrieved(sum(count.completed for count in counts), sum(count.failed for count in counts))
 
-    def _may_be_films(self, series: Dataset) -> bool:
-        modality, modalities = term(text(series, "Modality")), self.config.selection.modalities
-        return (
-            bool(text(series, "SeriesInstanceUID"))
-            and not is_own_description(text(series, "SeriesDescription"))
-            and (not modality or not modalities or modality in modalities)
-        )
+def fetch_study(config: Config, spool: Spool, pacs: Destination, source: Source, study_uid: str) -> Retrieved:
+    """Has a study's radiographs sent and taken in, as `follow_up.retrieve` says. Raises `PeerError`."""
+    getting = _getting(config, spool, source, []) if config.follow_up.retrieve == "get" else None
+    return _pull_study(config, pacs, study_uid, getting)
 
 
 def fetch_again(config: Config, spool: Spool, source: Source, study_uid: str, instance_uid: str) -> None:
@@ -165,6 +152,27 @@ def fetch_again(config: Config, spool: Spool, source: Source, study_uid: str, in
                     return
                 raise PeerError(refusals[0] if refusals else f"{pacs.name} lists the film, but could not send it")
     raise PeerError(f"{pacs.name} does not have the film")
+
+
+def _pull_study(config: Config, pacs: Destination, study_uid: str, getting: Getting | None) -> Retrieved:
+    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever."""
+    keys = dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
+    with open_session(config, pacs, getting) as session:
+        counts = [
+            session.retrieve(study_uid, text(series, "SeriesInstanceUID"))
+            for series in session.find("SERIES", StudyInstanceUID=study_uid, **keys)
+            if _may_be_films(series, config.selection.modalities)
+        ]
+    return Retrieved(sum(count.completed for count in counts), sum(count.failed for count in counts))
+
+
+def _may_be_films(series: Dataset, modalities: Sequence[str]) -> bool:
+    modality = term(text(series, "Modality"))
+    return (
+        bool(text(series, "SeriesInstanceUID"))
+        and not is_own_description(text(series, "SeriesDescription"))
+        and (not modality or not modalities or modality in modalities)
+    )
 
 
 def _getting(config: Config, spool: Spool, source: Source, refusals: list[str]) -> Getting:
