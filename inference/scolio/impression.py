@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
+from scolio.impression_template import TemplateError, render
 from scolio.measurements.assessment import Curve
 from scolio.measurements.curves import THRESHOLD
 from scolio.measurements.definitions import coronal_balance, sva
@@ -27,13 +30,40 @@ _EARLY_ONSET = 10
 """Years of age."""
 _SAGITTAL = ("kyphosis-t5-t12", "lordosis-l1-s1", "sva", "pelvic-incidence", "pelvic-tilt")
 
+_log = logging.getLogger(__name__)
+
 
 def impression(report: StudyReport, template: str | None = None) -> str:
     """A withdrawal is always in the built-in words, so that no template can print the withdrawn numbers."""
     if report.review and report.rejected:
         reason = " ".join(report.review.comment.split())
         return f"The automated result is withdrawn{f': {reason}' if reason else '.'}"
+    if template:
+        try:
+            return render(template, template_values(report))
+        except TemplateError as error:
+            _log.warning("The built-in impression was used. %s", error)
     return "\n".join(filter(None, standard_lines(report).values()))
+
+
+def template_values(report: StudyReport) -> dict[str, Any]:
+    """What a site's template can use. They are plain data, and name no patient."""
+    whole = report.to_dict()
+    main, lateral = (None if at is None else whole["films"][at] for at in (report.main_film, report.lateral_film))
+    curves = () if report.main_film is None else report.films[report.main_film].curves
+    named = [{**asdict(curve), "zone": zone(curve), "grade": grade(curve.cobb)} for curve in curves]
+    results = [each for film in (main, lateral) if film for each in film["measurements"] if each["curve"] is None]
+    return {
+        "report": whole,
+        "frontal": main,
+        "lateral": lateral,
+        "curves": sorted(named, key=lambda curve: -curve["cobb"]),
+        "values": {each["name"]: each for each in (*results, *whole["findings"])},
+        "comparison": whole["comparison"],
+        "age": report.age,
+        "warnings": [doubt for film in whole["films"] for doubt in film["warnings"]],
+        "lines": standard_lines(report),
+    }
 
 
 def standard_lines(report: StudyReport) -> dict[str, str]:

@@ -3,8 +3,11 @@
 import numpy as np
 
 from scolio.image.radiograph import Radiograph
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
+from scolio.measurements.film import Frame
 from scolio.measurements.frontal import assess_spine
+from scolio.measurements.measure_film import measure_film
 
 
 def spine(tilts, wedges=0.0):
@@ -29,3 +32,38 @@ def tilts_through(count=17, **ends):
 
 def assess(spine, **header):
     return assess_spine(spine, Radiograph(np.zeros((2, 2), np.float32), np.eye(3), (2, 2), **header), "test")
+
+
+def frame(**facts):
+    return Frame(to_stored=((1, 0, 0), (0, 1, 0), (0, 0, 1)), shape=(1500, 2001), stored_shape=(1500, 2001), **facts)
+
+
+def landmarks(tilts, view="frontal", *, levels=None, part=slice(None), sacrum=None, mirrored=False, **points):
+    """A column down to L5, and S1 at a tilt of `sacrum`. A lateral one faces right until it is mirrored."""
+    whole = spine([*tilts, sacrum or 0]).corners
+    if sacrum is not None:
+        points |= {"s1-left": whole[-1, 0], "s1-right": whole[-1, 1]}
+    corners, points = whole[:-1], {name.replace("_", "-"): np.array(at, float) for name, at in points.items()}
+    if mirrored:
+        swap = {"s1-left": "s1-right", "s1-right": "s1-left"}
+        corners = (corners * (-1, 1) + (2000, 0))[:, [1, 0, 3, 2]]
+        points = {swap.get(name, name): at * (-1, 1) + (2000, 0) for name, at in points.items()}
+    front = None if view == "frontal" else "left" if mirrored else "right"
+    return Landmarks(view, Spine((levels or C7_TO_L5[-len(tilts) :])[part], corners[part]), points, front)
+
+
+def film(tilts, view="frontal", *, posture=None, side="left", spacing=0.5, warnings=(), ends=None, **shape):
+    """With the default side, a curve from a positive tilt to a negative one is convex to the patient's right."""
+    drawn = landmarks(tilts, view, **shape)
+    return measure_film(drawn, frame(right_side=side, spacing=spacing), warnings, posture, ends)
+
+
+def lateral(t5_to_t12=30, t2_to_t5=5, t10_to_l2=0, **options):
+    """A lateral film with these kyphoses, and a sacral slope of 35 degrees."""
+    t5, t12 = t5_to_t12 - 15, -15
+    slopes = np.interp(range(18), [0, 2, 5, 10, 12, 14, 17], [t5, t5 + t2_to_t5, t5, -9, t12, -9 - t10_to_l2, 20])
+    return film(slopes, "lateral", **{"sacrum": 35} | options)
+
+
+def values(report):
+    return {each.name: each.value for each in report.measurements if each.curve is None}

@@ -19,4 +19,10 @@ class FollowUpSettings(Section):
     timeout_seconds: float = Field(default=5, gt=0, le=300)
     """How long a film waits for its priors at most."""
     max_visits: int = Field(default=8, ge=1, le=50)
-    """How many earlier days with a report are fetched, newest first."""
+    """How many of the latest days with a report are fetched. The first visit is fetched as well."""
+    threshold: float = Field(default=5, ge=3, le=30)
+    """Degrees from which a rise is possible progression."""
+    measure_earlier: bool = False
+    """Fetch and measure the patient's earlier spine studies that have no report, and then revise today's."""
+    send_earlier: bool = False
+    """Whether the results of those studies go to the destinations too."""
