@@ -89,6 +89,10 @@ def test_a_large_film_is_shrunk_and_still_maps_to_stored_pixels():
     assert radiograph.spacing == pytest.approx(0.4 * 10000 / 3072)
 
 
+def test_a_caller_may_ask_for_more_detail():
+    assert read(holding(np.zeros((4000, 100), np.uint16)), longest=8192).pixels.shape == (4000, 100)
+
+
 def test_every_syntax_is_offered():
     assert set(PLUGINS) == set(decodable_syntaxes())
     assert decodable_syntaxes()[0] == uid.ExplicitVRLittleEndian

@@ -29,11 +29,11 @@ def split(dataset: Dataset) -> tuple[Dataset, Dataset]:
     return header, dataset[PIXEL_GROUP:]
 
 
-def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool) -> Radiograph:
+def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool, longest: int) -> Radiograph:
     lie = orientation(header) if trust_orientation else Orientation()
     size = pixel_size(header)
     stored = decode(header, pixels)
-    framing = Framing((stored.shape[0], stored.shape[1]), size.aspect, lie.turns)
+    framing = Framing((stored.shape[0], stored.shape[1]), size.aspect, lie.turns, longest=longest)
     padding = None
     if padded := padding_range(header, stored.dtype):
         mask = stored >= padded[0]

@@ -22,12 +22,14 @@ class Framing:
     """Quarter turns anticlockwise."""
     mirrored: bool = False
     """Left and right swap before the turn. Only a picture's EXIF tag asks for this."""
+    longest: int = WORKING_SIZE
+    """The most pixels that a side of the working frame may have."""
 
     @property
     def size(self) -> tuple[int, int]:
         """Rows and columns of the working frame before the turn."""
         height, width = self.stored[0] * max(1, 1 / self.aspect), self.stored[1] * max(1, self.aspect)
-        factor = max(1, height / WORKING_SIZE, width / WORKING_SIZE)
+        factor = max(1, height / self.longest, width / self.longest)
         if factor / np.ceil(factor) >= _NEAR_ENOUGH:
             factor = np.ceil(factor)
         return max(1, round(height / factor)), max(1, round(width / factor))

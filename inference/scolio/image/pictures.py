@@ -29,7 +29,7 @@ _EXIF = {2: (0, True), 3: (2, False), 4: (2, True), 5: (1, True), 6: (3, False),
 _Tag = ExifTags.Base
 
 
-def read_picture(stream: IO[bytes]) -> Radiograph:
+def read_picture(stream: IO[bytes], longest: int) -> Radiograph:
     if (reader := _READERS.get(peek(stream))) is None:
         reason = "The file is not DICOM, PNG, JPEG, TIFF or BMP." if stream.read(1) else "The file is empty."
         raise UnreadableError(reason, "not-an-image")
@@ -39,7 +39,7 @@ def read_picture(stream: IO[bytes]) -> Radiograph:
     stored = _grey(picture)
     # Pillow turns a TIFF as it loads it, and drops the tag.
     turns, mirrored = _EXIF.get(picture.getexif().get(_Tag.Orientation, 1), (0, False))
-    framing = Framing((stored.shape[0], stored.shape[1]), aspect, turns, mirrored)
+    framing = Framing((stored.shape[0], stored.shape[1]), aspect, turns, mirrored, longest)
     shrunk = framing.shrunk(stored)
     if shrunk.dtype == np.uint8:
         pixels = np.divide(shrunk, 255, dtype=np.float32)
