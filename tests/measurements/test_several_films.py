@@ -35,6 +35,10 @@ def test_each_curve_is_measured_on_the_film_bent_toward_its_convex_side(posture)
         (None, None, "severe"),
     ]
     assert ("2 films were taken as bending from the lean" in report.impression) == (posture is None)
+    assert [(each.basis.film, each.basis.text, len(each.basis.lines)) for each in report.measurements] == [
+        (1, "30°", 2),
+        (0, "-6°", 2),
+    ]
     assert assemble(report.films, "test") == report
 
 

@@ -1,14 +1,17 @@
 """How far each standing curve straightens on a bending film or in a brace."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import copysign
 
 from scolio.measurements.alignment import align
 from scolio.measurements.assessment import Curve
 from scolio.measurements.catalogue import BRACE_CORRECTION, FLEXIBILITY
 from scolio.measurements.curves import THRESHOLD, between, between_levels
-from scolio.measurements.definition import DIGITS
+from scolio.measurements.definition import DIGITS, Reading
+from scolio.measurements.definitions.cobb import COBB
 from scolio.measurements.film import FilmReport
+from scolio.measurements.lines import angle_lines
 from scolio.measurements.marked_film import MissingError
 from scolio.measurements.measurement import Measurement, Omission
 from scolio.measurements.words import cobb_text, rounded, side_name, uncapital, zone
@@ -17,6 +20,7 @@ _AGREE = 5.0
 """Degrees within which the likely ways to match the levels must give one angle."""
 _MIRROR_FITS_BETTER = 2
 _NOISE_FLOOR = 0.3
+_KINDS = {"flexibility": (FLEXIBILITY, "Flexibility"), "brace-correction": (BRACE_CORRECTION, "Brace correction")}
 
 
 def stays_structural(bent: float) -> bool:
@@ -29,38 +33,15 @@ def correction(before: float, after: float) -> float:
     return round(100 * (before - after) / before, DIGITS)
 
 
-def bent_angle(films: Sequence[FilmReport], standing: FilmReport, curve: Curve) -> float:
+def bent_angle(films: Sequence[FilmReport], standing: FilmReport, curve: Curve) -> Measurement:
     """A curve's angle on the film that is bent toward its convex side. Raises `MissingError`."""
-    bent = [film for film in films if film.bend]
-    if any(_sided(film) != _sided(standing) for film in bent):
+    bent = [index for index, film in enumerate(films) if film.bend]
+    if any(_sided(films[index]) != _sided(standing) for index in bent):
         raise MissingError("The patient's side is known on some of the films and not on the others.")
-    found = [carried_angle(standing, curve, film) for film in bent if film.bend == curve.convexity]
+    found = [_carried(standing, curve, films, index) for index in bent if films[index].bend == curve.convexity]
     if not found:
         raise MissingError(f"No measured film is bent to {side_name(curve.convexity)}.")
-    return min(found)
-
-
-def carried_angle(standing: FilmReport, curve: Curve, other: FilmReport) -> float:
-    """The angle on `other` between a curve's end vertebrae, negative if it has reversed. Raises `MissingError`."""
-    assert standing.frame and other.frame
-    first, second = standing.landmarks().spine, other.landmarks().spine
-    sided = _sided(standing) and _sided(other)
-    mirrored = sided and standing.frame.right_side != other.frame.right_side
-    fits = align(first, second, mirrored, bent=True)
-    if not fits:
-        raise MissingError("The levels of the two films could not be matched.")
-    flipped = align(first, second, not mirrored, bent=True)
-    if flipped and (flipped[0].misfit + _NOISE_FLOOR) * _MIRROR_FITS_BETTER < fits[0].misfit + _NOISE_FLOOR:
-        raise MissingError("One film seems to be the mirror image of the other. Check the side markers.")
-    span = between_levels(first, curve.upper_end, curve.lower_end)
-    ends = [(span.upper + fit.offset, span.lower + fit.offset) for fit in fits]
-    seen = [(upper, lower) for upper, lower in ends if upper >= 0 and lower < len(second.levels)]
-    if ends[0] not in seen:
-        raise MissingError("An end vertebra is not on the other film.")
-    angles = [between(second, *pair).angle for pair in seen]
-    if any(abs(angle - angles[0]) > _AGREE for angle in angles):
-        raise MissingError("The levels of the two films could not be matched surely enough.")
-    return round(angles[0] * copysign(1, span.angle) * (-1 if mirrored else 1), DIGITS)
+    return min(found, key=lambda angle: angle.value)
 
 
 def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Omission]:
@@ -69,7 +50,9 @@ def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Om
     if standing.posture in ("bending", "traction", "in-brace"):
         return []
     bending = any(film.posture == "bending" and film.view != "lateral" for film in films)
-    braced = [film for film in films if (film.posture, film.view) == ("in-brace", "frontal") and film.vertebrae]
+    braced = [
+        n for n, film in enumerate(films) if (film.posture, film.view) == ("in-brace", "frontal") and film.vertebrae
+    ]
     found: list[Measurement | Omission] = []
     for name in ["flexibility"] * bending + ["brace-correction"] * bool(braced):
         for index, curve in enumerate(standing.curves):
@@ -77,41 +60,45 @@ def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Om
                 if curve.at_least or curve.cobb < THRESHOLD:
                     raise MissingError("It runs off the standing film." if curve.at_least else "It is under 10°.")
                 if name == "flexibility":
-                    found.append(_flexibility(curve, bent_angle(films, standing, curve), main, index))
+                    after = bent_angle(films, standing, curve)
                 else:
-                    after = carried_angle(standing, curve, braced[-1])
-                    found.append(brace_correction(curve.cobb, after, zone(curve), main, index))
+                    after = _carried(standing, curve, films, braced[-1])
+                share = straightening(name, zone(curve), curve.cobb, after.value)
+                found.append(replace(share, film=main, curve=index, basis=after))
             except MissingError as error:
                 found.append(Omission(name, f"{curve.upper_end} to {curve.lower_end}: {uncapital(str(error))}"))
     return found
 
 
-def brace_correction(before: float, after: float, name: str, film: int, curve: int | None) -> Measurement:
-    value = correction(before, after)
-    return Measurement(
-        name="brace-correction",
-        value=value,
-        unit="%",
-        code=BRACE_CORRECTION,
-        label=f"Brace correction, {name}",
-        text=f"{rounded(value)}% ({cobb_text(before)} to {rounded(after)}°)",
-        film=film,
-        curve=curve,
-    )
+def straightening(name: str, where: str, before: float, after: float) -> Measurement:
+    """A `flexibility` or a `brace-correction`."""
+    value, (code, label) = correction(before, after), _KINDS[name]
+    text = f"{rounded(value)}% ({cobb_text(before)} to {rounded(after, stays_structural)}°)"
+    return Measurement(name=name, value=value, unit="%", code=code, label=f"{label}, {where}", text=text)
 
 
-def _flexibility(curve: Curve, bent: float, film: int, index: int) -> Measurement:
-    value = correction(curve.cobb, bent)
-    return Measurement(
-        name="flexibility",
-        value=value,
-        unit="%",
-        code=FLEXIBILITY,
-        label=f"Flexibility, {zone(curve)}",
-        text=f"{rounded(value)}% ({cobb_text(curve.cobb)} to {rounded(bent, stays_structural)}°)",
-        film=film,
-        curve=index,
-    )
+def _carried(standing: FilmReport, curve: Curve, films: Sequence[FilmReport], index: int) -> Measurement:
+    """The angle on another film between a curve's end vertebrae, negative if it has reversed."""
+    other = films[index]
+    assert standing.frame and other.frame
+    first, second = standing.landmarks().spine, other.landmarks().spine
+    mirrored = _sided(standing) and _sided(other) and standing.frame.right_side != other.frame.right_side
+    fits, flipped = (align(first, second, flip, bent=True) for flip in (mirrored, not mirrored))
+    if not fits:
+        raise MissingError("The levels of the two films could not be matched.")
+    if flipped and (flipped[0].misfit + _NOISE_FLOOR) * _MIRROR_FITS_BETTER < fits[0].misfit + _NOISE_FLOOR:
+        raise MissingError("One film seems to be the mirror image of the other. Check the side markers.")
+    span = between_levels(first, curve.upper_end, curve.lower_end)
+    ends = [(span.upper + fit.offset, span.lower + fit.offset) for fit in fits]
+    seen = [between(second, upper, lower) for upper, lower in ends if upper >= 0 and lower < len(second.levels)]
+    if not seen or (seen[0].upper, seen[0].lower) != ends[0]:
+        raise MissingError("An end vertebra is not on the other film.")
+    if any(abs(rival.angle - seen[0].angle) > _AGREE for rival in seen):
+        raise MissingError("The levels of the two films could not be matched surely enough.")
+    angle = round(seen[0].angle * copysign(1, span.angle) * (-1 if mirrored else 1), DIGITS)
+    lines = angle_lines(second.corners[seen[0].upper, :2], second.corners[seen[0].lower, 2:], other.frame.shape)
+    text, label = f"{rounded(angle, stays_structural)}°", f"{curve.upper_end} to {curve.lower_end}"
+    return replace(COBB.measurement(Reading(angle, text, lines, label=label), other.frame), film=index)
 
 
 def _sided(film: FilmReport) -> bool:

@@ -91,7 +91,7 @@ def _minor(
         return False, f"it has no curve, and {sagittal}"
     if not stays_structural(curve.cobb):
         return False, f"its curve is {rounded(curve.cobb, stays_structural)}° standing, and {sagittal}"
-    bent = bent_angle(films, standing, curve)
+    bent = bent_angle(films, standing, curve).value
     return stays_structural(bent), f"its curve bends to {rounded(bent, stays_structural)}°, and {sagittal}"
 
 

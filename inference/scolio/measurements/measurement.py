@@ -51,6 +51,8 @@ class Measurement:
     """The lines that show it, in the stored pixels of its film."""
     brief: bool = True
     """Whether a short table has room for it. The SR, the JSON and the CSV hold every measurement."""
+    basis: "Measurement | None" = None
+    """For a flexibility or a correction, the curve's angle on the other film, which its `film` names."""
 
 
 @dataclass(frozen=True, kw_only=True)
