@@ -47,12 +47,10 @@ def bent_angle(films: Sequence[FilmReport], standing: FilmReport, curve: Curve) 
 def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Omission]:
     """Each curve's flexibility if the study has a bending film, and its correction if it has one in a brace."""
     standing = films[main]
-    if standing.posture in ("bending", "traction", "in-brace"):
+    if standing.posture in ("bending", "traction") or standing.braced:
         return []
     bending = any(film.posture == "bending" and film.view != "lateral" for film in films)
-    braced = [
-        n for n, film in enumerate(films) if (film.posture, film.view) == ("in-brace", "frontal") and film.vertebrae
-    ]
+    braced = [n for n, film in enumerate(films) if film.braced and film.view == "frontal" and film.vertebrae]
     found: list[Measurement | Omission] = []
     for name in ["flexibility"] * bending + ["brace-correction"] * bool(braced):
         for index, curve in enumerate(standing.curves):

@@ -13,6 +13,8 @@ from scolio.measurements.assessment import Convexity, Curve, Doubt, Point, Verte
 from scolio.measurements.curves import Severity
 from scolio.measurements.measurement import Measurement, Omission
 
+BRACE_SUSPECTED = "brace-suspected"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
@@ -97,6 +99,11 @@ class FilmReport:
         """Whether it shows the spine from T1 to its last lumbar vertebra."""
         levels = {vertebra.level for vertebra in self.vertebrae}
         return "T1" in levels and ("L5" in levels or ("L4" in levels and "s1-left" in self.points))
+
+    @property
+    def braced(self) -> bool:
+        """Its posture says so, or a brace's buckle was seen on it."""
+        return self.posture == "in-brace" or any(doubt.code == BRACE_SUSPECTED for doubt in self.warnings)
 
     def measurement(self, name: str) -> Measurement | None:
         """The first of that name."""

@@ -39,7 +39,7 @@ def best_film(films: Sequence[FilmReport], view: View) -> int | None:
     def rank(index: int) -> tuple[float, ...]:
         film = films[index]
         leaning = abs(_lean(film)) if view == "frontal" and film.posture is None else 0.0
-        posture = _PREFERENCE.index("bending" if leaning >= BENT else film.posture)
+        posture = _PREFERENCE.index("bending" if leaning >= BENT else "in-brace" if film.braced else film.posture)
         return posture, film.never_prior, not film.reviewed, not film.whole, not film.stitched, leaning, -index
 
     return min((index for index, film in enumerate(films) if _measured(film, view)), key=rank, default=None)
@@ -69,7 +69,7 @@ def _placed(film: FilmReport, main: bool, upright: float | None) -> FilmReport:
         return replace(with_posture(film, "bending", upright), bent_by_lean=True)
     if abs(leaning) >= BENT:
         message = f"The trunk leans {abs(leaning):.0f}°, so this may be a bending film. Its header gives no posture."
-    elif not main:
+    elif not main and not film.braced:
         message = "Neither the header nor the lean tells whether the second frontal film is a bending film."
     else:
         return film

@@ -33,7 +33,7 @@ def lenke_type(films: Sequence[FilmReport], standing: FilmReport, lateral: FilmR
     """Raises `MissingError` when a film or a landmark is lacking, or the pattern has no type."""
     if lateral is None or len({film.bend for film in films if film.bend}) < 2:
         raise MissingError("It needs a standing frontal film, a lateral film, and a film bent to each side.")
-    if standing.posture not in ("standing", None) or lateral.posture not in ("standing", None):
+    if any(film.posture not in ("standing", None) or film.braced for film in (standing, lateral)):
         raise MissingError("It needs a frontal and a lateral film taken standing, out of a brace.")
     if not standing.whole:
         raise MissingError("The standing film does not show the whole spine.")
