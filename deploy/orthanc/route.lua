@@ -8,6 +8,12 @@ local NODE = 'scolio'    -- the key in DicomModalities
 local NODE_AE = 'SCOLIO'
 -- Many X-ray units store a stitched image as OT or SC. So do document scanners: remove the two if yours do not stitch.
 local MODALITIES = {CR = true, DX = true, DR = true, RG = true, OT = true, SC = true}
+-- Enhanced, Comprehensive and Comprehensive 3D SR: a viewer saves a Cobb line that a person has moved as one of these.
+local VIEWER_REPORTS = {
+  ['1.2.840.10008.5.1.4.1.1.88.22'] = true,
+  ['1.2.840.10008.5.1.4.1.1.88.33'] = true,
+  ['1.2.840.10008.5.1.4.1.1.88.34'] = true,
+}
 local GIVE_UP_SECONDS = 24 * 3600
 local MOST_BROKEN_TRANSFERS = 5
 
@@ -45,7 +51,8 @@ end
 function OnStoredInstance(instanceId, tags, metadata, origin)
   -- The node's own picture is an OT image too, and has no AE title when it comes by STOW-RS.
   local isResult = origin.RemoteAet == NODE_AE or tags.ManufacturerModelName == 'scolionode'
-  if MODALITIES[tags.Modality] and tags.Rows and not isResult then
+  local isFilm = MODALITIES[tags.Modality] and tags.Rows
+  if (isFilm or VIEWER_REPORTS[tags.SOPClassUID]) and not isResult then
     send({id = instanceId, since = os.time(), broken = 0})
   end
 end

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pydicom.uid import DigitalXRayImageStorageForPresentation
+from pydicom.uid import DigitalXRayImageStorageForPresentation, EnhancedSRStorage, XRayRadiationDoseSRStorage
 from pynetdicom import AE, evt
 
 from tests.films import dx
@@ -21,6 +21,7 @@ class Listener:
     def __init__(self):
         self.port, self.got, self.entity = free_port(), [], AE("SCOLIO")
         self.entity.add_supported_context(DigitalXRayImageStorageForPresentation)
+        self.entity.add_supported_context(EnhancedSRStorage)
 
     def start(self, **statuses):
         """`statuses` are its answers, by accession number."""
@@ -65,8 +66,10 @@ def test_radiographs_go_to_the_node_and_nothing_else_does(pacs, node):
     pacs.store(film("OWN PICTURE", Modality="OT", ManufacturerModelName="scolionode"))
     for modality in ("OT", "SC"):
         pacs.store(film(modality, Modality=modality))
-    wait_for(lambda: {"DX", "UPLOADED", "OT", "SC"} <= set(node.got))
-    assert len(transfers(pacs)) == 4
+    pacs.store(film("DOSE", Modality="SR", SOPClassUID=XRayRadiationDoseSRStorage))
+    pacs.store(film("MOVED LINE", Modality="SR", SOPClassUID=EnhancedSRStorage))
+    wait_for(lambda: {"DX", "UPLOADED", "OT", "SC", "MOVED LINE"} <= set(node.got))
+    assert len(transfers(pacs)) == 5
 
 
 def test_a_film_that_is_refused_for_good_is_sent_once_and_a_full_disk_is_waited_out(pacs, node):
