@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from PIL import ImageDraw, ImageFont
 
 from scolio.arrays import Floats, Image
 from scolionode.outputs.label_placement import Box
+from scolionode.outputs.typefaces import BOLD, REGULAR
 
 Colour = tuple[int, int, int]
 
@@ -66,7 +66,7 @@ class Font:
 
 @cache
 def _face(font: Font) -> ImageFont.FreeTypeFont:
-    file = Path(__file__).with_name("fonts") / f"Inter-{'SemiBold' if font.bold else 'Regular'}.otf"
+    file = BOLD if font.bold else REGULAR
     return ImageFont.truetype(file, font.size, layout_engine=ImageFont.Layout.BASIC)
 
 
