@@ -46,7 +46,7 @@ def viewer(tmp_path_factory):
 @pytest.mark.parametrize("name", FILMS)
 def test_each_curve_becomes_a_cobb_tool_that_shows_our_angle_and_can_be_moved(viewer, name):
     film = case(**FILMS[name])
-    ours, page = [curve.cobb for curve in film.assessment.curves], viewer(film)
+    ours, page = [curve.cobb for curve in film.film.curves], viewer(film)
     labels = page.locator("svg.svg-layer text", has_text="°")
     expect(labels).to_have_text([re.compile(r"^\d+\.?\d* °$")] * len(ours))
     if folder := os.environ.get("SCREENSHOTS"):

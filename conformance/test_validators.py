@@ -31,9 +31,9 @@ def results(tmp_path_factory):
     for source, attributes in SOURCES.items():
         film = case(**attributes)
         first = film.results("sr")["sr"]
-        doubted = film.having(warnings=WARNINGS, conditions=("supine", "bending"))
+        doubted = film.having(warnings=WARNINGS, conditions=("supine", "traction"))
         outcomes = {
-            "measured": doubted.results(comparison=COMPARISON, predecessor=first, station="SCOLIO"),
+            "measured": doubted.results(comparison=COMPARISON, revision=2, predecessor=first, station="SCOLIO"),
             "straight": case(STRAIGHT, **attributes).results(),
             "refused": film.refused().results(),
         }

@@ -2,26 +2,30 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cache
 from io import BytesIO
 
 import cv2
 import numpy as np
-from pydicom import Dataset, dcmread
+from pydicom import dcmread
 from pydicom.uid import Comprehensive3DSRStorage
 
 from scolio.followup.comparison import Comparison, CurveChange, Reference, Visit
-from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine
-from scolio.measurements.assessment import Assessment, Doubt
-from scolio.measurements.doubts import REASONS
-from scolio.measurements.frontal import assess_spine
+from scolio.lateral_phantom import draw_lateral_phantom
+from scolio.measurements.assessment import Doubt
+from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.measure_film import measure_film
 from scolio.phantom import draw_phantom
-from scolionode.outputs.build import build_results
+from scolio.study import Author, Review, assemble
+from scolionode.dicom.identity import KINDS
+from scolionode.outputs.results import Source, build_results
 from tests.films import dx
 
+REFUSAL = "The film does not show enough of the spine."
 DOUBLE_CURVE = (0, 3, 7, 12, 16, 12, 5, -2, -8, -13, -16, -12, -5, 2, 8, 11, 6)
 SEVERE = (0, 10, 25, 42, 52, 45, 25, 0, -25, -45, -52, -42, -25, -5, 10, 15, 8)
 STRAIGHT = (0, 1, 2, 2, 1, 0, -1, -2, -2, -1, 0, 0, 1, 1, 0, 0, 0)
@@ -83,23 +87,60 @@ STORAGE = {
 }
 
 
+BENT = {
+    "right": (-31, -29, -25, -20, -15, -15, -17, -19, -21, -24, -27, -25, -19, -11, -3, 2, 2),
+    "left": (29, 29, 29, 30, 34, 30, 22, 14, 7, 2, -1, -1, 1, 3, 6, 7, 3),
+}
+"""`DOUBLE_CURVE` bent to each side of the patient."""
+REVIEWER = Author("person", "Tést Рецензент")
+REVIEWED_AT = datetime(2024, 3, 2, 9, 30, tzinfo=UTC)
+
+
 @dataclass(frozen=True)
 class Case:
-    source: Dataset
-    radiograph: Radiograph
-    assessment: Assessment
+    """A study. Its first film is the one that `source`, `radiograph` and `film` mean."""
+
+    sources: tuple[Source, ...]
+    films: tuple[FilmReport, ...]
+
+    @property
+    def source(self):
+        return self.sources[0].header
+
+    @property
+    def radiograph(self):
+        return self.sources[0].radiograph
+
+    @property
+    def film(self):
+        return self.films[0]
+
+    def report(self, comparison=None, verdict=None, comment="", **options):
+        if verdict:
+            options = {"author": REVIEWER, "review": Review(verdict, REVIEWED_AT, comment), "revision": 2} | options
+        return assemble(self.films, "test", comparison, **options)
+
+    def built(self, *kinds, predecessor=None, station="", font=None, **options):
+        """Every result, as a receiver reads it."""
+        given = {"predecessor": predecessor, "station": station, "font": font}
+        results = build_results(self.report(**options), self.sources, kinds or KINDS, **given)
+        return [replace(result, dataset=reread(result.dataset)) for result in results]
 
     def results(self, *kinds, **options):
-        """As a receiver reads them."""
-        built = build_results(self.source, self.radiograph, self.assessment, *([kinds] if kinds else []), **options)
-        return {kind: reread(result) for kind, result in built.items()}
+        """The first of each kind."""
+        return {result.kind: result.dataset for result in reversed(self.built(*kinds, **options))}
 
     def having(self, **changes):
-        return replace(self, assessment=replace(self.assessment, **changes))
+        return replace(self, films=(replace(self.film, **changes), *self.films[1:]))
 
     def refused(self, code="partial-spine"):
-        refusal = Assessment(model_version="test", status="refused", reason=REASONS[code], reason_code=code)
-        return replace(self, assessment=replace(refusal, conditions=self.assessment.conditions))
+        refusal = FilmReport(status="refused", reason=REFUSAL, reason_code=code, frame=self.film.frame)
+        return replace(self, films=(refusal, *self.films[1:]))
+
+    def __add__(self, other):
+        for source in other.sources:
+            source.header.StudyInstanceUID = self.source.StudyInstanceUID
+        return Case(self.sources + other.sources, self.films + other.films)
 
 
 def reread(dataset, **options):
@@ -110,15 +151,18 @@ def reread(dataset, **options):
 
 @cache
 def drawn(tilts=DOUBLE_CURVE):
-    return draw_phantom(tilts, rows=900)
+    return draw_phantom(tilts, rows=900, heart="right")
 
 
-def case(tilts=DOUBLE_CURVE, *, mirrored=False, turns=0, narrow=False, negative=False, **attributes):
+def case(
+    tilts=DOUBLE_CURVE, *, mirrored=False, turns=0, narrow=False, negative=False, levels=slice(None), **attributes
+):
     """A phantom whose major curve is convex to the patient's right, stored as asked, with a header that says so.
 
-    `turns` are quarter turns anticlockwise. `narrow` halves the columns.
+    `turns` are quarter turns anticlockwise. `narrow` halves the columns. `levels` are those of C7 to L5 that are found.
     """
-    pixels, corners = drawn(tilts).pixels, drawn(tilts).spine.corners.copy()
+    pixels, marks = drawn(tilts).pixels, drawn(tilts).landmarks
+    corners = np.array([*marks.spine.corners, [marks.points["s1-left"], marks.points["s1-right"]] * 2])
     orientation, spacing = ["L", "F"], [0.8, 0.8]
     if narrow:
         size = (pixels.shape[1] // 2, pixels.shape[0])
@@ -138,8 +182,35 @@ def case(tilts=DOUBLE_CURVE, *, mirrored=False, turns=0, narrow=False, negative=
     with warnings.catch_warnings(action="ignore"):  # pydicom warns of each untidy value.
         source = reread(dx(np.ascontiguousarray(pixels), **header | attributes))
     radiograph = read(source)
-    spine = Spine(drawn(tilts).spine.levels, radiograph.upright(corners))
-    return Case(source, radiograph, assess_spine(spine, radiograph, "test"))
+    corners = radiograph.upright(corners)
+    spine = Spine(marks.spine.levels[levels], corners[:-1][levels])
+    points = {"s1-left": corners[-1, 0], "s1-right": corners[-1, 1]} if "L5" in spine.levels else {}
+    return _measured(source, radiograph, Landmarks("frontal", spine, points))
+
+
+def lateral(front="right", hips=True, **attributes):
+    phantom = _lateral_phantom(front)
+    header = {"PatientOrientation": ["A" if front == "right" else "P", "F"], "ImagerPixelSpacing": [0.8, 0.8]}
+    source = reread(dx(phantom.pixels, **header | attributes))
+    points = {name: point for name, point in phantom.landmarks.points.items() if hips or name != "hip-axis"}
+    return _measured(source, read(source), replace(phantom.landmarks, points=points))
+
+
+def four_films(**attributes):
+    """A standing frontal film, a lateral one, and a bending film to each side."""
+    study = case(SeriesDescription="PA standing", **attributes) + lateral(SeriesDescription="Standing", **attributes)
+    return sum((case(tilts, SeriesDescription="Bending", **attributes) for tilts in BENT.values()), study)
+
+
+@cache
+def _lateral_phantom(front):
+    return draw_lateral_phantom(rows=900, front=front)
+
+
+def _measured(source, radiograph, landmarks):
+    film = measure_film(landmarks, Frame.of(radiograph), posture=radiograph.posture)
+    film = replace(film, uid=str(source.get("SOPInstanceUID")), conditions=radiograph.conditions)
+    return Case((Source(source, radiograph),), (film,))
 
 
 def find(item, meaning):

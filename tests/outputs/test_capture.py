@@ -8,41 +8,64 @@ import numpy as np
 import pytest
 
 from scolio.image.radiograph import Radiograph
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine
 from scolio.measurements.assessment import Doubt
-from scolio.measurements.frontal import assess_spine
+from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.measure_film import measure_film
+from scolio.study import Author, assemble
+from scolionode.outputs import drawing
 from scolionode.outputs.picture import canvas
 from scolionode.outputs.picture import film as view
-from scolionode.outputs.picture.capture import capture_pixels
+from scolionode.outputs.picture.capture import film_views
+from scolionode.outputs.results import Source, draw_report
+from scolionode.outputs.typefaces import NO_FONT
 from tests.needs import validation_films
-from tests.outputs.cases import COMPARISON, SEVERE, STORAGE, STRAIGHT, WARNINGS, case, drawn
+from tests.outputs.cases import (
+    COMPARISON,
+    REFUSAL,
+    REVIEWER,
+    SEVERE,
+    STORAGE,
+    STRAIGHT,
+    WARNINGS,
+    Case,
+    case,
+    drawn,
+    four_films,
+    lateral,
+)
 
 
 def planned(pixels, corners):
     radiograph = Radiograph(pixels, np.eye(3), pixels.shape)
-    return view.plan_view(radiograph, assess_spine(Spine(C7_TO_L5[1:], corners), radiograph, "test"))
+    film = measure_film(Landmarks("frontal", Spine(C7_TO_L5[1:], corners)), Frame.of(radiograph))
+    return film_views(assemble([film], "test"), [Source(None, radiograph)])[0]
 
 
 def assert_nothing_is_hidden(plan):
-    drawing = np.zeros((view.ROWS, plan.columns), np.uint8)
+    ink = np.zeros((view.ROWS, plan.columns), np.uint8)
     for corners in plan.spine.corners:
-        cv2.fillPoly(drawing, [np.round(corners[[0, 1, 3, 2]]).astype(np.int32)], 1)
-    for _, pair in plan.lines:
-        cv2.polylines(drawing, np.round(pair).astype(np.int32), False, 1, 3)
+        cv2.fillPoly(ink, [np.round(corners[[0, 1, 3, 2]]).astype(np.int32)], 1)
+    cv2.polylines(ink, [np.round(line).astype(np.int32) for line, _ in plan.lines], False, 1, 3)
     boxes = [label.box for label in plan.labels]
-    assert len(boxes) == 17 + len(plan.lines)
+    assert len(boxes) == len(plan.spine.levels) + len(plan.drawing.marks)
     for label, box in zip(plan.labels, boxes, strict=True):
         assert min(box.left, box.top, plan.columns - box.right, view.ROWS - box.bottom) >= 0
         assert all(font.width(text) <= box.right - box.left for text, font in label.rows)
-        assert not drawing[box.top : box.bottom, box.left : box.right].any(), label.rows
+        assert not ink[box.top : box.bottom, box.left : box.right].any(), label.rows
     for a, b in combinations(boxes, 2):
         assert a.right <= b.left or b.right <= a.left or a.bottom <= b.top or b.bottom <= a.top
-    assert ((plan.spine.corners > -1) & (plan.spine.corners < (plan.columns, view.ROWS))).all()
+    assert ((plan.endplates > -1) & (plan.endplates < (plan.columns, view.ROWS))).all()
 
 
-def written(monkeypatch, film, comparison=None):
+class Texts(dict):
+    whole = ""
+
+
+def written(monkeypatch, film, **options):
     """Each piece of text on the capture with the x of its anchor. None may run off, or into another."""
-    found, areas, draw = {}, [], canvas.Canvas.text
+    found, areas, draw = Texts(), [], canvas.Canvas.text
 
     def note(self, x, y, text, font, colour=canvas.WHITE, align=0):
         left = x - round(align * font.width(text))
@@ -50,11 +73,12 @@ def written(monkeypatch, film, comparison=None):
         assert area.shape[:2] == (font.height, font.width(text)), text
         assert not any(np.shares_memory(area, other) for other in areas), text
         areas.append(area)
-        found[text] = x
+        found[text], found.whole = x, f"{found.whole} {text}"
         draw(self, x, y, text, font, colour, align)
 
-    monkeypatch.setattr(canvas.Canvas, "text", note)
-    capture_pixels(film.radiograph, film.assessment, comparison)
+    with monkeypatch.context() as patch:
+        patch.setattr(canvas.Canvas, "text", note)
+        draw_report(film.report(**options), film.sources)
     return found
 
 
@@ -90,7 +114,7 @@ def test_an_angle_keeps_off_a_lead_marker():
 def test_it_is_upright_never_mirrored_and_marks_the_sides(monkeypatch, stored):
     film, mirrored = case(**stored), stored.get("mirrored", False)
     assert list(film.results("capture")["capture"].PatientOrientation) == ["R" if mirrored else "L", "F"]
-    plan = view.plan_view(film.radiograph, film.assessment)
+    plan = film_views(film.report(), film.sources)[0]
     shown = cv2.resize(plan.grey[:, plan.film.left : plan.film.right], (60, 150), interpolation=cv2.INTER_AREA)
     expected = cv2.resize(drawn().pixels, (60, 150), interpolation=cv2.INTER_AREA)[:, :: -1 if mirrored else 1]
     assert np.corrcoef(shown.ravel(), expected.ravel())[0, 1] > 0.98
@@ -107,30 +131,83 @@ def test_a_side_that_is_in_doubt_is_not_marked(monkeypatch, doubt):
 
 def test_the_panel_grows_to_say_everything_and_names_no_patient(monkeypatch):
     long = (Doubt("long", "A long warning that goes on. " * 12 + "x" * 90),)
-    film = case(PatientOrientation=None).having(warnings=WARNINGS + long, conditions=("supine", "in-brace"))
-    texts = written(monkeypatch, film, replace(COMPARISON, level_shift=1))
+    film = case(PatientOrientation=None).having(warnings=WARNINGS + long, posture="in-brace")
+    texts = written(monkeypatch, film, comparison=COMPARISON)
     expected = {
         "Automated measurement, for review",
-        "Supine, in-brace film",
-        WARNINGS[0].message,
+        "Frontal, in brace",
+        "Warning: check before use",
         "32°",
-        "Convex to image left",
-        "T5 to T11, apex T8",
-        "24° to 32° (+8°)",
+        "Main thoracic, convex to image left",
+        "T5 to T11, apex T8 · major",
         "2021-09-01",
         "Not a certified medical device.",
     }
     assert expected | set(C7_TO_L5[1:]) <= set(texts)
-    assert "Possible progression against the automated measurement of 2023-03-01" in " ".join(texts)
-    assert "TEST" not in " ".join(texts)
+    assert all(sentence in texts.whole for sentence in (*COMPARISON.sentences, WARNINGS[1].message))
+    assert "TEST" not in texts.whole
 
 
 def test_a_refusal_shows_its_reason(monkeypatch):
     film = case().refused()
-    assert f"Not measured {film.assessment.reason}" in " ".join(written(monkeypatch, film))
+    assert f"Not measured. {REFUSAL}" in written(monkeypatch, film).whole
 
 
-@pytest.mark.parametrize("colour", [canvas.AMBER, canvas.BLUE, canvas.MUTED, canvas.WHITE])
+def test_a_study_shows_its_films_side_by_side_with_one_table(monkeypatch):
+    study = four_films()
+    study = Case(study.sources[::-1], study.films[::-1])
+    report = study.report()
+    views = film_views(report, study.sources)
+    titles = ["Frontal, standing", "Lateral, standing", "Bending to the left", "Bending to the right"]
+    assert [each.drawing.title for each in views.values()] == titles
+    for each in views.values():
+        assert_nothing_is_hidden(each)
+    assert {mark.measurement for index in (0, 1) for mark in views[index].drawing.marks} == {
+        each.basis for each in report.measurements
+    }
+    texts = written(monkeypatch, study)
+    short = [each for index in (2, 3) for each in report.films[index].measurements if each.brief]
+    for each in (*short, *report.measurements, *report.findings):
+        assert {each.label, each.text} <= set(texts)
+
+
+def test_it_says_what_is_left_out_cut_off_or_skipped(monkeypatch):
+    skipped = FilmReport(status="skipped", reason="It is a part.", reason_code="part-of-whole")
+    parts = Case((Source(case().source),) * 2, (skipped,) * 2)
+    texts = written(monkeypatch, case(levels=slice(6, None)) + lateral(hips=False) + parts)
+    assert any(text.startswith("at least ") and text.endswith("°") for text in texts)
+    assert "Left out: Pelvic incidence, Pelvic tilt, PI less LL. The femoral heads" in texts.whole
+    assert "2 films were skipped. It is a part." in texts
+
+
+def test_a_reviewed_picture_says_so_and_a_withdrawn_one_has_no_number(monkeypatch):
+    film = case()
+    reviewed = written(monkeypatch, film, verdict="approved", comment="Agreed.")
+    assert f"Reviewed and approved on 2024-03-02 by {REVIEWER.name}" in reviewed.whole
+    assert "Agreed." in reviewed and "for review" not in reviewed.whole
+    withdrawn = written(monkeypatch, film, verdict="rejected", comment="Wrong levels.", comparison=COMPARISON)
+    assert "The automated result is withdrawn: Wrong levels." in withdrawn.whole
+    assert "°" not in withdrawn.whole and "T5" not in withdrawn.whole
+    assert NO_FONT in written(monkeypatch, film, verdict="approved", author=Author("person", "試験")).whole
+
+
+def test_lines_are_never_drawn_on_pixels_that_they_do_not_belong_to(monkeypatch):
+    film = case()
+    for radiograph in (None, case(turns=2).radiograph):
+        texts = written(monkeypatch, replace(film, sources=(Source(film.source, radiograph),)))
+        assert {"film no longer stored", "32°"} <= set(texts)
+
+
+def test_a_film_that_was_put_right_is_shown_so():
+    film = case()
+    wrong = replace(film.radiograph, pixels=1 - np.rot90(film.radiograph.pixels, 2))
+    frame = Frame.of(wrong.corrected(2, True), 2, True)
+    mended = Case((Source(None, wrong),), (measure_film(film.film.landmarks(), frame),))
+    shown, expected = (film_views(each.report(), each.sources)[0].grey for each in (mended, film))
+    assert np.abs(shown.astype(int) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("colour", [drawing.AMBER, drawing.BLUE, *drawing.OTHERS, canvas.MUTED, canvas.WHITE])
 def test_text_stays_clear_in_grey_even_over_white_bone(colour):
     plate = canvas.Canvas(np.full((1, 1, 3), 255, np.uint8))
     plate.darken(canvas.Box(0, 0, 1, 1))

@@ -59,3 +59,16 @@ def is_own_description(description: str, kind: Kind | None = None) -> bool:
 def derived_uid(*parts: object) -> UID:
     """A UID that the same parts always give, and different parts never do."""
     return UID(f"2.25.{uuid.uuid5(_NAMESPACE, json.dumps(parts, sort_keys=True, default=str)).int}")
+
+
+def instance_uid(series_uid: str, number: int) -> UID:
+    """Of a result, which is the instance of that number in its series."""
+    return derived_uid(series_uid, number)
+
+
+def is_own_instance(series_uid: str, sop_instance_uid: str) -> bool:
+    """Whether these are the UIDs of a result. One derives from the other, which a film's never do."""
+    # In the first release a series held one instance, and its UID derived from that instance's.
+    if series_uid == derived_uid(sop_instance_uid, "series"):
+        return True
+    return any(sop_instance_uid == instance_uid(series_uid, number) for number in range(1, 1000))

@@ -1,11 +1,13 @@
-"""What an SR keeps so that a later film can be compared with it, and reading that back.
+"""The report that an SR keeps whole, and reading it back.
 
-The content tree rounds its numbers and holds only the lines of the curves, so the whole assessment also goes in one
-private element, as versioned JSON. It holds no patient data: that is read from the header, which a PACS may correct.
+The content tree rounds its numbers and holds only some lines, so the `StudyReport` also goes in one private element,
+as versioned JSON. It names no patient: that is read from the header, which a PACS may correct.
 """
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -16,12 +18,15 @@ from pydicom import Dataset, dcmread
 from scolio.arrays import transform
 from scolio.followup.prior import Report
 from scolio.image.radiograph import Radiograph
-from scolio.landmarks.spine import Spine
 from scolio.measurements.assessment import Assessment
-from scolionode.dicom.identity import SOP_CLASSES, is_own_result
+from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.film_assessment import assessment_of
+from scolio.study import Author, StudyReport
+from scolionode.dicom.identity import RESULT_CLASSES, is_own_result
 from scolionode.dicom.subject import acquired, patient_of
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 holds the `Assessment` of one film."""
 PRIVATE_GROUP, PRIVATE_CREATOR, PRIVATE_ELEMENT = 0x0041, "SCOLIONODE", 0x01
 
 
@@ -29,15 +34,10 @@ class ReportError(ValueError):
     """The input is not a report that this version can read. The message is one line and holds no patient data."""
 
 
-def record_of(radiograph: Radiograph | None, assessment: Assessment) -> dict[str, Any]:
-    """The JSON object for the private element."""
-    return {
-        "format": FORMAT,
-        "assessment": replace(assessment, source=None).to_dict(),
-        "to_stored": radiograph.to_stored.tolist() if radiograph else None,
-        "right_side": radiograph.right_side if radiograph else None,
-        "spacing": radiograph.spacing if radiograph else None,
-    }
+def record_of(report: StudyReport) -> dict[str, Any]:
+    """The JSON object for the private element. A file's path is left out, since it may hold a name."""
+    films = tuple(replace(film, source=None) for film in report.films)
+    return {"format": FORMAT, "report": replace(report, films=films).to_dict()}
 
 
 def attach_record(sr: Dataset, record: dict[str, Any]) -> None:
@@ -47,15 +47,78 @@ def attach_record(sr: Dataset, record: dict[str, Any]) -> None:
     block.add_new(PRIVATE_ELEMENT, "OB", data + b" " * (len(data) % 2))
 
 
+def read_study(source: str | os.PathLike[str] | Dataset) -> StudyReport:
+    """The report in one of our SRs. Raises `ReportError`.
+
+    One of format 1 has its film's vertebrae, curves and warnings, but no list of measurements and no impression.
+    """
+    with _opened(source) as sr:
+        if not is_own_result(sr) or sr.SOPClassUID != RESULT_CLASSES["sr"]:
+            raise ReportError("This is not a structured report from scolionode.")
+        try:
+            data = sr.private_block(PRIVATE_GROUP, PRIVATE_CREATOR)[PRIVATE_ELEMENT].value
+        except KeyError:
+            raise ReportError("The report is cut short, or its private element was removed.") from None
+        record = json.loads(data)
+        if (found := record["format"]) > FORMAT:
+            raise ReportError(f"The report has format {found:d}, newer than this scolionode reads: upgrade it.")
+        return StudyReport.from_dict(record["report"]) if found == FORMAT else _from_format_1(sr, record)
+
+
+def predecessors_of(sr: Dataset) -> list[Dataset]:
+    """The earlier SRs that an SR names, each with its four UIDs."""
+    return _instances(sr, "PredecessorDocumentsSequence")
+
+
+def film_of(assessment: Assessment, frame: Frame | None) -> FilmReport:
+    """The inverse of `assessment_of`, less the list of measurements."""
+    shared = {name: value for name, value in vars(assessment).items() if name not in ("schema_version", "offset_mm")}
+    posture = next(
+        (each for each in ("bending", "traction", "in-brace", "supine") if each in assessment.conditions), None
+    )
+    return FilmReport(**shared, view="frontal" if assessment.vertebrae else None, posture=posture, frame=frame)
+
+
 def report_of(source: Dataset, radiograph: Radiograph | None, assessment: Assessment) -> Report:
     """Today's film, in the form that its SR will read back as."""
-    return _report(source, record_of(radiograph, assessment), str(source.get("SOPInstanceUID", "")), datetime.now())
+    film = film_of(assessment, radiograph and Frame.of(radiograph))
+    return _report(source, film, str(source.get("SOPInstanceUID", "")), datetime.now())
 
 
 def read_report(source: str | os.PathLike[str] | Dataset) -> Report:
-    """Read one of our SRs. Raises `ReportError`."""
+    """The main film of one of our SRs. Raises `ReportError`."""
+    with _opened(source) as sr:
+        study = read_study(sr)
+        film = study.films[study.main_film or 0]
+        uid = film.uid or _instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0].SOPInstanceUID
+        created = datetime.strptime(f"{sr.ContentDate}{sr.ContentTime}".partition(".")[0], "%Y%m%d%H%M%S")
+        return replace(
+            _report(sr, film, str(uid), created),
+            uid=str(sr.SOPInstanceUID),
+            series_uid=str(sr.SeriesInstanceUID),
+            predecessors=tuple(str(earlier.SOPInstanceUID) for earlier in predecessors_of(sr)),
+        )
+
+
+def _report(header: Dataset, film: FilmReport, source_uid: str, created: datetime) -> Report:
+    assessment = assessment_of(film)
+    return Report(
+        assessment=assessment,
+        spine=film.landmarks().spine if assessment.vertebrae else None,
+        right_side=film.frame.right_side if film.frame else None,
+        spacing=film.frame.spacing if film.frame else None,
+        patient=patient_of(header),
+        study_uid=str(header.get("StudyInstanceUID", "")),
+        source_uid=source_uid,
+        acquired=acquired(header),
+        created=created,
+    )
+
+
+@contextmanager
+def _opened(source: str | os.PathLike[str] | Dataset) -> Iterator[Dataset]:
     try:
-        return _read(source if isinstance(source, Dataset) else dcmread(source, force=True, stop_before_pixels=True))
+        yield source if isinstance(source, Dataset) else dcmread(source, force=True, stop_before_pixels=True)
     except ReportError:
         raise
     except Exception as error:  # pydicom parses lazily, and damage shows as nearly any kind of error.
@@ -64,46 +127,27 @@ def read_report(source: str | os.PathLike[str] | Dataset) -> Report:
         raise ReportError("The report is damaged.") from error
 
 
-def predecessors_of(sr: Dataset) -> list[Dataset]:
-    """The earlier SRs that an SR names, each with its four UIDs."""
-    return _instances(sr, "PredecessorDocumentsSequence")
-
-
-def _read(sr: Dataset) -> Report:
-    if not is_own_result(sr) or sr.SOPClassUID != SOP_CLASSES["sr"]:
-        raise ReportError("This is not a structured report from scolionode.")
-    try:
-        data = sr.private_block(PRIVATE_GROUP, PRIVATE_CREATOR)[PRIVATE_ELEMENT].value
-    except KeyError:
-        raise ReportError("The report is cut short, or its private element was removed.") from None
-    record = json.loads(data)
-    if record["format"] > FORMAT:
-        raise ReportError(f"The report has format {record['format']:d}, newer than this scolionode reads: upgrade it.")
-    film = _instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0]
-    created = datetime.strptime(f"{sr.ContentDate}{sr.ContentTime}".partition(".")[0], "%Y%m%d%H%M%S")
-    return replace(
-        _report(sr, record, str(film.SOPInstanceUID), created),
-        uid=str(sr.SOPInstanceUID),
-        series_uid=str(sr.SeriesInstanceUID),
-        predecessors=tuple(str(earlier.SOPInstanceUID) for earlier in predecessors_of(sr)),
-    )
-
-
-def _report(header: Dataset, record: dict[str, Any], source_uid: str, created: datetime) -> Report:
-    assessment, spine = Assessment.from_dict(record["assessment"]), None
-    if vertebrae := assessment.vertebrae:
-        corners = transform(np.linalg.inv(record["to_stored"]), np.array([v.corners for v in vertebrae]))
-        spine = Spine(tuple(v.level for v in vertebrae), corners, np.array([v.confidence for v in vertebrae]))
-    return Report(
-        assessment=assessment,
-        spine=spine,
-        right_side=record["right_side"],
-        spacing=record["spacing"],
-        patient=patient_of(header),
-        study_uid=str(header.get("StudyInstanceUID", "")),
-        source_uid=source_uid,
-        acquired=acquired(header),
-        created=created,
+def _from_format_1(sr: Dataset, record: dict[str, Any]) -> StudyReport:
+    assessment, frame = Assessment.from_dict(record["assessment"]), None
+    if assessment.vertebrae:
+        # The film's size was not kept, so the frame reaches as far as the spine does.
+        stored = np.array([vertebra.corners for vertebra in assessment.vertebrae]).reshape(-1, 2)
+        upright = transform(np.linalg.inv(record["to_stored"]), stored)
+        shape, stored_shape = (tuple(int(end) + 2 for end in each.max(axis=0)[::-1]) for each in (upright, stored))
+        frame = Frame(
+            to_stored=tuple(map(tuple, record["to_stored"])),
+            shape=shape,
+            stored_shape=stored_shape,
+            right_side=record["right_side"],
+            spacing=record["spacing"],
+        )
+    uid = str(_instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0].SOPInstanceUID)
+    return StudyReport(
+        model_version=assessment.model_version,
+        author=Author("model", assessment.model_version),
+        films=(replace(film_of(assessment, frame), uid=uid),),
+        main_film=0 if frame else None,
+        impression="",
     )
 
 

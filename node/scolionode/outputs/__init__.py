@@ -1,1 +1,1 @@
-"""The SR, the secondary capture and the presentation state: three renderings of one assessment."""
+"""Renderings of a study's report: the SR, the picture, the presentation states, the PDF and the HL7 message."""

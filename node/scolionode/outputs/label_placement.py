@@ -69,10 +69,10 @@ class Layout:
             ),
         )
 
-    def beside_curve(self, lines: Floats, size: Size) -> Box:
-        """As near as can be to the mouth between a curve's two (2, 2, 2) lines, on its concave side."""
-        gaps = np.linalg.norm(lines[0] - lines[1], axis=1)
-        x, y = lines[:, gaps.argmin()].mean(axis=0).tolist()
+    def beside_lines(self, lines: Floats, size: Size) -> Box:
+        """As near as can be to where the first and the last of (lines, 2, 2) come closest: a curve's concave side."""
+        start, end = min(product(lines[0], lines[-1]), key=lambda ends: float(np.linalg.norm(ends[0] - ends[1])))
+        x, y = ((start + end) / 2).tolist()
         return self._take(size, ((x + dx, y + dy) for dx, dy in _NEARBY))
 
     def at_edge(self, size: Size, right: bool) -> Box:

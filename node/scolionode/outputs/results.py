@@ -1,25 +1,32 @@
-"""The one way from a study's report to its DICOM objects, its picture and its PDF."""
+"""The one way from a study's report to its DICOM objects, its picture and its PDF.
+
+Each function takes a report and one `Source` for each of its films. `font` is a site's font for other scripts.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL.Image import Image
+import numpy as np
+from PIL import Image
 from pydicom import Dataset
 
 from scolio.followup.comparison import Reference
 from scolio.image.radiograph import Radiograph
-from scolio.measurements.assessment import Assessment
-from scolio.measurements.film_assessment import assessment_of
-from scolio.study import StudyReport
-from scolionode.dicom.identity import KINDS, Kind
+from scolio.measurements.film import Frame
+from scolio.measurements.measure_film import measure_lines
+from scolio.study import StudyReport, assemble
+from scolionode.dicom.identity import KINDS, RESULT_CLASSES, Kind, derived_uid
 from scolionode.dicom.subject import subject_of
-from scolionode.outputs import build
-from scolionode.outputs.build import warm_up
-from scolionode.outputs.picture.capture import draw_capture
+from scolionode.outputs.objects.gsps import build_presentations
+from scolionode.outputs.objects.origin import Origin, reference_to, stand_in
+from scolionode.outputs.objects.rejection_note import build_note
+from scolionode.outputs.objects.secondary_capture import build_secondary
+from scolionode.outputs.objects.sr import build_report
+from scolionode.outputs.picture.capture import capture_pixels, film_views
 from scolionode.outputs.source import Source
 
-__all__ = ["Result", "Source", "build_results", "draw_report", "heading_of", "warm_up"]
+__all__ = ["Result", "Source", "build_rejection_note", "build_results", "draw_report", "heading_of", "warm_up"]
 
 _HEADING = (
     "SpecificCharacterSet",
@@ -34,11 +41,13 @@ _HEADING = (
 class Result:
     kind: Kind
     dataset: Dataset
+    """Ready to save or send. Results share some of their items, so treat it as read-only."""
 
     @property
     def reference(self) -> Reference:
-        uids = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
-        return Reference(*(str(self.dataset[keyword].value) for keyword in uids))
+        reference = reference_to(self.dataset)
+        assert reference
+        return reference
 
 
 def build_results(
@@ -50,16 +59,31 @@ def build_results(
     station: str = "",
     font: Path | None = None,
 ) -> list[Result]:
-    header = sources[report.main_film or 0].header
-    if header is None:
-        raise ValueError("The study has no DICOM film, so no result can refer to it.")
-    options = {"comparison": report.comparison, "predecessor": predecessor}
-    built = build.build_results(header, *_main(report, sources), kinds, station=station, **options)  # type: ignore[arg-type]
-    return [Result(kind, dataset) for kind, dataset in built.items()]
+    """One series of each wanted kind. `station` is the node's AE title.
+
+    The UIDs derive from the patient, the study, the films and the report with its revision, so a rebuild gives the
+    same. `predecessor` is the study's last SR or its heading: a new SR of the same patient names it. Raises
+    `ValueError` when no film has its four UIDs, or when two name different patients.
+    """
+    origin = Origin.of(report, sources, station)
+    results = []
+    if "sr" in kinds:
+        results.append(Result("sr", build_report(origin, report, predecessor)))
+    if "capture" in kinds:
+        results.append(Result("capture", build_secondary(origin, report, sources, font)))
+    if "gsps" in kinds:
+        results += [Result("gsps", state) for state in build_presentations(origin, report, sources)]
+    return results
 
 
-def draw_report(report: StudyReport, sources: Sequence[Source]) -> Image:
-    return draw_capture(*_main(report, sources), comparison=report.comparison)
+def build_rejection_note(header: Dataset, superseded: Sequence[Reference], *, station: str = "") -> Result:
+    """Withdraws earlier results. `header` names their patient and study. Raises `ValueError` for any other instance."""
+    return Result("rejection-note", build_note(header, superseded, station))
+
+
+def draw_report(report: StudyReport, sources: Sequence[Source], *, font: Path | None = None) -> Image.Image:
+    """The secondary capture's picture."""
+    return Image.fromarray(capture_pixels(report, film_views(report, sources), font))
 
 
 def heading_of(sr: Dataset) -> Dataset:
@@ -71,8 +95,10 @@ def heading_of(sr: Dataset) -> Dataset:
     return heading
 
 
-def _main(report: StudyReport, sources: Sequence[Source]) -> tuple[Radiograph | None, Assessment]:
-    film, radiograph = report.films[report.main_film or 0], sources[report.main_film or 0].radiograph
-    if radiograph and film.frame:
-        radiograph = radiograph.corrected(film.frame.turns, film.frame.negative)
-    return radiograph, assessment_of(film)
+def warm_up() -> None:
+    """Makes and drops a set of results. The first takes half a second, as highdicom loads its copy of the standard."""
+    uid = derived_uid("warm-up")
+    radiograph = Radiograph(np.zeros((64, 32), np.float32), np.eye(3), (64, 32))
+    film = measure_lines(Frame.of(radiograph), np.array([[4.0, 8], [24, 16]]), np.array([[4.0, 48], [24, 40]]))
+    header = stand_in(Reference(uid, uid, RESULT_CLASSES["capture"], uid))
+    build_results(assemble([film], "none"), [Source(header, radiograph)])

@@ -1,36 +1,25 @@
-"""The coded concepts of the results. `conformance/statement.md` lists the private ones."""
+"""The coded concepts of the results. Each measurement has its own. The conformance statement lists private ones."""
 
 from pydicom.sr.coding import Code
 
-SCHEME = "99SCOLIONODE"
+from scolio.measurements import measurement
+from scolio.measurements.measurement import PRIVATE_SCHEME
 
 
 def _private(value: str, meaning: str) -> Code:
-    return Code(value, SCHEME, meaning)
+    return Code(value, PRIVATE_SCHEME, meaning)
 
 
 REPORT = Code("126000", "DCM", "Imaging Measurement Report")
 PROCEDURE_REPORTED = Code("121058", "DCM", "Procedure reported")
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
-LANGUAGE = Code("121049", "DCM", "Language of Content Item and Descendants")
 ENGLISH = Code("en", "RFC5646", "English")
-OBSERVER_TYPE = Code("121005", "DCM", "Observer Type")
-DEVICE = Code("121007", "DCM", "Device")
-DEVICE_UID = Code("121012", "DCM", "Device Observer UID")
-DEVICE_NAME = Code("121013", "DCM", "Device Observer Name")
-DEVICE_MANUFACTURER = Code("121014", "DCM", "Device Observer Manufacturer")
-DEVICE_MODEL = Code("121015", "DCM", "Device Observer Model Name")
-ALGORITHM_NAME = Code("111001", "DCM", "Algorithm Name")
-ALGORITHM_VERSION = Code("111003", "DCM", "Algorithm Version")
-ALGORITHM_PARAMETERS = Code("111002", "DCM", "Algorithm Parameters")
-ALGORITHM_FAMILY = Code("111000", "DCM", "Algorithm Family")
-SOURCE = Code("260753009", "SCT", "Source")
+PERSON, DEVICE = Code("121006", "DCM", "Person"), Code("121007", "DCM", "Device")
+REJECTED = Code("113001", "DCM", "Rejected for Quality Reasons")
 SOURCE_OF_MEASUREMENT = Code("121112", "DCM", "Source of Measurement")
 IMAGING_MEASUREMENTS = Code("126010", "DCM", "Imaging Measurements")
-MEASUREMENT_GROUP = Code("125007", "DCM", "Measurement Group")
 QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
-TRACKING_IDENTIFIER = Code("112039", "DCM", "Tracking Identifier")
-TRACKING_UID = Code("112040", "DCM", "Tracking Unique Identifier")
+MEASUREMENT_GROUP = Code("125007", "DCM", "Measurement Group")
 FINDING = Code("121071", "DCM", "Finding")
 FINDING_SITE = Code("363698007", "SCT", "Finding Site")
 IMPRESSION = Code("121073", "DCM", "Impression")
@@ -38,12 +27,11 @@ COMMENT = Code("121106", "DCM", "Comment")
 ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
 PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
 SOURCE_IMAGE = Code("121322", "DCM", "Source image for image processing operation")
-COBB_ANGLE = Code("285285000", "SCT", "Cobb angle")
 SCOLIOSIS = Code("298382003", "SCT", "Scoliosis")
 SEVERITY = Code("246112005", "SCT", "Severity")
 SPINE = Code("421060004", "SCT", "Spine")
 YES, NO = Code("373066001", "SCT", "Yes"), Code("373067005", "SCT", "No")
-DEGREES, MILLIMETRES, DAYS = Code("deg", "UCUM", "degree"), Code("mm", "UCUM", "mm"), Code("d", "UCUM", "day")
+DEGREES, DAYS = Code("deg", "UCUM", "degree"), Code("d", "UCUM", "day")
 
 FURTHER_MEASUREMENTS = _private("FURTHER", "Further measurements")
 UPPER_END = _private("UPPER-END", "Upper end vertebra")
@@ -51,13 +39,16 @@ LOWER_END = _private("LOWER-END", "Lower end vertebra")
 APEX = _private("APEX", "Apical vertebra")
 CONVEXITY = _private("CONVEXITY", "Convex side")
 MAJOR = _private("MAJOR", "Major curve")
-VWI = _private("VWI", "Vertebral Wedging Index")
 UNCERTAINTY = _private("UNCERTAINTY", "Half width of the 90% interval")
-LARGEST_ANGLE = _private("LARGEST", "Largest angle")
 OFFSET_SIDE = _private("OFFSET-SIDE", "Side of the offset")
 UPPER_TILT = _private("UPPER-TILT", "Upper endplate angle, positive when lower on image right")
 LOWER_TILT = _private("LOWER-TILT", "Lower endplate angle, positive when lower on image right")
 WEDGING = _private("WEDGING", "Wedging")
+AT_LEAST = _private("AT-LEAST", "The true value may be larger")
+PLANE = _private("PLANE", "Plane in which the length holds")
+FILM = _private("FILM", "Film")
+OMITTED = _private("OMITTED", "Measurements left out")
+REVIEW = _private("REVIEW", "Outcome of the review")
 WARNING = _private("WARNING", "Warning")
 NOT_MEASURED = _private("NOT-MEASURED", "Reason not measured")
 CONDITION = _private("CONDITION", "Film condition")
@@ -89,6 +80,17 @@ CONDITIONS = {
     "bending": _private("BENDING", "Bending"),
     "supine": Code("40199007", "SCT", "Supine"),
     "in-brace": _private("IN-BRACE", "In brace"),
+    "traction": _private("TRACTION", "In traction"),
+    "sitting": _private("SITTING", "Sitting"),
+}
+PLANES = {
+    "detector": _private("DETECTOR", "Detector plane, so magnified"),
+    "patient": _private("PATIENT", "Plane of the patient"),
+}
+VERDICTS = {
+    "approved": _private("APPROVED", "Approved"),
+    "corrected": _private("CORRECTED", "Corrected"),
+    "rejected": _private("WITHDRAWN", "Withdrawn"),
 }
 _VERTEBRAE = {
     "C7": "87391001",
@@ -113,10 +115,14 @@ _VERTEBRAE = {
 
 
 def vertebra(level: str) -> Code:
-    """A model may have levels beyond C7 to L5."""
+    """A spine may have levels beyond C7 to L5, such as T13 or L6."""
     meaning = f"{level} vertebra"
     return Code(_VERTEBRAE[level], "SCT", meaning) if level in _VERTEBRAE else _private(f"LEVEL-{level}", meaning)
 
 
-def offset(first: str, last: str) -> Code:
-    return _private(f"OFFSET-{first}-{last}", f"{first}-to-{last} sideways offset at the detector plane")
+def of(code: measurement.Code) -> Code:
+    return Code(code.value, code.scheme, code.meaning)
+
+
+def unit(ucum: str) -> Code:
+    return {"deg": DEGREES, "%": Code("%", "UCUM", "percent")}.get(ucum) or Code(ucum, "UCUM", ucum)

@@ -4,32 +4,35 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.valuerep import format_number_as_ds
 
-from scolio.image.values import items, number, numbers, text, values
+from scolio.image.values import for_frame, items, number, numbers, text, values
 
 
-def grey_transforms(source: Dataset) -> Dataset:
-    """The Modality LUT, Softcopy VOI LUT and Presentation LUT modules. Empty and invalid values are left out."""
+def grey_transforms(source: Dataset, negative: bool) -> Dataset:
+    """The Modality LUT, Softcopy VOI LUT and Presentation LUT modules. Empty and invalid values are left out.
+
+    `negative` says that the film shows bone dark when its header is obeyed.
+    """
+    rescale, given = for_frame(source, "PixelValueTransformationSequence"), for_frame(source, "FrameVOILUTSequence")
     greys, voi = Dataset(), Dataset()
-    slope, intercept = number(source, "RescaleSlope", 1.0) or 1.0, number(source, "RescaleIntercept", 0.0)
+    slope, intercept = number(rescale, "RescaleSlope", 1.0) or 1.0, number(rescale, "RescaleIntercept", 0.0)
     if table := _table(source, "ModalityLUTSequence"):
         table.ModalityLUTType = "US"
         greys.ModalityLUTSequence = [table]
     elif (slope, intercept) != (1, 0):
         greys.RescaleSlope, greys.RescaleIntercept = format_number_as_ds(slope), format_number_as_ds(intercept)
         greys.RescaleType = "US"
-    centres, width = numbers(source, "WindowCenter"), number(source, "WindowWidth", 0.0)
+    centres, width = numbers(given, "WindowCenter"), number(given, "WindowWidth", 0.0)
     if table := _table(source, "VOILUTSequence"):
         voi.VOILUTSequence = [table]
     elif centres and width >= 1:
         voi.WindowCenter, voi.WindowWidth = format_number_as_ds(centres[0]), format_number_as_ds(width)
-        if (function := text(source, "VOILUTFunction")) in ("SIGMOID", "LINEAR_EXACT"):
+        if (function := text(given, "VOILUTFunction")) in ("SIGMOID", "LINEAR_EXACT"):
             voi.VOILUTFunction = function
     if voi:
         greys.SoftcopyVOILUTSequence = [voi]
     inverse = text(source, "PhotometricInterpretation") == "MONOCHROME1"
-    greys.PresentationLUTShape = (
-        "INVERSE" if inverse or text(source, "PresentationLUTShape") == "INVERSE" else "IDENTITY"
-    )
+    inverse |= text(source, "PresentationLUTShape") == "INVERSE"
+    greys.PresentationLUTShape = "IDENTITY" if inverse == negative else "INVERSE"
     return greys
 
 

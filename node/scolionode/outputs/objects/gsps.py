@@ -1,108 +1,140 @@
-"""The greyscale presentation state: the capture's lines and words on the original image, in layers."""
+"""The greyscale presentation states: the picture's lines and words on each original film, in layers."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from highdicom import pr
 from highdicom.color import CIELabColor
 from pydicom import Dataset
-from pydicom.uid import UID
 
 from scolio.arrays import Floats
-from scolio.followup.comparison import Comparison
-from scolio.image.radiograph import Radiograph
+from scolio.followup.comparison import Reference
+from scolio.image.values import number, text
 from scolio.landmarks.spine import tilt
-from scolio.measurements.assessment import Assessment
-from scolionode.dicom import identity
-from scolionode.outputs import wording
-from scolionode.outputs.objects.encoded import Item, attach, item
+from scolio.measurements.film import Frame
+from scolio.measurements.words import film_title
+from scolio.study import StudyReport
+from scolionode.outputs import summary
+from scolionode.outputs.drawing import drawing_of
 from scolionode.outputs.objects.grey_scale import grey_transforms
-from scolionode.outputs.objects.gsps_layout import Note, Sheet
-from scolionode.outputs.objects.items import reference
-from scolionode.outputs.objects.origin import Origin
+from scolionode.outputs.objects.gsps_layout import Annotations, Note
+from scolionode.outputs.objects.origin import Origin, plain_stand_in
+from scolionode.outputs.source import Source
+from scolionode.outputs.wording import DISCLAIMER, NOTICE
 
+_WHITE, _AMBER = CIELabColor(97, 0, 0), CIELabColor(85, 6, 72)
 _LAYERS = {
-    "ENDPLATES": ("Every endplate", CIELabColor(97, 0, 0)),
-    "LEVELS": ("Level names and sides", CIELabColor(97, 0, 0)),
-    "CURVES": ("Cobb lines and angles", CIELabColor(85, 6, 72)),
-    "SUMMARY": ("Impression and warnings", CIELabColor(85, 6, 72)),
+    "OVERLAYS": ("The overlays of the film itself", _WHITE),
+    "ENDPLATES": ("Every endplate", _WHITE),
+    "LEVELS": ("Level names and sides", _WHITE),
+    "CURVES": ("Lines and their measurements", _AMBER),
+    "SUMMARY": ("Impression and warnings", _AMBER),
 }
+_OVERLAY_GROUPS = range(0x6000, 0x6020, 2)
+_OVERLAY_ROWS, _OVERLAY_ACTIVATION_LAYER = 0x0010, 0x1001
 
 
-def build_presentation(
-    origin: Origin,
-    key: UID,
-    source: Dataset,
-    radiograph: Radiograph,
-    assessment: Assessment,
-    comparison: Comparison | None,
-) -> Dataset:
-    film = Dataset(dict(origin.film.items()))
+def build_presentations(origin: Origin, report: StudyReport, sources: Sequence[Source]) -> list[Dataset]:
+    """One series, with a state for each measured grey film of the study whose pixels are at hand."""
+    films = []
+    for index in [] if report.rejected else summary.ranked(report):
+        image, header, frame = origin.films[index], sources[index].header, report.films[index].frame
+        if image and image.study_uid == origin.study_uid and header and frame and _can_be_shown(sources[index]):
+            films.append((index, image, frame, _appearance(header, frame)))
+    content = [appearance.to_json_dict() for *_, appearance in films]
+    states = []
+    for place, (index, image, frame, appearance) in enumerate(films, 1):
+        annotations = Annotations(drawing_of(report, index, frame), _sentences(report, index))
+        overlaid = any(element.tag.group in _OVERLAY_GROUPS for element in appearance)
+        state = _state(image, frame, annotations, overlaid, origin.arguments("gsps", content, place))
+        state.update(appearance)
+        state.ContentDescription = f"{film_title(report.films[index])}. {'Reviewed' if report.review else NOTICE}"
+        state.BodyPartExamined = "SPINE"
+        _show_upright(state, frame, annotations.extra_rows)
+        states.append(origin.finish(state))
+    return states
+
+
+def _can_be_shown(source: Source) -> bool:
+    """A state cannot refer to a colour image, and a deleted film's grey scale is not known."""
+    if source.header is None or source.radiograph is None:
+        return False
+    palette = text(source.header, "PhotometricInterpretation") == "PALETTE COLOR"
+    return number(source.header, "SamplesPerPixel", 1) == 1 and not palette
+
+
+def _appearance(header: Dataset, frame: Frame) -> Dataset:
+    """A state overrides the film's grey scale and hides its overlays, which may hold the side marker."""
+    appearance = grey_transforms(header, frame.negative)
+    for group in _OVERLAY_GROUPS:
+        if (group, _OVERLAY_ROWS) in header:
+            appearance.add_new((group, _OVERLAY_ACTIVATION_LAYER), "CS", "OVERLAYS")
+    return appearance
+
+
+def _sentences(report: StudyReport, index: int) -> list[str]:
+    film = report.films[index]
+    if index == summary.ranked(report)[0]:
+        lines = [*report.impression.splitlines(), *summary.warnings(report), *summary.follow_up(report)]
+    else:
+        lines = [f"{film_title(film)}.", *(f"Warning: {doubt.message}" for doubt in film.warnings)]
+    return [*lines, summary.signature(report), f"{DISCLAIMER}."]
+
+
+def _state(image: Reference, frame: Frame, drawn: Annotations, overlaid: bool, arguments: dict[str, Any]) -> Dataset:
+    film = plain_stand_in(image)
     film.SamplesPerPixel = 1
-    film.Rows, film.Columns = radiograph.stored_shape
-    sheet = Sheet(radiograph, assessment, comparison)
-    contents = {
-        "ENDPLATES": (_polylines(sheet.endplates), []),
-        "LEVELS": ([], sheet.levels),
-        "CURVES": (_polylines(sheet.cobb_lines), sheet.angles),
-        "SUMMARY": ([], sheet.summary),
+    film.Rows, film.Columns = frame.stored_shape
+    contents: dict[str, tuple[list[pr.GraphicObject], list[Note]]] = {
+        "ENDPLATES": (_polylines(drawn.endplates), []),
+        "LEVELS": ([], drawn.levels),
+        "CURVES": (_polylines(drawn.lines), drawn.values),
+        "SUMMARY": ([], drawn.summary),
     }
-    used = {name: content for name, content in contents.items() if any(content)}
-    greys = grey_transforms(source)
+    used = ["OVERLAYS"] * overlaid + [name for name, content in contents.items() if any(content)]
+    layers = {name: pr.GraphicLayer(name, order, *_LAYERS[name]) for order, name in enumerate(used, 1)}
+    annotations = [
+        pr.GraphicAnnotation([film], layers[name], graphic_objects=lines, text_objects=list(map(_text, notes)))
+        for name, (lines, notes) in contents.items()
+        if name in layers
+    ]
     state = pr.GrayscaleSoftcopyPresentationState(
         referenced_images=[film],
         content_label="COBB_ANGLES",
-        content_description=wording.NOTICE,
-        graphic_layers=[pr.GraphicLayer(name, order, *_LAYERS[name]) for order, name in enumerate(used, 1)],
-        **origin.arguments("gsps", identity.derived_uid(key, "gsps", radiograph.stored_shape, greys.to_json_dict())),
+        graphic_layers=list(layers.values()),
+        graphic_annotations=annotations,
+        **arguments,
     )
-    attach(state, "GraphicAnnotationSequence", [_annotation(film, name, *content) for name, content in used.items()])
-    state.update(greys)
-    state.BodyPartExamined = "SPINE"
-    _show_upright(state, radiograph, sheet.extra_rows)
-    return origin.finish(state)
+    for item in (*state.ReferencedSeriesSequence, *annotations):
+        item.ReferencedImageSequence[0].ReferencedSOPClassUID = image.sop_class_uid
+    return state
 
 
-def _annotation(film: Dataset, layer: str, lines: list[Item], notes: list[Note]) -> Item:
-    return item(
-        ReferencedImageSequence=[reference(film)],
-        GraphicLayer=layer,
-        GraphicObjectSequence=lines or None,
-        TextObjectSequence=[_text(note) for note in notes] or None,
-    )
+def _polylines(lines: Floats) -> list[pr.GraphicObject]:
+    objects = [pr.GraphicObject("POLYLINE", line, "PIXEL") for line in lines]
+    for each in objects:
+        # The standard has this attribute for closed lines only.
+        del each.GraphicFilled
+    return objects
 
 
-def _polylines(points: Floats) -> list[Item]:
-    return [
-        item(
-            GraphicAnnotationUnits="PIXEL",
-            GraphicDimensions=2,
-            NumberOfGraphicPoints=2,
-            GraphicData=line,
-            GraphicType="POLYLINE",
-        )
-        for line in points.reshape(-1, 2, 2)
-    ]
+def _text(note: Note) -> pr.TextObject:
+    text = pr.TextObject(note.text.replace("\\", "/"), note.units, (0, 0, 1, 1), text_justification=note.justification)
+    # highdicom wants the corners in the stored image's order. The standard wants them as shown, after any rotation.
+    text.BoundingBoxTopLeftHandCorner, text.BoundingBoxBottomRightHandCorner = note.corners.tolist()
+    return text
 
 
-def _text(note: Note) -> Item:
-    return item(
-        BoundingBoxAnnotationUnits=note.units,
-        UnformattedTextValue=note.text,
-        BoundingBoxTopLeftHandCorner=note.corners[0],
-        BoundingBoxBottomRightHandCorner=note.corners[1],
-        BoundingBoxTextHorizontalJustification=note.justification,
-    )
-
-
-def _show_upright(state: Dataset, radiograph: Radiograph, extra_rows: float) -> None:
+def _show_upright(state: Dataset, frame: Frame, extra_rows: float) -> None:
     """Head up and in true proportions, so that the angles look as large as they are and `image left` holds."""
-    rows, columns = radiograph.pixels.shape
-    turn = radiograph.to_stored[:2, :2]
+    rows, columns = frame.shape
+    turn = np.array(frame.to_stored)[:2, :2]
     if rotation := round(-float(tilt(turn[:, 0])) / 90) % 4 * 90:
         state.ImageRotation, state.ImageHorizontalFlip = rotation, "N"
     area = state.DisplayedAreaSelectionSequence[0]
-    edges = radiograph.stored(np.array([[-0.5, -0.5], [columns - 0.5, rows + extra_rows - 0.5]]))
+    edges = frame.stored(np.array([[-0.5, -0.5], [columns - 0.5, rows + extra_rows - 0.5]]))
     # Half a pixel in from each edge lies the centre of a corner pixel, and those count from 1.
     corners = np.round(edges + 0.5 * np.sign(edges[::-1] - edges) + 1).astype(int)
     area.DisplayedAreaTopLeftHandCorner, area.DisplayedAreaBottomRightHandCorner = corners.tolist()

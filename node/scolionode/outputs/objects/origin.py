@@ -1,18 +1,24 @@
-"""What the three objects share: the film that they speak of, and who made them."""
+"""What the objects of one revision share: the films that they speak of, who made them, and where their UIDs start."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import highdicom as hd
 from pydicom import Dataset
-from pydicom.uid import UID, ExplicitVRLittleEndian
+from pydicom.uid import UID, DigitalXRayImageStorageForPresentation, ExplicitVRLittleEndian
 
+from scolio.followup.comparison import Reference
+from scolio.image.values import text
+from scolio.study import StudyReport
 from scolionode.dicom import identity
-from scolionode.dicom.subject import subject_of
+from scolionode.dicom.private_block import record_of
+from scolionode.dicom.subject import patient_of, subject_of
 from scolionode.outputs.objects import codes
-from scolionode.outputs.objects.encoded import CHARACTER_SET
+from scolionode.outputs.source import Source
+from scolionode.outputs.summary import ranked
 
-_REFERENCE = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
+_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 _BLANK = (
     "PatientID",
     "PatientName",
@@ -27,55 +33,114 @@ _BLANK = (
 
 @dataclass(frozen=True)
 class Origin:
-    film: Dataset
-    """A stand-in with the film's UIDs and a blank patient. highdicom refuses, or logs, an untidy one."""
-    subject: Dataset
+    header: Dataset
+    """The one that the results take their patient and study from."""
     station: str
+    key: UID
+    """It derives from all that the objects have in common."""
+    remark: str
+    """What follows a series' name in its description."""
+    films: tuple[Reference | None, ...] = ()
+    """One for each film of the report; None for one that no object can refer to."""
 
     @classmethod
-    def of(cls, source: Dataset, station: str) -> "Origin":
-        film = Dataset()
-        for keyword in _REFERENCE:
-            if not source.get(keyword):
-                raise ValueError(f"The film has no {keyword}, so no result can refer to it.")
-            film.add(source[keyword])
-        for keyword in _BLANK:
-            setattr(film, keyword, None)
-        return cls(film, subject_of(source), station)
+    def of(cls, report: StudyReport, sources: Sequence[Source], station: str) -> "Origin":
+        films = tuple(None if source.header is None else reference_to(source.header) for source in sources)
+        header = leading_header(report, [each if film else Source() for each, film in zip(sources, films, strict=True)])
+        if header is None:
+            headers = [source.header for source in sources if source.header is not None]
+            missing = next((uid for each in headers for uid in _UIDS if not each.get(uid)), "DICOM header")
+            raise ValueError(f"The film has no {missing}, so no result can refer to it.")
+        content = subject_of(header).to_json_dict(), films, record_of(report)
+        remark = "withdrawn" if report.rejected else "reviewed" if report.review else "automated"
+        if report.revision > 1:
+            remark += f", revision {report.revision}, supersedes earlier"
+        return cls(header, station, identity.derived_uid(identity.VERSION, station, *content), remark, films)
 
     @property
-    def key(self) -> list[object]:
-        """All that it adds to a result's content."""
-        uids = [self.film.get(keyword) for keyword in _REFERENCE]
-        return [identity.VERSION, self.station, uids, self.subject.to_json_dict()]
+    def study_uid(self) -> str:
+        return str(self.header.StudyInstanceUID)
 
     @property
     def device_uid(self) -> UID:
         return identity.derived_uid("device", self.station)
 
-    def arguments(self, kind: identity.Kind, uid: UID) -> dict[str, Any]:
-        """What each of highdicom's constructors takes. A result has its own series, as viewers show one SR a series."""
-        equipment = {
+    def arguments(self, kind: identity.Kind, content: object = None, number: int = 1) -> dict[str, Any]:
+        """What each of highdicom's constructors takes. `content` is what a series holds beside the report."""
+        series_uid = identity.derived_uid(self.key, kind, content)
+        return {
+            "sop_instance_uid": identity.instance_uid(series_uid, number),
+            "instance_number": number,
+            "series_instance_uid": series_uid,
+            "series_number": identity.SERIES_NUMBERS[kind],
+            "series_description": f"{identity.SERIES_NAMES[kind]} ({self.remark})"[:64],
+            "specific_character_set": "ISO_IR 192",
+            "transfer_syntax_uid": ExplicitVRLittleEndian,
+            **self._equipment,
+        }
+
+    def finish(self, result: Dataset) -> Dataset:
+        contributor = hd.ContributingEquipment(purpose_of_reference=codes.PROCESSING_EQUIPMENT, **self._equipment)
+        contributor.DeviceUID = result.DeviceUID = self.device_uid
+        result.ContributingEquipmentSequence = [contributor, *result.get("ContributingEquipmentSequence", ())]
+        result.update(subject_of(self.header))
+        result.SeriesDate, result.SeriesTime = result.InstanceCreationDate, result.InstanceCreationTime
+        return result
+
+    @property
+    def _equipment(self) -> dict[str, Any]:
+        return {
             "manufacturer": identity.MANUFACTURER,
             "manufacturer_model_name": identity.PRODUCT,
             "software_versions": identity.VERSION,
             "device_serial_number": self.station or identity.PRODUCT,
         }
-        contributor = hd.ContributingEquipment(purpose_of_reference=codes.PROCESSING_EQUIPMENT, **equipment)
-        contributor.DeviceUID = self.device_uid
-        return equipment | {
-            "contributing_equipment": [contributor],
-            "sop_instance_uid": uid,
-            "instance_number": 1,
-            "series_instance_uid": identity.derived_uid(uid, "series"),
-            "series_number": identity.SERIES_NUMBERS[kind],
-            "series_description": identity.SERIES_DESCRIPTIONS[kind],
-            "specific_character_set": CHARACTER_SET,
-            "transfer_syntax_uid": ExplicitVRLittleEndian,
-        }
 
-    def finish(self, result: Dataset) -> Dataset:
-        result.update(self.subject)
-        result.DeviceUID = self.device_uid
-        result.SeriesDate, result.SeriesTime = result.InstanceCreationDate, result.InstanceCreationTime
-        return result
+
+def leading_header(report: StudyReport, sources: Sequence[Source]) -> Dataset | None:
+    """The main film's header, or else the next that there is. Raises `ValueError` if two name different patients."""
+    ordered = (sources[index].header for index in [*ranked(report), *range(len(sources))])
+    headers = [header for header in ordered if header is not None]
+    if not all(same_patient(headers[0], header) for header in headers):
+        raise ValueError("The films name different patients, so they cannot share a report.")
+    return next(iter(headers), None)
+
+
+def same_patient(first: Dataset, second: Dataset) -> bool:
+    """A corrected birth date leaves the patient the same."""
+    return replace(patient_of(first), birth_date="") == replace(patient_of(second), birth_date="")
+
+
+def reference_to(instance: Dataset) -> Reference | None:
+    """None when it lacks one of its four UIDs."""
+    uids = [text(instance, keyword) for keyword in _UIDS]
+    return Reference(*uids) if all(uids) else None
+
+
+def stand_in(instance: Reference) -> Dataset:
+    """An instance's UIDs with a blank patient. highdicom refuses, or logs, an untidy one."""
+    dataset = Dataset()
+    dataset.StudyInstanceUID, dataset.SeriesInstanceUID = instance.study_uid, instance.series_uid
+    dataset.SOPClassUID, dataset.SOPInstanceUID = instance.sop_class_uid, instance.sop_instance_uid
+    dataset.update(dict.fromkeys(_BLANK))
+    return dataset
+
+
+def plain_stand_in(film: Reference) -> Dataset:
+    """As a DX image. highdicom looks up a film's class, and fails on a private one or a multi-frame one."""
+    return stand_in(replace(film, sop_class_uid=DigitalXRayImageStorageForPresentation))
+
+
+def source_items(origin: Origin) -> list[Dataset]:
+    """The items of a Source Image or Source Instance Sequence."""
+    items = []
+    for film in filter(None, origin.films):
+        items.append(item := Dataset())
+        item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = film.sop_class_uid, film.sop_instance_uid
+        item.PurposeOfReferenceCodeSequence = [hd.sr.CodedConcept.from_code(codes.SOURCE_IMAGE)]
+    return items
+
+
+def person_name(name: str) -> str:
+    """A reviewer's name as a valid DICOM name. Which of its words is the family name is not known."""
+    return " ".join(name.translate(dict.fromkeys(b"\\=^", " ")).split()).encode()[:63].decode(errors="ignore") + "^"

@@ -1,70 +1,71 @@
 """The structured report."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import astuple
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
-from pydicom.uid import UID
+from pydicom.charset import default_encoding
 
-from scolio.followup.comparison import Comparison, Reference
-from scolio.image.radiograph import Radiograph
-from scolio.measurements.assessment import Assessment
+from scolio.image.values import text
+from scolio.measurements.measurement import PRIVATE_SCHEME
+from scolio.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.dicom.private_block import attach_record, predecessors_of, record_of
-from scolionode.dicom.subject import patient_of
-from scolionode.outputs.objects import codes
-from scolionode.outputs.objects.encoded import attach
-from scolionode.outputs.objects.origin import Origin
+from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, same_patient, stand_in
 from scolionode.outputs.objects.sr_content import report_content
 
 
-def build_report(
-    origin: Origin,
-    key: UID,
-    radiograph: Radiograph | None,
-    assessment: Assessment,
-    comparison: Comparison | None,
-    predecessor: Dataset | None,
-) -> Dataset:
-    earlier = _replaced(origin, key, predecessor)
-    uid = _uid(key, earlier)
-    # The rest of the tree is attached already encoded.
-    root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
-    root.ContentSequence = sr.ContentSequence()
+def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | None) -> Dataset:
+    arguments, review = origin.arguments("sr"), report.review
+    prior = report.comparison and report.comparison.prior
+    # The report joins the study of the first.
+    first, *others = sorted(filter(None, origin.films), key=lambda film: film.study_uid != origin.study_uid)
+    others += [prior] if prior and all(astuple(prior)) else []
+    root, measurements = report_content(origin, report)
     scheme = CodingSchemeIdentificationItem(
-        codes.SCHEME, name="scolionode private codes", responsible_organization=identity.MANUFACTURER
+        PRIVATE_SCHEME, name="scolionode private codes", responsible_organization=identity.MANUFACTURER
     )
-    report = sr.Comprehensive3DSR(
-        evidence=[origin.film, *([_evidence(comparison.prior)] if comparison else [])],
+    document = sr.Comprehensive3DSR(
+        evidence=[plain_stand_in(first), *map(stand_in, others)],
         content=root,
         is_complete=True,
-        previous_versions=earlier or None,
+        is_final=review is not None,
+        is_verified=review is not None,
+        verifying_observer_name=review and person_name(report.author.name),
+        verifying_organization=_organization(origin),
+        previous_versions=_replaced(origin, arguments["sop_instance_uid"], predecessor) or None,
         coding_schemes=[scheme],
-        **origin.arguments("sr", uid),
+        **arguments,
     )
-    attach(report, "ContentSequence", report_content(origin, uid, radiograph, assessment, comparison))
-    attach_record(report, record_of(radiograph, assessment))
-    return origin.finish(report)
+    series = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]
+    series.ReferencedSOPSequence[0].ReferencedSOPClassUID = first.sop_class_uid
+    # The constructor copies its content and walks it twice to find the films, which takes longer than making it.
+    document.ContentSequence.extend(measurements)
+    if review:
+        document.VerifyingObserverSequence[0].VerificationDateTime = f"{review.at:%Y%m%d%H%M%S%z}"
+    _spare_searches(document.ContentSequence)
+    attach_record(document, record_of(report))
+    return origin.finish(document)
 
 
-def _replaced(origin: Origin, key: UID, last: Dataset | None) -> list[Dataset]:
-    """The SR to name as predecessor. When nothing has changed since `last`, this SR is `last` over again."""
-    if last is None or last.StudyInstanceUID != origin.film.StudyInstanceUID:
+def _spare_searches(items: Iterable[Dataset]) -> None:
+    """Tells pydicom that the items have no ambiguous VR. At each level it would search all those below for one."""
+    for item in items:
+        item.set_original_encoding(False, True, default_encoding)
+        for element in item.values():
+            if element.VR == "SQ":
+                _spare_searches(element.value or ())
+
+
+def _replaced(origin: Origin, uid: str, last: Dataset | None) -> list[Dataset]:
+    """The SR to name as predecessor. When this SR is `last` over again, it names what that named."""
+    if last is None or last.StudyInstanceUID != origin.study_uid or not same_patient(origin.header, last):
         return []
-    # A corrected birth date leaves the patient the same.
-    if replace(patient_of(origin.subject), birth_date="") != replace(patient_of(last), birth_date=""):
-        return []
-    before = predecessors_of(last)
-    return before if _uid(key, before) == last.SOPInstanceUID else [last]
+    return predecessors_of(last) if last.SOPInstanceUID == uid else [last]
 
 
-def _uid(key: UID, earlier: list[Dataset]) -> UID:
-    return identity.derived_uid(key, "sr", [report.SOPInstanceUID for report in earlier])
-
-
-def _evidence(prior: Reference) -> Dataset:
-    instance = Dataset()
-    instance.StudyInstanceUID, instance.SeriesInstanceUID = prior.study_uid, prior.series_uid
-    instance.SOPClassUID, instance.SOPInstanceUID = prior.sop_class_uid, prior.sop_instance_uid
-    return instance
+def _organization(origin: Origin) -> str:
+    name = text(origin.header, "InstitutionName").replace("\\", "/").encode()[:64].decode(errors="ignore")
+    return name or origin.station or identity.PRODUCT

@@ -1,1 +1,1 @@
-"""The pixels of the capture."""
+"""The pixels of the picture."""

@@ -1,7 +1,9 @@
 """Smooth lines and text on an RGB array."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,19 +11,15 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 from scolio.arrays import Floats, Image
+from scolionode.outputs.drawing import Colour, Pen
 from scolionode.outputs.label_placement import Box
-from scolionode.outputs.typefaces import BOLD, REGULAR
-
-Colour = tuple[int, int, int]
+from scolionode.outputs.typefaces import BOLD, NO_FONT, REGULAR, font_for, tidy
 
 BLACK: Colour = (0, 0, 0)
 PANEL: Colour = (20, 24, 30)
 RULE: Colour = (58, 66, 78)
 MUTED: Colour = (168, 178, 190)
 WHITE: Colour = (244, 246, 248)
-AMBER: Colour = (255, 204, 64)
-BLUE: Colour = (125, 205, 255)
-"""Amber and blue stay apart in the common kinds of colour blindness. Nothing is told by colour alone."""
 
 _SHIFT = 4
 """OpenCV takes fractions of a pixel as this many bits."""
@@ -31,18 +29,27 @@ _SHIFT = 4
 class Font:
     size: int
     bold: bool = False
+    file: Path | None = None
+    """A site's font, in place of our own."""
 
     @property
     def height(self) -> int:
-        """Of one line."""
-        return round(1.3 * self.size)
+        """Of one line. Many scripts reach higher and lower than Latin."""
+        return round((1.7 if self.file else 1.3) * self.size)
+
+    def suited(self, text: str, site_font: Path | None) -> tuple["Font", str]:
+        """This size in a font that can set the text, and the text; or else the words that say there is none."""
+        file = font_for(text := tidy(text), site_font, self.bold)
+        return (replace(self, file=file) if file == site_font else self), text if file else NO_FONT
 
     def width(self, text: str) -> int:
-        return sum(_word(self, word).shape[1] for word in text.split(" ")) + text.count(" ") * self._space
+        words = self._words(text)
+        return sum(_word(self, word).shape[1] for word in words) + (len(words) - 1) * self._space
 
     def wrap(self, text: str, width: int) -> list[str]:
+        """`image right` stays on one line, or it could be read as the patient's right."""
         lines: list[str] = []
-        for word in text.split():
+        for word in filter(None, re.split(r"(?<!image) ", text)):
             if lines and self.width(f"{lines[-1]} {word}") <= width:
                 lines[-1] += f" {word}"
                 continue
@@ -57,7 +64,11 @@ class Font:
     def mask(self, text: str) -> Image:
         """(height, width) uint8 coverage."""
         space = np.zeros((self.height, self._space), np.uint8)
-        return np.hstack([part for word in text.split(" ") for part in (space, _word(self, word))][1:])
+        return np.hstack([part for word in self._words(text) for part in (space, _word(self, word))][1:])
+
+    def _words(self, text: str) -> list[str]:
+        """A line in another script is set whole, since its words may run from right to left."""
+        return [text] if self.file else text.split(" ")
 
     @property
     def _space(self) -> int:
@@ -66,8 +77,9 @@ class Font:
 
 @cache
 def _face(font: Font) -> ImageFont.FreeTypeFont:
-    file = BOLD if font.bold else REGULAR
-    return ImageFont.truetype(file, font.size, layout_engine=ImageFont.Layout.BASIC)
+    if font.file:
+        return ImageFont.truetype(font.file, font.size)
+    return ImageFont.truetype(BOLD if font.bold else REGULAR, font.size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @lru_cache(maxsize=2048)
@@ -75,7 +87,7 @@ def _word(font: Font, word: str) -> Image:
     """Rasterising is the slow part of text, and the same few hundred words make every capture."""
     face = _face(font)
     image = Pillow.new("L", (round(face.getlength(word)) + 1, font.height))
-    ImageDraw.Draw(image).text((0, round(1.01 * font.size)), word, 255, face, anchor="ls")
+    ImageDraw.Draw(image).text((0, round((1.2 if font.file else 1.01) * font.size)), word, 255, face, anchor="ls")
     return np.asarray(image)
 
 
@@ -109,16 +121,12 @@ class Canvas:
         centre = np.round(point * 2**_SHIFT).astype(int).tolist()
         cv2.circle(self.pixels, centre, radius << _SHIFT, colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
-    def curve_line(self, line: Floats, major: bool) -> None:
-        """Solid amber for the major curve and dashed blue for another, edged in black to show on bright bone."""
+    def stroke(self, line: Floats, pen: Pen) -> None:
+        """Edged in black, to show on bright bone."""
         pieces = line[None]
-        if not major:
+        if pen.dashed:
             dashes = max(1, round(float(np.linalg.norm(line[1] - line[0])) / 22))
             along = (np.arange(dashes)[:, None] + [0, 0.6]) / (dashes - 0.4)
             pieces = line[0] + along[..., None] * (line[1] - line[0])
-        self.lines(pieces, BLACK, 4)
-        self.lines(pieces, curve_colour(major), 2)
-
-
-def curve_colour(major: bool) -> Colour:
-    return AMBER if major else BLUE
+        self.lines(pieces, BLACK, 2 if pen.thin else 4)
+        self.lines(pieces, pen.colour, 1 if pen.thin else 2)

@@ -1,153 +1,137 @@
-"""The table, warnings and comparison: the right part of the capture."""
+"""The impression, the table and the trend: the right part of the picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 
-import numpy as np
-
-from scolio.followup.comparison import Comparison
-from scolio.image.radiograph import Side
-from scolio.measurements.assessment import Assessment, Curve
-from scolionode.dicom.identity import PRODUCT, VERSION
-from scolionode.outputs import wording
+from scolio.study import StudyReport
+from scolionode.outputs import summary
+from scolionode.outputs.drawing import Colour
 from scolionode.outputs.label_placement import Box
-from scolionode.outputs.picture import trend
-from scolionode.outputs.picture.canvas import BLACK, MUTED, PANEL, RULE, WHITE, Canvas, Colour, Font, curve_colour
+from scolionode.outputs.picture.canvas import BLACK, MUTED, PANEL, RULE, WHITE, Canvas, Font
+from scolionode.outputs.picture.film import View
+from scolionode.outputs.picture.trend import draw_trend, trends
 
-COLUMNS = 560
-_LEFT, _RIGHT = 32, COLUMNS - 32
+_MARGIN = 32
 _TITLE, _STRONG, _BODY, _SMALL = Font(32, True), Font(23, True), Font(21), Font(17)
-_HEADING, _ANGLE = Font(16, True), Font(44, True)
+_HEADING, _ANGLE = Font(16, True), Font(30, True)
 
 
 class Panel:
-    """Laid out from the top before anything is drawn, so that the capture can grow to hold all of it."""
+    """Laid out from the top before anything is drawn, so that the picture can grow to hold all of it."""
 
-    def __init__(
-        self, assessment: Assessment, side: Side | None, comparison: Comparison | None, cropped: bool, min_rows: int
-    ) -> None:
+    def __init__(self, report: StudyReport, views: Mapping[int, View], font: Path | None, min_rows: int) -> None:
+        self.columns = 620 if len(views) < 2 else 780
+        self._site_font, self._right, self._y = font, self.columns - _MARGIN, 26
         self._steps: list[Callable[[Canvas], None]] = []
-        self._y = 26
         self._paragraph("Scoliosis measurement", _TITLE)
-        self._paragraph(wording.NOTICE, _BODY, MUTED)
-        if condition := wording.condition_name(assessment):
-            self._banner(condition)
-        if assessment.status == "measured":
-            self._warnings(assessment)
-            self._curves(assessment, side)
-            if comparison:
-                self._comparison(comparison, assessment)
-        else:
-            self._heading("RESULT")
-            self._paragraph("Not measured", _TITLE, after=6)
-            self._paragraph(assessment.reason or "", _BODY)
-        self._footer(assessment, cropped, min_rows)
+        self._paragraph(
+            summary.standing(report), _STRONG if report.review else _BODY, WHITE if report.review else MUTED
+        )
+        if report.review:
+            self._paragraph(report.author.name, _STRONG)
+        if report.rejected:
+            self._banner("Reviewed and withdrawn: do not use")
+        elif any(summary.is_doubted(film) for film in report.films if film.status == "measured"):
+            self._banner("Warning: see the caution below" if report.review else "Warning: check before use")
+        self._block("IMPRESSION", [*report.impression.splitlines(), *summary.warnings(report)])
+        self._block("REVIEWER'S COMMENT", summary.comment(report).splitlines())
+        for section in summary.sections(report, brief=True):
+            self._section(section, None if section.film is None else views.get(section.film))
+        self._follow_up(report)
+        self._footer(report, views, max(min_rows, self.columns))
         self.rows = self._y
 
     def draw(self, canvas: Canvas) -> None:
-        canvas.fill(Box(0, 0, COLUMNS, self.rows), PANEL)
-        canvas.fill(Box(0, 0, 1, self.rows), RULE)
+        canvas.fill(Box(0, 0, self.columns, self.rows), PANEL)
         for step in self._steps:
             step(canvas)
 
-    def _warnings(self, assessment: Assessment) -> None:
-        if assessment.warnings:
-            self._banner("Warning: check before use")
-            self._y += 10
-        for doubt in assessment.warnings:
-            self._paragraph(doubt.message, _BODY, after=6)
+    def _section(self, section: summary.Section, view: View | None) -> None:
+        self._heading(section.title.upper())
+        colours = {mark.measurement: mark.pen.colour for mark in view.drawing.marks} if view else {}
+        for row in section.rows:
+            self._row(row, colours.get(row.measurement, WHITE) if row.measurement else WHITE)
+        for note in section.notes:
+            self._paragraph(note, _SMALL, MUTED, after=2)
 
-    def _curves(self, assessment: Assessment, side: Side | None) -> None:
-        self._heading("CURVES, HEAD TO FOOT" if len(assessment.curves) > 1 else "RESULT")
-        for curve in assessment.curves:
-            self._curve(curve)
-        if not assessment.curves:
-            self._paragraph(wording.STRAIGHT, _TITLE, after=4)
-        if side is None:
-            self._paragraph(wording.SIDE_UNKNOWN, _BODY, MUTED)
-        self._heading("WHOLE SPINE")
-        if assessment.max_cobb is not None and assessment.severity:
-            self._fact("Largest angle", wording.largest_angle(assessment.max_cobb))
-            self._fact("Severity", wording.SEVERITIES[assessment.severity])
-        if (offset := assessment.offset_mm) is not None:
-            towards = f" {wording.side_name(wording.offset_side(offset, side))}" if round(offset) else ""
-            self._fact(wording.offset_name(assessment), f"{abs(offset):.0f} mm{towards}")
-            self._paragraph("At the detector plane", _SMALL, MUTED)
+    def _row(self, row: summary.Row, colour: Colour) -> None:
+        """A value stays on one line, or "image right" could be read as the patient's right."""
+        font = _ANGLE if row.measurement and row.measurement.name == "cobb" else Font(21, True)
+        top, room = self._y, self._right - _MARGIN - font.width(row.value) - 16
+        self._text(self._right, row.value, font, colour, align=1)
+        if beside := _BODY.width(row.label) <= room:
+            self._text(_MARGIN, row.label, _BODY, WHITE)
+            self._y += _BODY.height
+        else:
+            for part in row.label.split(", "):
+                self._paragraph(part, _BODY, width=room)
+        if beside and font is not _ANGLE and _BODY.width(row.label) + 12 + _SMALL.width(row.detail) <= room:
+            self._y = top + 4
+            self._text(_MARGIN + _BODY.width(row.label) + 12, row.detail, _SMALL, MUTED)
+        else:
+            self._paragraph(row.detail, _SMALL, MUTED, width=room)
+        self._y = max(self._y, top + font.height) + 6
 
-    def _curve(self, curve: Curve) -> None:
-        top, colour, left = self._y, curve_colour(curve.major), _LEFT + 124
-        self._text(_LEFT, wording.degrees(curve.cobb), _ANGLE, colour)
-        sample = np.array([[_LEFT + 3.0, top + 70], [_LEFT + 82, top + 70]])
-        self._steps.append(partial(Canvas.curve_line, line=sample, major=curve.major))
-        self._y += 2
-        # "Image right" stays on one line, or it could be read as the patient's right.
-        name, _, convexity = wording.curve_name(curve).partition(", ")
-        self._paragraph(name, _STRONG, left=left)
-        self._paragraph(convexity.capitalize(), _BODY, left=left)
-        self._paragraph(f"{curve.upper_end} to {curve.lower_end}, apex {curve.apex}", _BODY, left=left)
-        details = ["Major"] if curve.major else []
-        details += [] if curve.uncertainty is None else [f"Cobb ±{curve.uncertainty:.1f}°"]
-        self._paragraph(" · ".join([*details, f"VWI {curve.vwi:.1f}°"]), _SMALL, MUTED, left=left, after=16)
-
-    def _comparison(self, comparison: Comparison, assessment: Assessment) -> None:
-        self._heading("FOLLOW-UP")
-        self._paragraph(wording.comparison_title(comparison), Font(21, comparison.possible_progression), after=6)
-        for change in comparison.curves:
-            ends, _, angles = change.text.partition(": ")
-            self._fact(ends, angles, change.possible_progression)
-        self._y += 6
-        for remark in wording.comparison_notes(comparison):
-            self._paragraph(remark, _SMALL, MUTED, after=4)
-        if changes := [change for change in comparison.curves if len(change.history) > 1]:
-            majors = [change.curve is not None and assessment.curves[change.curve].major for change in changes]
-            box = Box(_LEFT, self._y + 10, _RIGHT, self._y + 230)
-            self._steps.append(partial(trend.draw_trend, box=box, changes=changes, majors=majors))
+    def _follow_up(self, report: StudyReport) -> None:
+        sentences, curves = summary.follow_up(report), trends(report)
+        if sentences or curves:
+            self._heading("FOLLOW-UP")
+        for sentence in sentences:
+            self._paragraph(sentence, _BODY, after=4)
+        if curves:
+            box = Box(_MARGIN, self._y + 10, self._right, self._y + 230)
+            self._steps.append(partial(draw_trend, box=box, curves=curves))
             self._y = box.bottom
 
-    def _footer(self, assessment: Assessment, cropped: bool, min_rows: int) -> None:
-        notes = ["Part of the film is shown, around the spine."] if cropped else []
-        if any(curve.uncertainty is not None for curve in assessment.curves):
-            notes.append("± is the 90% interval of the Cobb angle.")
-        if assessment.curves:
-            notes.append("VWI is the mean wedging of the curve's vertebrae.")
-        if assessment.vertebrae:
+    def _footer(self, report: StudyReport, views: Mapping[int, View], min_rows: int) -> None:
+        notes = summary.unmeasured(report)
+        if not report.rejected and (hidden := len(summary.ranked(report)) - len(views)) > 0:
+            notes.append(f"The structured report has {hidden} more of the measured films.")
+        if any(view.cropped for view in views.values()):
+            notes.append("Part of a film is shown, around the spine.")
+        if any(mark.measurement.interval is not None for view in views.values() for mark in view.drawing.marks):
+            notes.append("± is the 90% interval.")
+        if any(view.spine for view in views.values()):
             notes.append("Ticks mark both ends of each endplate.")
-        runtime = f", {assessment.runtime}" if assessment.runtime else ""
-        notes += [f"{PRODUCT} {VERSION}, model {assessment.model_version}{runtime}", f"{wording.DISCLAIMER}."]
-        lines = sum(len(_SMALL.wrap(note, _RIGHT - _LEFT)) for note in notes)
+        notes += summary.footer(report)
+        lines = sum(len(_SMALL.wrap(note, self._right - _MARGIN)) for note in notes)
         self._y = max(self._y + 20, min_rows - lines * _SMALL.height - 40)
         self._rule()
         for note in notes:
             self._paragraph(note, _SMALL, MUTED)
-        self._y += 26
+        self._y = max(self._y + 26, min_rows)
+
+    def _block(self, heading: str, paragraphs: Iterable[str]) -> None:
+        for place, text in enumerate(paragraphs):
+            if place == 0:
+                self._heading(heading)
+            self._paragraph(text, _BODY, after=7)
 
     def _banner(self, text: str) -> None:
         """Dark on light, which stands out on any monitor."""
-        top = self._y + 16
-        box = Box(_LEFT, top, _RIGHT, top + len(_STRONG.wrap(text, _RIGHT - _LEFT - 14)) * _STRONG.height + 12)
+        box = Box(_MARGIN, self._y + 16, self._right, self._y + _STRONG.height + 28)
         self._steps.append(partial(Canvas.fill, box=box, colour=WHITE))
-        self._y = top + 6
-        self._paragraph(text, _STRONG, BLACK, left=_LEFT + 14, after=6)
+        self._y = box.top + 6
+        self._text(_MARGIN + 14, text, _STRONG, BLACK)
+        self._y = box.bottom
 
     def _heading(self, text: str) -> None:
-        self._y += 16
+        self._y += 12
         self._rule()
         self._paragraph(text, _HEADING, MUTED, after=8)
 
     def _rule(self) -> None:
-        self._steps.append(partial(Canvas.fill, box=Box(_LEFT, self._y, _RIGHT, self._y + 1), colour=RULE))
+        self._steps.append(partial(Canvas.fill, box=Box(_MARGIN, self._y, self._right, self._y + 1), colour=RULE))
         self._y += 14
 
-    def _fact(self, name: str, value: str, strong: bool = True) -> None:
-        self._y += 4
-        self._text(_RIGHT, value, Font(21, strong), WHITE, align=1)
-        self._paragraph(name, _BODY)
-
-    def _paragraph(self, text: str, font: Font, colour: Colour = WHITE, left: int = _LEFT, after: int = 0) -> None:
-        for line in font.wrap(text, _RIGHT - left):
-            self._text(left, line, font, colour)
+    def _paragraph(self, text: str, font: Font, colour: Colour = WHITE, after: int = 0, width: int = 0) -> None:
+        font, text = font.suited(text, self._site_font)
+        for line in font.wrap(text, width or self._right - _MARGIN):
+            self._text(_MARGIN, line, font, colour)
             self._y += font.height
         self._y += after
 
     def _text(self, x: int, text: str, font: Font, colour: Colour, align: float = 0) -> None:
-        self._steps.append(partial(Canvas.text, x=x, y=self._y, text=text, font=font, colour=colour, align=align))
+        if text:
+            self._steps.append(partial(Canvas.text, x=x, y=self._y, text=text, font=font, colour=colour, align=align))

@@ -1,0 +1,140 @@
+"""What is drawn on one film, in its upright frame. The picture and the presentation state both show this."""
+
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+import numpy as np
+
+from scolio.arrays import Floats
+from scolio.image.radiograph import Side
+from scolio.landmarks.spine import Spine
+from scolio.measurements.film import Frame
+from scolio.measurements.lines import segment
+from scolio.measurements.measurement import Measurement
+from scolio.measurements.words import film_title
+from scolio.study import StudyReport
+from scolionode.outputs.summary import is_doubted, short_list
+
+Colour = tuple[int, int, int]
+
+AMBER: Colour = (255, 204, 64)
+BLUE: Colour = (125, 205, 255)
+"""Amber and blue stay apart in the common kinds of colour blindness. Nothing is told by colour alone."""
+OTHERS: tuple[Colour, ...] = ((150, 235, 160), (255, 165, 205), (255, 180, 130), (200, 185, 255))
+
+_NOT_FRONTAL = ("lateral", "not-upright")
+"""Refusals of a picture whose left and right are not, or may not be, those of its header."""
+
+
+@dataclass(frozen=True)
+class Pen:
+    colour: Colour
+    dashed: bool = False
+    thin: bool = False
+    """For a plumb line, which runs over the whole spine."""
+
+
+MAJOR, MINOR = Pen(AMBER), Pen(BLUE, dashed=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    measurement: Measurement
+    lines: Floats
+    """(lines, 2, 2)."""
+    caption: str
+    pen: Pen
+
+    @property
+    def value(self) -> str:
+        """Without the remark in brackets, which the table has."""
+        return self.measurement.text.partition(" (")[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    frame: Frame
+    title: str
+    corner_texts: tuple[str, ...]
+    """For the top left and the top right corner. One text alone says that the sides are unknown."""
+    right_side: Side | None = None
+    doubted: bool = False
+    spine: Spine | None = None
+    label_sides: tuple[int, ...] = ()
+    """For each level, the side that the lines leave free: -1 left, 1 right."""
+    sacrum: Floats | None = None
+    """(2, 2) S1's upper endplate."""
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def endplates(self) -> Floats:
+        """(endplates, 2, 2), each cut to the film."""
+        plates = [*([] if self.spine is None else self.spine.corners.reshape(-1, 2, 2))]
+        plates += [] if self.sacrum is None else [self.sacrum]
+        last = np.array(self.frame.shape[::-1]) - 1
+        cut = [segment(*plate, self.frame.shape) if ((plate < 0) | (plate > last)).any() else plate for plate in plates]
+        return np.array(cut).reshape(-1, 2, 2)
+
+
+def drawn_measurements(report: StudyReport, index: int) -> list[Measurement]:
+    """A bent film shows the angles that flexibility rests on, in place of its own curves, whose ends differ."""
+    film = report.films[index]
+    carried = [each.basis for each in report.measurements if each.basis and each.basis.film == index]
+    if film.posture in ("bending", "traction"):
+        return carried or [each for each in short_list(film) if each.lines and each.unit == "deg"]
+    return carried or [each for each in short_list(film) if each.lines]
+
+
+def drawing_of(report: StudyReport, index: int, frame: Frame) -> Drawing:
+    """A film that was not measured, or whose result is withdrawn, has no lines."""
+    film = report.films[index]
+    frontal = film.view != "lateral" and film.reason_code not in _NOT_FRONTAL and not report.rejected
+    side = frame.right_side if frontal else None
+    texts = {"right": ("L", "R"), "left": ("R", "L"), None: ("side unknown",)}[side]
+    if film.status != "measured" or report.rejected:
+        return Drawing(frame, "Withdrawn" if report.rejected else "Not measured", texts, side)
+    if film.view == "lateral":
+        texts = {"right": ("Back", "Front"), "left": ("Front", "Back"), None: ("front unknown",)}[film.front]
+    marks = _marks(report, index, frame)
+    drawing = Drawing(frame, film_title(film), texts, side, is_doubted(film), marks=marks)
+    if not film.vertebrae:
+        return drawing
+    landmarks = film.landmarks()
+    ends = [landmarks.points[name] for name in ("s1-left", "s1-right") if name in landmarks.points]
+    sacrum = np.array(ends) if len(ends) == 2 else None
+    return replace(drawing, spine=landmarks.spine, label_sides=_free_sides(landmarks.spine, marks), sacrum=sacrum)
+
+
+def dicom_points(frame: Frame, stored: Floats) -> Floats:
+    """Stored points as an SR and a presentation state give them, with (0, 0) at the first pixel's corner."""
+    # The clip takes off rounding error alone, which would be invalid below zero.
+    return np.clip(stored + 0.5, 0, frame.stored_shape[::-1])
+
+
+def _marks(report: StudyReport, index: int, frame: Frame) -> tuple[Mark, ...]:
+    film = report.films[index]
+    marks, colours = [], cycle((AMBER, BLUE, *OTHERS) if film.view == "lateral" else OTHERS)
+    standing = {
+        each.basis: report.films[each.film or 0].curves[each.curve or 0] for each in report.measurements if each.basis
+    }
+    for each in drawn_measurements(report, index):
+        own = film.curves[each.curve] if each.name == "cobb" and each.curve is not None else None
+        if curve := standing.get(each, own):
+            caption, pen = f"{curve.upper_end} to {curve.lower_end}", MAJOR if curve.major else MINOR
+        else:
+            caption, pen = each.label, Pen(next(colours), thin=each.unit != "deg")
+        marks.append(Mark(each, frame.upright(np.array(each.lines)), caption, pen))
+    return tuple(marks)
+
+
+def _free_sides(spine: Spine, marks: tuple[Mark, ...]) -> tuple[int, ...]:
+    """A pair of lines runs on toward where it would meet, so each level takes the other side of the nearest pair."""
+    spans = []
+    for mark in sorted(marks, key=lambda mark: -abs(mark.measurement.value)):
+        heights = mark.lines[..., 1].mean(axis=1)
+        if mark.measurement.unit == "deg" and np.ptp(heights) > spine.pitch:
+            left, right = np.linalg.norm(mark.lines[0] - mark.lines[-1], axis=1)
+            spans.append((heights.min(), heights.max(), 1 if right > left else -1))
+    return tuple(
+        min(spans, key=lambda span: max(span[0] - y, y - span[1], 0))[2] if spans else -1 for y in spine.centres[:, 1]
+    )

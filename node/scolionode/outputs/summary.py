@@ -1,0 +1,145 @@
+"""What the picture, the presentation states and the PDF say, and in which order. The numbers' words are scolio's."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from scolio.measurements.catalogue import all_codes, film_definitions
+from scolio.measurements.film import FilmReport
+from scolio.measurements.measurement import Measurement, Omission
+from scolio.measurements.words import capital, film_title, uncapital
+from scolio.study import StudyReport
+from scolionode.dicom.identity import PRODUCT, VERSION
+from scolionode.outputs.wording import DISCLAIMER, NOTICE
+
+_STANDINGS = {"approved": "Reviewed and approved", "corrected": "Reviewed and corrected", "rejected": "Withdrawn"}
+_ABOUT_THE_MODEL = "few-training-films"
+"""This warning holds for every film of its view. Under a banner it would hide those that are about one film."""
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    value: str
+    detail: str = ""
+    measurement: Measurement | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: tuple[Row, ...]
+    notes: tuple[str, ...] = ()
+    film: int | None = None
+
+
+def standing(report: StudyReport) -> str:
+    """Who answers for the numbers. After a review it ends with `by`, and the reviewer's name is to follow."""
+    if report.review is None:
+        return NOTICE
+    return f"{_STANDINGS[report.review.verdict]} on {report.review.at:%Y-%m-%d} by"
+
+
+def signature(report: StudyReport) -> str:
+    """The standing and the reviewer as one sentence."""
+    return f"{standing(report)} {report.author.name}." if report.review else f"{NOTICE}."
+
+
+def comment(report: StudyReport) -> str:
+    """The reviewer's. A rejection's is already in the impression."""
+    return report.review.comment.strip() if report.review and not report.rejected else ""
+
+
+def ranked(report: StudyReport) -> list[int]:
+    """The indices of the measured films: the main one, the lateral one, and then the others."""
+    measured = [index for index, film in enumerate(report.films) if film.status == "measured"]
+    return sorted(measured, key=lambda index: (index != report.main_film, index != report.lateral_film))
+
+
+def short_list(film: FilmReport) -> list[Measurement]:
+    """The measurements for a short table. With no curve, the largest angle stands in for one."""
+    return [each for each in film.measurements if each.brief or (each.name == "max-cobb" and not film.curves)]
+
+
+def sections(report: StudyReport, *, brief: bool) -> Iterator[Section]:
+    """The table. A brief one leaves out the films that only the measurements of several films are about."""
+    if report.rejected:
+        return
+    for index in ranked(report):
+        film = report.films[index]
+        if index in (report.main_film, report.lateral_film) or not report.measurements:
+            rows = [_row(each, film) for each in (short_list(film) if brief else film.measurements)]
+        elif not brief:
+            rows = [_row(each, film) for each in short_list(film) if each.unit == "deg"]
+        else:
+            continue
+        wanted = {each.name for each in film_definitions() if each.brief or not brief}
+        omitted = [each for each in film.omitted if each.name in wanted and film.posture != "bending"]
+        yield Section(film_title(film), tuple(rows), omissions(omitted), index)
+    rows = [Row(each.label, each.text) for each in report.measurements]
+    rows += [Row(each.label, each.text, " ".join(each.reasons)) for each in report.findings]
+    # A lone film has no Lenke type, and a short table need not say so.
+    notes = omissions(report.omitted) if len(ranked(report)) > 1 or not brief else ()
+    if rows or notes:
+        yield Section("Whole study", tuple(rows), notes)
+
+
+def omissions(omitted: Iterable[Omission]) -> tuple[str, ...]:
+    """One sentence for each reason, with all that it kept from being measured."""
+    labels = {name: code.meaning for name, code in all_codes().items()}
+    labels |= {each.name: each.label for each in film_definitions()}
+    names: dict[str, list[str]] = {}
+    for each in omitted:
+        names.setdefault(each.reason, []).append(labels.get(each.name, each.name))
+    return tuple(f"Left out: {', '.join(found)}. {reason}" for reason, found in names.items())
+
+
+def is_doubted(film: FilmReport) -> bool:
+    return any(doubt.code != _ABOUT_THE_MODEL for doubt in film.warnings)
+
+
+def warnings(report: StudyReport) -> list[str]:
+    """Those that the impression lacks, as one from a site's template may."""
+    films = [] if report.rejected else [report.films[index] for index in ranked(report)]
+    return [
+        f"{film_title(film)}: {uncapital(doubt.message)}" if len(films) > 1 else doubt.message
+        for film in films
+        for doubt in film.warnings
+        if doubt.message[1:] not in report.impression
+    ]
+
+
+def follow_up(report: StudyReport) -> list[str]:
+    """The comparison's sentences that the impression lacks."""
+    sentences = report.comparison.sentences if report.comparison and not report.rejected else ()
+    return [sentence for sentence in sentences if sentence not in report.impression]
+
+
+def unmeasured(report: StudyReport) -> list[str]:
+    """Why films were skipped or not measured, where the impression does not say."""
+    reasons = [(film.status == "skipped", film.reason or "") for film in report.films if film.status != "measured"]
+    return [
+        f"{_films(reasons.count((skipped, reason)))} {'skipped' if skipped else 'not measured'}. {reason}"
+        for skipped, reason in dict.fromkeys(reasons)
+        if reason not in report.impression
+    ]
+
+
+def footer(report: StudyReport) -> list[str]:
+    runtime = next((f", {film.runtime}" for film in report.films if film.runtime), "")
+    revision = f"Revision {report.revision}, which supersedes the earlier ones." if report.revision > 1 else ""
+    return [*filter(None, [revision]), f"{PRODUCT} {VERSION}, model {report.model_version}{runtime}", f"{DISCLAIMER}."]
+
+
+def _row(measurement: Measurement, film: FilmReport) -> Row:
+    details = []
+    if measurement.name == "cobb" and measurement.curve is not None:
+        curve = film.curves[measurement.curve]
+        details = [f"{curve.upper_end} to {curve.lower_end}, apex {curve.apex}"]
+        details += ["major"] * (curve.major and len(film.curves) > 1 and film.posture != "bending")
+    if measurement.interval is not None:
+        details.append(f"±{measurement.interval:.0f}{'°' if measurement.unit == 'deg' else f' {measurement.unit}'}")
+    return Row(measurement.label, measurement.text, capital(" · ".join(details)), measurement)
+
+
+def _films(count: int) -> str:
+    return "1 film was" if count == 1 else f"{count} films were"
