@@ -147,7 +147,8 @@ def _sagittal(film: FilmReport) -> Iterator[str]:
 
 def _bending(report: StudyReport) -> Iterator[str]:
     topics: dict[str, list[str]] = {}
-    for each in report.measurements:
+    # A correction against an earlier study has no basis here, and is in the comparison's line.
+    for each in (each for each in report.measurements if each.basis):
         topic, _, curve = each.label.partition(", ")
         topics.setdefault(topic, []).append(f"{curve} {each.text}")
     yield from (f"{topic}: {'; '.join(values)}." for topic, values in topics.items())

@@ -1,6 +1,6 @@
 """The report of one study. The node stores it, and every output renders it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from scolio.followup.comparison import Comparison
 from scolio.impression import impression
 from scolio.measurements.catalogue import RISSER
-from scolio.measurements.correction import corrections
+from scolio.measurements.correction import corrections, straightening
 from scolio.measurements.film import FilmReport
 from scolio.measurements.film_roles import best_film, settle_roles
 from scolio.measurements.lenke import lenke_type
@@ -95,6 +95,7 @@ def assemble(
     results: list[Measurement | TextFinding | Omission] = []
     if main is not None:
         results += corrections(films, main)
+        results += _brace_corrections(comparison, main)
         if films[main].curves:
             try:
                 results.append(lenke_type(films, films[main], None if lateral is None else films[lateral]))
@@ -118,3 +119,12 @@ def assemble(
         impression="",
     )
     return replace(report, impression=impression(report, template))
+
+
+def _brace_corrections(comparison: Comparison | None, main: int) -> Iterator[Measurement]:
+    """Against the last film out of the brace, when that is an earlier study's."""
+    for change in comparison.curves if comparison and comparison.treatment == "brace" else ():
+        if change.correction is not None and change.prior_cobb is not None and change.cobb is not None:
+            where = f"{change.upper_end} to {change.lower_end}"
+            share = straightening("brace-correction", where, change.prior_cobb, change.cobb)
+            yield replace(share, film=main, curve=change.curve)

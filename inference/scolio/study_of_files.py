@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 from pydicom import Dataset
 
@@ -42,5 +43,5 @@ def report_files(sources: Iterable[Source] | Source, model: Model) -> StudyRepor
 def _each(sources: Iterable[Source] | Source) -> Iterator[Source]:
     """A lone path, data set or open file can be iterated over too, but is one film."""
     lone = isinstance(sources, str | os.PathLike | Dataset) or hasattr(sources, "read")
-    for source in [sources] if lone else sources:
+    for source in cast(Iterable[Source], [sources] if lone else sources):
         yield from unpacked(os.fspath(source)) if isinstance(source, str | os.PathLike) else [source]

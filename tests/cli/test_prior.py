@@ -1,6 +1,10 @@
 import pytest
 
-from scolionode.pipeline.priors.named import PriorError, compare_with, load_prior
+from scolio.phantom import draw_phantom
+from scolionode.pipeline.priors.compared import compared_report
+from scolionode.pipeline.priors.named import PriorError, check_prior, load_priors
+from scolionode.pipeline.tasks import Setup
+from tests.films import dx
 from tests.followup.visits import TILTS, measurement, stored_report
 
 
@@ -8,13 +12,26 @@ from tests.followup.visits import TILTS, measurement, stored_report
 def prior(tmp_path_factory):
     path = tmp_path_factory.mktemp("prior") / "report.dcm"
     stored_report("20230101", side="right", shape={"mirrored": True}).save_as(path, enforce_file_format=True)
-    return load_prior(path)
+    return load_priors([path], None)[0]
+
+
+def compared(prior, tilts):
+    header, _, film = measurement("20240301", tilts)
+    check_prior(prior, header)
+    return compared_report([film], [header], [prior], "test").comparison
 
 
 def test_a_saved_report_serves_as_a_prior(prior):
-    comparison = compare_with(prior, *measurement("20240301", TILTS * 1.25))
+    comparison = compared(prior, TILTS * 1.25)
     assert comparison.curves[0].text == "T5 to T11: 32° to 40° (+8°)"
     assert comparison.possible_progression
+
+
+def test_a_film_serves_as_a_prior(tmp_path):
+    film = dx(draw_phantom(TILTS, rows=900, heart="right").pixels, StudyDate="20230101")
+    film.save_as(tmp_path / "film.dcm", enforce_file_format=True)
+    comparison = compared(*load_priors([tmp_path / "film.dcm"], Setup()), TILTS * 1.5)
+    assert comparison.possible_progression and comparison.prior.sop_instance_uid == film.SOPInstanceUID
 
 
 @pytest.mark.parametrize(
@@ -30,15 +47,15 @@ def test_a_saved_report_serves_as_a_prior(prior):
 )
 def test_a_wrong_prior_is_explained(prior, date, header, words):
     with pytest.raises(PriorError, match=words):
-        compare_with(prior, *measurement(date, **header))
+        check_prior(prior, measurement(date, **header)[0])
 
 
 def test_a_picture_names_no_patient(prior):
     with pytest.raises(PriorError, match="PNG or JPEG"):
-        compare_with(prior, None, *measurement("20240301")[1:])
+        check_prior(prior, None)
 
 
-def test_a_film_is_no_report(tmp_path):
-    measurement("20230101")[0].save_as(tmp_path / "film.dcm", enforce_file_format=True)
-    with pytest.raises(PriorError, match="not a structured report"):
-        load_prior(tmp_path / "film.dcm")
+def test_a_file_that_is_neither_a_report_nor_a_dicom_film(tmp_path):
+    (tmp_path / "film.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    with pytest.raises(PriorError, match="neither"):
+        load_priors([tmp_path / "film.png"], Setup())

@@ -6,9 +6,23 @@ import numpy as np
 import pytest
 
 from scolio.followup.rule import compare
+from scolio.measurements.assessment import Doubt
+from scolio.measurements.measure_film import measure_lines
+from scolio.study import StudyReport, assemble
 from tests.followup.visits import TILTS, visit
 
 THEN, NOW = "20230101", "20240301"
+METAL = (Doubt("metal", "Metal lies over the spine."),)
+
+
+def unclear(level):
+    return (Doubt("endplate-unclear", "The endplate is poorly seen.", (level,)),)
+
+
+def series(*angles, **options):
+    """The last of yearly visits with a thoracic curve of these angles, against the others."""
+    *earlier, today = (visit(f"{2010 + n}0101", TILTS * angle / 32) for n, angle in enumerate(angles))
+    return compare(today, earlier, **options)
 
 
 def angles(comparison):
@@ -23,55 +37,112 @@ def test_a_grown_curve_is_possible_progression():
     assert (comparison.prior.sop_instance_uid, comparison.interval_days) == (prior.uid, 425)
     assert comparison.summary.startswith("Possible progression against the automated measurement of 2023-01-01")
     assert "1 year 2 months" in comparison.summary and "32° to 40° (+8°)" in comparison.summary
-    assert json.loads(json.dumps(comparison.to_dict()))["prior_date"] == "2023-01-01"
+    assert "7° a year" in comparison.summary
+    report = assemble([prior.film], "test", comparison)
+    assert report.to_dict()["comparison"]["possible_progression"] and comparison.summary in report.impression
+    assert StudyReport.from_dict(json.loads(json.dumps(report.to_dict()))) == report
 
 
-def test_today_is_measured_between_the_priors_end_vertebrae():
+def test_growth_shows_between_whichever_ends_show_it():
     tilts = TILTS.copy()
-    tilts[5] = 19
-    today = visit(NOW, tilts)
-    assert (today.assessment.curves[0].upper_end, today.assessment.max_cobb) == ("T6", pytest.approx(36, abs=0.01))
-    assert angles(compare(today, [visit(THEN)]))[0] == ("T5", "T11", 32, 32)
+    tilts[6] = 28
+    moved = compare(visit(NOW, tilts), [visit(THEN)]).curves[1]
+    assert (moved.text, moved.possible_progression) == ("T7 to T11: 23° to 45° (+22°)", True)
+    tilts[6] = 6
+    tilts[5] = 16
+    assert angles(compare(visit(NOW, tilts), [visit(THEN)]))[0] == ("T5", "T11", 32, 32)
 
 
 @pytest.mark.parametrize(
-    ("rise", "then", "now", "note"),
+    ("rise", "then", "now", "verdict", "words"),
     [
-        (5.0, {}, {}, None),
-        (4.7, {}, {}, "under 5° before rounding"),
-        (7.0, {"uncertainty": 5.0}, {"uncertainty": 5.0}, "uncertainty of 7.1°"),
-        (7.2, {"uncertainty": 5.0}, {"uncertainty": 5.0}, None),
-        (9.0, {"uncertainty": None}, {}, "does not state its uncertainty"),
-        (9.0, {"warned": True}, {}, "the prior's measurement carries a warning"),
-        (9.0, {}, {"warned": True}, "today's measurement carries a warning"),
+        (5.0, (), (), "progression", "32° to 37° (+5°)"),
+        (4.7, (), (), "unchanged", "32.0° to 36.7° (+4.7°)"),
+        (6.0, (), unclear("L4"), "progression", "(+6°), 5° a year"),
+        (6.0, (), (Doubt("angle-unstable", "They disagree for T11 to L4."),), "progression", "(+6°)"),
+        (6.0, (Doubt("levels-uncertain", "Off by one."),), (), "progression", "(+6°)"),
+        (6.0, (), unclear("T5"), "doubtful", "but today's film has a poorly seen endplate there"),
+        (6.0, (Doubt("angle-unstable", "They disagree for T5 to T11."),), (), "doubtful", "earlier film has unstable"),
+        (7.0, unclear("T5"), unclear("T5"), "progression", "but both films have a poorly seen endplate"),
+        (9.0, METAL, METAL, "doubtful", "both films have metal"),
+        (12.0, METAL, METAL, "progression", "both films have metal"),
+        (12.0, METAL, (), "doubtful", "the earlier film has metal"),
     ],
 )
-def test_when_a_rise_is_called_progression(rise, then, now, note):
-    comparison = compare(visit(NOW, TILTS * (1 + rise / 32), **now), [visit(THEN, **then)])
+def test_when_a_rise_is_called_progression(rise, then, now, verdict, words):
+    comparison = compare(visit(NOW, TILTS * (1 + rise / 32), warnings=now), [visit(THEN, warnings=then)])
     curve = comparison.curves[0]
-    assert curve.change == pytest.approx(rise)
-    assert curve.possible_progression == comparison.possible_progression == (note is None)
-    assert ("Possible progression" in comparison.summary) == (note is None)
-    assert curve.note is None if note is None else note in curve.note
+    assert (curve.change, curve.verdict) == (pytest.approx(rise), verdict)
+    assert curve.possible_progression == (verdict == "progression") and words in comparison.summary
+    assert ("A rise that is in doubt" in comparison.summary) == any(c.verdict == "doubtful" for c in comparison.curves)
 
 
-def test_an_improved_curve_has_a_negative_change():
-    curve = compare(visit(NOW, TILTS * 0.75), [visit(THEN)]).curves[0]
-    assert (curve.change, curve.possible_progression, curve.note) == (pytest.approx(-8), False, None)
+def test_a_site_sets_its_own_threshold():
+    assert not series(32, 37.5, threshold=6).possible_progression
+    assert series(32, 38, threshold=6).possible_progression
+
+
+@pytest.mark.parametrize(
+    ("angles", "verdict", "words"),
+    [
+        (
+            (21, 24, 27, 30),
+            "progression",
+            "against the first visit, 2010-01-01, T5 to T11: 21° to 30° (+9°), 3° a year",
+        ),
+        ((21, 26, 32, 37, 43), "progression", "37° to 43° (+6°), 6° a year, up from 21° on 2010-01-01"),
+        ((39, 35, 48, 56), "progression", "48° to 56° (+8°)"),
+        ((20, 30, 31, 32.9), "stable", "stable since 2011-01-01 after growing from 20°"),
+        ((20, 30, 31, 33), "progression", "against the first visit"),
+        ((20, 30, 31), "progression", "against the first visit"),
+        ((20, 30, 25, 31), "progression", "25° to 31° (+6°)"),
+        ((20, 46), "progression", "has crossed 25° and 45°"),
+        ((24.6, 26), "unchanged", "24.6° to 26.0° (+1.4°), the curve has crossed 25°"),
+        ((32, 24), "improved", "32° to 24° (-8°), improved"),
+    ],
+)
+def test_a_series_of_visits(angles, verdict, words):
+    comparison = series(*angles)
+    assert comparison.curves[0].verdict == verdict and words in comparison.summary
+    assert [point.cobb for point in comparison.curves[0].history] == pytest.approx(angles, abs=0.01)
+    assert all(any(each.text in sentence for sentence in comparison.sentences) for each in comparison.curves)
+
+
+@pytest.mark.parametrize(
+    "braced",
+    [
+        {"posture": "in-brace"},
+        {"facts": {"conditions": ("in-brace",)}},
+        {"warnings": (Doubt("brace-suspected", "A buckle."),)},
+        {"warnings": METAL},
+    ],
+)
+def test_a_film_in_a_brace_or_after_surgery_gives_the_correction_and_is_no_baseline(braced):
+    free, treated = visit("20220101", TILTS * 38 / 32), visit(THEN, TILTS * 27 / 32, **braced)
+    comparison = compare(treated, [free])
+    assert "38° to 27° (-11°), 29% correction" in comparison.summary
+    shares = [round(each.value) for each in assemble([treated.film], "test", comparison).measurements]
+    assert shares == ([] if braced == {"warnings": METAL} else [29, 29])
+    later = visit(NOW, TILTS * 39 / 32)
+    assert compare(later, [free, treated]).prior_date == date(2022, 1, 1)
+    assert not any(compare(later, priors).possible_progression for priors in ([free, treated], [treated]))
 
 
 @pytest.mark.parametrize(("slip", "ends"), [(1, ("T6", "T12")), (-1, ("T4", "T10"))])
 def test_slipped_level_names_measure_the_same_bones(slip, ends):
     comparison = compare(visit(NOW, shape={"slip": slip, "size": 1.2}), [visit(THEN)])
     assert (comparison.level_shift, angles(comparison)[0]) == (slip, (*ends, 32, 32))
+    assert f"named the same vertebrae one level {'higher' if slip > 0 else 'lower'}" in comparison.summary
 
 
-def test_a_curve_whose_end_slipped_off_the_list_is_not_compared():
-    tilts = np.array([18, 14, 6, -3, -10, -15, -16, -12, -5, 3, 9, 13, 14, 10, 5, 2, 0])
-    first, second, *_ = compare(visit(NOW, tilts, shape={"slip": -1}), [visit(THEN, tilts)]).curves
-    assert (first.change, first.text) == (None, "T1 to T7: not compared")
-    assert "not measured on today's film" in first.note
-    assert second.change == 0
+def test_a_curve_whose_end_is_not_on_the_other_film():
+    partial = visit(THEN, TILTS[5:])
+    assert [change.text for change in compare(visit(NOW), [partial]).curves] == [
+        "T6 to T11: 29° to 29° (0°)",
+        "T11 to L4: 27° to 27° (0°)",
+    ]
+    lacking = compare(visit(NOW, TILTS[7:]), [visit(THEN, np.r_[15, 10, 0, -8, -5, 0, TILTS[6:]])])
+    assert lacking.curves[0].text == "T1 to T4: not compared" and "on today's film" in lacking.curves[0].note
 
 
 @pytest.mark.parametrize("sides", [("left", "right"), (None, "right"), ("left", None), (None, None)])
@@ -89,7 +160,19 @@ def test_headers_that_disagree_about_the_side_are_not_compared(today):
 def test_spines_of_different_shape_are_not_compared():
     comparison = compare(visit(NOW, 22 * np.sin(np.arange(17) * 1.1)), [visit(THEN)])
     assert (comparison.reason_code, comparison.curves) == ("not-aligned", ())
-    assert comparison.summary.endswith("the two spines could not be aligned.")
+    assert comparison.summary.count("could not be aligned. It measured 32° from T5 to T11 and 27° from T11 to L4.")
+    assert "Today's largest angle is 12° more" in comparison.summary
+
+
+def test_an_older_film_stands_in_for_one_that_cannot_be_aligned_and_the_result_says_so():
+    comparison = compare(visit(NOW), [visit("20220101"), visit(THEN, 22 * np.sin(np.arange(17) * 1.1))])
+    assert comparison.prior_date == date(2022, 1, 1) and "The film of 2023-01-01, which measured" in comparison.summary
+
+
+def test_a_film_measured_with_two_lines_gives_its_own_angle():
+    prior = visit(THEN)
+    film = measure_lines(prior.film.frame, np.array([[9, 9.0], [99, 99]]), np.array([[9, 500.0], [99, 500]]))
+    assert compare(visit(NOW), [replace(prior, film=film)]).summary.endswith("names no levels. It measured 45°.")
 
 
 def test_a_new_curve_is_measured_on_the_prior_too():
@@ -109,10 +192,10 @@ def test_two_straight_spines():
 
 def test_the_trend_follows_the_same_bones_through_every_standing_film():
     reports = [
-        visit("20220101", TILTS * 0.75, side="right", shape={"mirrored": True}, warned=True),
+        visit("20220101", TILTS * 0.75, side="right", shape={"mirrored": True}, warnings=unclear("T5")),
         visit(THEN),
         visit("20210101", TILTS * 0.5, shape={"slip": 1, "size": 0.8}),
-        visit("20230601", TILTS * 0.4, conditions=("in-brace",)),
+        visit("20230601", TILTS * 0.4, posture="in-brace"),
         visit("20230901", None),
     ]
     comparison = compare(visit(NOW, TILTS * 1.25), reports)
@@ -121,10 +204,12 @@ def test_the_trend_follows_the_same_bones_through_every_standing_film():
     assert trend == [(2021, 16, False), (2022, 24, True), (2023, 32, False), (2024, 40, False)]
 
 
-@pytest.mark.parametrize("condition", ["bending", "supine", "in-brace"])
-def test_other_than_standing_films_are_not_compared(condition):
-    assert compare(visit(NOW, conditions=(condition,)), [visit(THEN)]).reason_code == "not-standing"
-    assert compare(visit(NOW), [visit(THEN, conditions=(condition,))]).reason_code == "prior-not-standing"
+@pytest.mark.parametrize("posture", ["bending", "traction", "supine", "sitting"])
+def test_only_films_of_like_posture_are_compared(posture):
+    assert compare(visit(NOW, posture=posture), [visit(THEN)]).reason_code == "not-standing"
+    assert compare(visit(NOW), [visit(THEN, posture=posture)]).reason_code == "prior-not-standing"
+    alike = compare(visit(NOW, posture=posture), [visit(THEN, posture=posture)])
+    assert bool(alike.curves) == (posture in ("supine", "sitting"))
 
 
 def test_refusals():
@@ -160,7 +245,7 @@ def test_only_an_earlier_day_is_a_prior(then, now):
 def test_a_superseded_report_is_never_used():
     first = visit(THEN, TILTS * 0.75)
     by_name = replace(visit(THEN), predecessors=(first.uid,), created=first.created - timedelta(hours=1))
-    by_time = replace(visit(THEN), source_uid=first.source_uid, created=first.created + timedelta(hours=1))
+    by_time = replace(visit(THEN), other_uids=(first.film.uid,), created=first.created + timedelta(hours=1))
     for corrected in (by_name, by_time):
         for reports in ([first, corrected], [corrected, first]):
             assert compare(visit(NOW), reports).prior.sop_instance_uid == corrected.uid
@@ -168,9 +253,39 @@ def test_a_superseded_report_is_never_used():
     assert compare(visit(NOW), [first, withdrawn]).reason_code == "prior-not-measured"
 
 
+def test_a_persons_verdict_outranks_a_later_automated_report():
+    automated, today = visit(THEN, TILTS * 0.75), visit(NOW)
+    signed = visit(THEN, SOPInstanceUID=automated.film.uid, facts={"reviewed": True})
+    signed = replace(
+        signed, created=automated.created - timedelta(1), reference=replace(signed.reference, sop_instance_uid="2")
+    )
+    comparison = compare(today, [automated, signed])
+    assert comparison.curves[0].change == 0 and "the reviewed measurement" in comparison.summary
+    assert compare(today, [automated, replace(signed, rejected=True)]) is None
+    assert compare(today, [automated, replace(signed, film=replace(signed.film, never_prior=True))]) is None
+
+
+def test_a_film_that_was_later_sent_under_another_patient_is_no_prior():
+    first = visit(THEN, facts={"reviewed": True})
+    assert compare(visit(NOW), [first, visit(THEN, SOPInstanceUID=first.film.uid, PatientID="TEST-0002")]) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "sex", "used"),
+    [("Other^Child", "M", False), ("Other^Child", "F", True), ("Other^Child", "", True), ("zoe^TEST^B", "M", True)],
+)
+def test_a_prior_whose_name_and_sex_both_differ_is_not_used(name, sex, used):
+    today = visit(NOW, PatientName="Test^Zoë", PatientSex="F")
+    other, own = visit(THEN, PatientName=name, PatientSex=sex), visit("20220101", PatientSex="F")
+    alone, beside = compare(today, [other]), compare(today, [own, other])
+    assert (bool(alone.curves), beside.prior_date.year) == (used, 2023 if used else 2022)
+    assert all(("another name and sex" in each.summary) != used for each in (alone, beside))
+    assert used or "°" not in alone.summary
+
+
 def test_several_films_of_one_day():
     clean, today = visit(THEN), visit(NOW)
-    others = [visit(THEN, TILTS * 0.5, conditions=("bending",)), visit(THEN, TILTS * 0.7, warned=True)]
+    others = [visit(THEN, TILTS * 0.5, posture="bending"), visit(THEN, TILTS * 0.7, warnings=unclear("T5"))]
     assert compare(today, [*others, clean]).prior.sop_instance_uid == clean.uid
     assert compare(today, [clean, visit(THEN, TILTS * 1.05)]).reason is None
     assert compare(today, [clean, visit(THEN, TILTS * 0.5)]).reason_code == "several-films"

@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-from pydicom.uid import generate_uid
 
 from scolio.image.radiograph import Radiograph
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
-from scolio.measurements.assessment import Assessment, Doubt
-from scolio.measurements.frontal import assess_spine
-from scolionode.dicom.private_block import report_of
-from scolionode.outputs.build import build_results
+from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.measure_film import measure_film
+from scolio.study import assemble
+from scolionode.outputs.results import Source, build_results
+from scolionode.pipeline.priors.records import prior_of
 from tests.films import dx
 
 TILTS = np.array([10, 11, 12, 13, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5], float)
@@ -29,26 +30,27 @@ def spine(tilts, *, slip=0, mirrored=False, size=1.0, noise=0.0, rng=None):
     return Spine(C7_TO_L5[-len(tilts) :], corners_of(middles, direction(angles) * 24) * size + (300, 40))
 
 
-def measurement(date, tilts=TILTS, *, side="left", uncertainty=2.0, warned=False, conditions=(), shape=None, **header):
-    """The header, radiograph and assessment of a film. No tilts make a refusal; `shape` goes to `spine`."""
-    film = dx(np.zeros(SHAPE, np.uint8), StudyDate=date, **header)
-    radiograph = Radiograph(np.zeros(SHAPE, np.float32), np.eye(3), SHAPE, side, conditions=conditions)
-    if tilts is None:
-        refusal = Assessment(model_version="test", status="refused", reason="No spine.", reason_code="no-spine")
-        return film, radiograph, refusal
-    assessment = assess_spine(spine(tilts, **(shape or {})), radiograph, "test")
-    curves = tuple(replace(curve, uncertainty=uncertainty) for curve in assessment.curves)
-    warnings = (Doubt("metal", "Metal lies over the spine."),) if warned else ()
-    return film, radiograph, replace(assessment, curves=curves, warnings=warnings)
+def measurement(date, tilts=TILTS, *, side="left", posture=None, warnings=(), facts=None, shape=None, **header):
+    """The header, radiograph and report of a film. No tilts make a refusal.
+
+    `shape` goes to `spine`, and `facts` are further fields of the film's report.
+    """
+    header = dx(np.zeros(SHAPE, np.uint8), StudyDate=date, **header)
+    radiograph = Radiograph(np.zeros(SHAPE, np.float32), np.eye(3), SHAPE, side)
+    film = FilmReport(status="refused", reason="No spine.", reason_code="no-spine", frame=Frame.of(radiograph))
+    if tilts is not None:
+        film = measure_film(Landmarks("frontal", spine(tilts, **(shape or {}))), film.frame, warnings, posture)
+    return header, radiograph, replace(film, uid=header.SOPInstanceUID, model_version="test", **facts or {})
 
 
 def visit(*arguments, **options):
-    """The `Report` of a `measurement`."""
+    """The `DatedFilm` of a `measurement`."""
+    header, _, film = measurement(*arguments, **options)
+    return prior_of(assemble([film], "test"), [header])
 
-    return replace(report_of(*measurement(*arguments, **options)), uid=generate_uid(), series_uid=generate_uid())
 
-
-def stored_report(*arguments, predecessor=None, **options):
-    """The SR of a `measurement`."""
-
-    return build_results(*measurement(*arguments, **options), ["sr"], predecessor=predecessor)["sr"]
+def stored_report(*arguments, predecessor=None, signed=None, **options):
+    """The SR of a `measurement`. `signed` are keywords of `assemble`."""
+    header, radiograph, film = measurement(*arguments, **options)
+    report = assemble([film], "test", **signed or {})
+    return build_results(report, [Source(header, radiograph)], ["sr"], predecessor=predecessor)[0].dataset

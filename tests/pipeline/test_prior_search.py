@@ -4,17 +4,21 @@ from contextlib import closing
 from functools import cache
 
 import pytest
+from pydicom.uid import EnhancedSRStorage
 
+from scolio.followup.rule import compare
 from scolionode.config.schema import Config
 from scolionode.dicom.private_block import PRIVATE_CREATOR, PRIVATE_ELEMENT, PRIVATE_GROUP
-from scolionode.pipeline.priors import time_budget as patience
+from scolionode.dicom.subject import patient_of
+from scolionode.pipeline.priors import time_budget
 from scolionode.pipeline.priors.search import PriorSearch
-from tests.followup.visits import measurement, stored_report
+from tests.followup.visits import measurement, stored_report, visit
 from tests.nodes import destination
 from tests.pipeline.pacs import careless_pacs
 from tests.servers import free_port
 
 report = cache(stored_report)
+PATIENT = patient_of(measurement("20240301")[0])
 
 
 def searcher(*ports, **settings):
@@ -32,7 +36,7 @@ def priors(search, destinations=("0",), **header):
 
 
 def dates(found):
-    return [f"{report.acquired:%Y%m%d}" for report in found.reports]
+    return [f"{report.acquired:%Y%m%d}" for report in found.reports if report.patient == PATIENT]
 
 
 def test_only_the_patients_earlier_reports_are_kept_of_what_a_pacs_returns():
@@ -49,6 +53,30 @@ def test_the_report_decides_whose_it_is_and_not_the_index():
     held = [report("20230601", PatientID="TEST-0002"), report("20230701", IssuerOfPatientID="X"), report("20220101")]
     with careless_pacs(held, index={"PatientID": "TEST-0001"}) as pacs, searcher(pacs.port, max_visits=1) as search:
         assert dates(priors(search)) == ["20220101"]
+
+
+def test_the_first_visit_is_fetched_besides_the_latest():
+    held = [report(f"{year}0101") for year in (2020, 2021, 2022, 2023)]
+    with careless_pacs(held) as pacs, searcher(pacs.port, max_visits=2) as search:
+        assert dates(priors(search)) == ["20230101", "20220101", "20200101"]
+
+
+def test_a_report_whose_film_went_to_another_patient_is_no_prior():
+    film = {"StudyInstanceUID": "2.25.71", "SOPInstanceUID": "2.25.72"}
+    right, wrong = stored_report("20230101", PatientID="TEST-0002", **film), stored_report("20230101", **film)
+    wrong.ContentDate = "20230101"
+    with careless_pacs([right, wrong, report("20220101")]) as pacs, searcher(pacs.port) as search:
+        found = priors(search)
+    assert "20230101" in dates(found) and compare(visit("20240301"), found.reports).prior_date.year == 2022
+
+
+@pytest.mark.parametrize("index", [{}, {"Manufacturer": ""}])
+def test_a_report_that_a_viewer_saved_under_our_description_is_passed_over(index):
+    saved = stored_report("20230101")
+    saved.SOPClassUID, saved.Manufacturer = EnhancedSRStorage, "Unspecified"
+    with careless_pacs([saved, report("20220101")], index=index) as pacs, searcher(pacs.port) as search:
+        found = priors(search)
+    assert (dates(found), found.problem) == (["20220101"], None)
 
 
 def test_a_pacs_that_returns_only_the_required_keys():
@@ -69,7 +97,7 @@ def test_an_older_report_never_stands_in_for_one_that_does_not_arrive():
     held = [report("20220101"), report("20230101")]
     with careless_pacs(held, lost={held[1].StudyInstanceUID}) as pacs, searcher(pacs.port) as search:
         found = priors(search)
-    assert (found.reports, "C-GET" in found.problem) == ((), True)
+    assert (found.reports, "C-GET" in found.problem, found.retry) == ((), True, True)
 
 
 def test_an_older_report_never_stands_in_for_one_of_a_newer_format():
@@ -123,8 +151,8 @@ def test_a_silent_pacs_is_waited_for_once_and_no_other_is_shunned():
 
 def test_a_slow_pacs_costs_the_queue_half_of_its_time_at_most(monkeypatch):
     now, waited, asked = 1000.0, 0.0, []
-    monkeypatch.setattr(patience, "monotonic", lambda: now)
-    allowance = patience.Patience(timeout=5)
+    monkeypatch.setattr(time_budget, "monotonic", lambda: now)
+    allowance = time_budget.TimeBudget(timeout=5)
     for _ in range(1000):
         asked.append(not allowance.exhausted)
         if asked[-1]:
@@ -134,7 +162,7 @@ def test_a_slow_pacs_costs_the_queue_half_of_its_time_at_most(monkeypatch):
     assert all(asked[:3]) and any(asked[-10:])
     assert waited / (now - 1000) == pytest.approx(0.5, abs=0.01)
     allowance.spend(5, in_vain=True)
-    now += patience.REST - 1
+    now += time_budget.REST - 1
     assert allowance.exhausted
     now += 2
     assert not allowance.exhausted

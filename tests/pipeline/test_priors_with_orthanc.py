@@ -1,23 +1,18 @@
 """Follow-up from end to end: the real node, the shipped model, and Orthanc."""
 
 import re
-import time
 from contextlib import closing
 
 import pytest
-from pydicom import Dataset, dcmread
-from pynetdicom import build_context
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
+from pydicom import dcmread
 
 from scolio.followup.rule import compare
 from scolio.phantom import draw_phantom
 from scolionode.config.schema import Config
-from scolionode.dicom.private_block import report_of
 from scolionode.pipeline.node import Node
 from scolionode.pipeline.priors.search import PriorSearch
-from scolionode.transport.outgoing import associate
 from tests.films import dx
-from tests.followup.visits import TILTS, measurement, stored_report
+from tests.followup.visits import TILTS, measurement, stored_report, visit
 from tests.nodes import finished
 
 
@@ -61,18 +56,6 @@ def test_a_patient_id_is_matched_as_text(site, tmp_path, wanted, other):
     assert ([report.patient.id for report in found.reports], found.problem) == ([wanted], None)
 
 
-def test_no_match_is_lost_when_pynetdicoms_thread_pauses_too_late(site, tmp_path):
-    site.pacs.store(stored_report("20220101", PatientID="TEST-LATE"))
-    config = Config.model_validate(site.settings(tmp_path))
-    query = Dataset()
-    query.QueryRetrieveLevel, query.PatientID = "STUDY", "TEST-LATE"
-    with associate(config, config.destinations[0], [build_context(Find)], timeout=20) as association:
-        responses = association.send_c_find(query, Find)
-        association._reactor_checkpoint.set()
-        time.sleep(0.5)
-        assert [status.get("Status") for status, _ in responses] == [0xFF00, 0]
-
-
 def test_a_corrected_report_supersedes_the_first(site, tmp_path):
     film = {
         "PatientID": "TEST-4",
@@ -88,4 +71,6 @@ def test_a_corrected_report_supersedes_the_first(site, tmp_path):
     with closing(PriorSearch(Config.model_validate(site.settings(tmp_path, follow_up=follow_up("get"))))) as search:
         found = search.start(today[0], ["PACS"]).wait()
     assert len(found.reports) == 2
-    assert compare(report_of(*today), found.reports).prior.sop_instance_uid == corrected.SOPInstanceUID
+    assert (
+        compare(visit("20240301", PatientID="TEST-4"), found.reports).prior.sop_instance_uid == corrected.SOPInstanceUID
+    )

@@ -1,155 +1,154 @@
-"""The change of each curve between two aligned films."""
+"""The change of each curve over a patient's aligned films."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import copysign, hypot
+from math import inf
 
-from scolio.followup.comparison import CurveChange, Visit
-from scolio.followup.eligibility import day
-from scolio.followup.prior import Report
-from scolio.landmarks.spine import Spine
-from scolio.measurements.alignment import Alignment, align
-from scolio.measurements.assessment import Curve
-from scolio.measurements.curves import Span, between
+from scolio.followup.aligned import Aligned
+from scolio.followup.comparison import CurveChange, Treatment, Verdict, Visit
+from scolio.followup.comparison_words import MILESTONES
+from scolio.measurements.correction import correction
+from scolio.measurements.curves import THRESHOLD, Span
+from scolio.measurements.film_roles import POSTURE_UNKNOWN
 
-PROGRESSION = 5.0
-"""Degrees from which a rise can be progression."""
+REPEATABILITY = 2.0
+"""Degrees within which 90% of the changes lie when one film is measured twice (`tools/followup_trial.py`)."""
+
+_STABLE = 3.0
+"""Degrees under which the growth over the last two intervals lies in a curve that has stopped."""
+_DOUBTS = {
+    "endplate-unclear": ("a poorly seen endplate there", REPEATABILITY),
+    "angle-unstable": ("unstable angles there", REPEATABILITY),
+    "metal": ("metal over the spine", 5.0),
+    POSTURE_UNKNOWN: ("a lean that may be bending", inf),
+}
+"""Each warning's words, and the degrees that it adds to the threshold."""
+_MIN_DAYS_FOR_RATE = 60
+_URGENCY: tuple[Verdict, ...] = ("progression", "doubtful", "stable")
 
 
 @dataclass(frozen=True)
-class Aligned:
-    """An earlier film, laid over today's."""
+class _Point:
+    """One stretch on one film."""
 
-    report: Report
-    alignments: Sequence[Alignment]
-    """The best, then its rivals; none when the shapes do not match."""
-
-    def angle(self, today: Span) -> float | None:
-        """Its signed angle over a stretch of today's film, as today's shows it; None if it lacks an end vertebra."""
-        return _carried(self.report, self.alignments[0], today)
-
-    def is_sure(self, today: Span) -> bool:
-        """Whether every likely alignment gives about the same angle over a stretch of today's film."""
-        angles = [angle for each in self.alignments if (angle := _carried(self.report, each, today)) is not None]
-        return all(abs(angle - angles[0]) <= PROGRESSION / 2 for angle in angles)
+    visit: Visit
+    highest: float
+    """Its angle by the least favourable of the likely alignments."""
+    own: float
+    """The angle of that film's own curve there, whose ends may differ."""
+    doubt: str | None
+    """A warning's code."""
 
 
-def lay_over(prior: Report, today: Report) -> Aligned:
-    mirrored = None if None in (prior.right_side, today.right_side) else prior.right_side != today.right_side
-    return Aligned(prior, align(spine_of(prior), spine_of(today), mirrored))
+def curve_changes(
+    today: Aligned, priors: Sequence[Aligned], threshold: float, treatment: Treatment | None
+) -> tuple[CurveChange, ...]:
+    """Today's curves and those that the last prior had, head to foot. `priors` are oldest first.
 
-
-def spine_of(report: Report) -> Spine:
-    assert report.spine is not None
-    return report.spine
-
-
-def curve_changes(today: Report, prior: Aligned, older: Sequence[Aligned]) -> tuple[CurveChange, ...]:
-    """The prior's curves and today's new ones, head to foot. `older` films, oldest first, add to the trends."""
-    best, spans = prior.alignments[0], [_span(today, curve) for curve in today.assessment.curves]
-    found: list[tuple[int, CurveChange]] = []
-    for curve in prior.report.assessment.curves:
-        then = _span(prior.report, curve)
-        span = Span(then.upper + best.offset, then.lower + best.offset, -then.angle if best.mirrored else then.angle)
-        if span.upper < 0 or span.lower >= len(spine_of(today).levels):
-            note = "An end vertebra was not measured on today's film."
-            change = _not_compared(curve.upper_end, curve.lower_end, _covering(spans, span), note)
+    A curve is measured between the ends that it had on the last film, on today's, and on the first. The pair of ends
+    that shows the most growth is reported, and the last film's when none shows any.
+    """
+    last, first, count = priors[-1], priors[0], len(today.spine.levels)
+    groups: dict[int | Span, list[Span]] = {}
+    for stretch in last.stretches:
+        index = today.covering(stretch)
+        groups.setdefault(stretch if index is None else index, []).append(stretch)
+    for stretch in (*today.stretches, *first.stretches):
+        if (index := today.covering(stretch)) is not None:
+            groups.setdefault(index, []).append(stretch)
+    found = []
+    for key, stretches in sorted(groups.items(), key=lambda group: group[1][0].upper):
+        index, curve = key if isinstance(key, int) else None, last.curve(stretches[0])
+        seen = [each for each in stretches if each.upper >= 0 and each.lower < count]
+        if changes := [_change(today, priors, each, threshold, treatment) for each in seen if last.angles(each)]:
+            change = min(changes, key=lambda each: _rank(each, threshold))
         else:
-            change = _change(today, prior, older, span, _covering(spans, span), curve)
-        found.append((span.upper, change))
-    covered = {change.curve for _, change in found}
-    for index, span in enumerate(spans):
-        if index not in covered:
-            found.append((span.upper, replace(_change(today, prior, older, span, index, None), new=True)))
-    return tuple(change for _, change in sorted(found, key=lambda each: each[0]))
+            named = curve or today.curve(stretches[0])
+            assert named
+            note = "An end vertebra was not measured on " + ("the prior." if seen else "today's film.")
+            blank = dict.fromkeys(("curve", "prior_cobb", "cobb", "change"))
+            change = CurveChange(upper_end=named.upper_end, lower_end=named.lower_end, note=note, **blank)
+        found.append(replace(change, curve=index, new=curve is None))
+    return tuple(found)
+
+
+def _rank(change: CurveChange, threshold: float) -> tuple[float, ...]:
+    if change.verdict not in _URGENCY:
+        return (len(_URGENCY),)
+    recent = change.change or 0.0
+    return _URGENCY.index(change.verdict), -recent if recent >= threshold else 0, -(change.total_change or 0)
 
 
 def _change(
-    today: Report, prior: Aligned, older: Sequence[Aligned], span: Span, index: int | None, before: Curve | None
+    today: Aligned, priors: Sequence[Aligned], stretch: Span, threshold: float, treatment: Treatment | None
 ) -> CurveChange:
-    """`span` is a stretch of today's film, and its angle's sign is the way that the curve bends."""
-    upper_end, lower_end = (spine_of(today).levels[end] for end in (span.upper, span.lower))
-    angle = prior.angle(span)
-    if angle is None:
-        return _not_compared(upper_end, lower_end, index, "An end vertebra was not measured on the prior.")
-    if not prior.is_sure(span):
-        return _not_compared(upper_end, lower_end, index, "The two spines could not be aligned surely enough here.")
-
-    def visit(report: Report, signed: float) -> Visit:
-        return Visit(day(report), round(signed * copysign(1, span.angle), 3), bool(report.assessment.warnings))
-
-    trend = [
-        visit(film.report, earlier)
-        for film in older
-        if film.is_sure(span) and (earlier := film.angle(span)) is not None
-    ]
-    then, now = visit(prior.report, angle), visit(today, between(spine_of(today), span.upper, span.lower).angle)
-    change = round(now.cobb - then.cobb, 2)
-    uncertainty = _uncertainty(before, None if index is None else today.assessment.curves[index])
-    caveat = _caveat(then, now, change, uncertainty)
-    notes = []
-    if caveat and max(change, round(now.cobb) - round(then.cobb)) >= PROGRESSION:
-        notes.append(f"Not called progression: {caveat}.")
-    if round(min(then.cobb, now.cobb)) < 0:
-        notes.append("A negative angle bends the other way.")
+    points = [_point(film, stretch) for film in (*priors, today) if film.angles(stretch)]
+    first, then, now = points[0], points[-2], points[-1]
+    recent, total = _rise(then, now), _rise(first, now)
+    stopped = len(points) > 3 and _rise(points[-3], now) < _STABLE
+    risen = [then] * (recent >= threshold) + [first] * (total >= threshold and first is not then and not stopped)
+    verdict: Verdict = "unchanged"
+    doubt, since = None, then
+    if risen:
+        since = next((point for point in risen if _is_sure(point, now, threshold)), risen[0])
+        verdict, doubt = "progression" if _is_sure(since, now, threshold) else "doubtful", _doubt(since, now, threshold)
+    elif treatment and then.visit.cobb >= THRESHOLD and (treatment == "brace" or recent <= -threshold):
+        verdict = "corrected"
+    elif max(recent, now.own - then.own) <= -threshold:
+        verdict = "improved"
+    elif total >= threshold:
+        verdict = "stable"
+    days = (now.visit.date - since.visit.date).days
+    timed = days >= _MIN_DAYS_FOR_RATE and verdict != "corrected" and treatment != "brace"
     return CurveChange(
-        upper_end=upper_end,
-        lower_end=lower_end,
-        curve=index,
-        prior_cobb=then.cobb,
-        cobb=now.cobb,
-        change=change,
-        uncertainty=uncertainty,
-        possible_progression=caveat is None,
-        note=" ".join(notes) or None,
-        history=(*trend, then, now),
+        upper_end=today.spine.levels[stretch.upper],
+        lower_end=today.spine.levels[stretch.lower],
+        curve=None,
+        prior_cobb=then.visit.cobb,
+        cobb=now.visit.cobb,
+        change=recent,
+        uncertainty=REPEATABILITY,
+        possible_progression=verdict == "progression",
+        note="A negative angle bends the other way." if round(min(p.visit.cobb for p in points)) < 0 else None,
+        history=tuple(point.visit for point in points),
+        verdict=verdict,
+        doubt=doubt,
+        threshold=threshold,
+        first_cobb=None if first is then else first.visit.cobb,
+        total_change=None if first is then else total,
+        since_first=since is not then,
+        rate=round(_rise(since, now) * 365.25 / days, 1) if timed else None,
+        crossed=tuple(limit for limit in MILESTONES if since.own < limit <= now.own),
+        correction=correction(then.visit.cobb, now.visit.cobb) if verdict == "corrected" else None,
     )
 
 
-def _caveat(then: Visit, now: Visit, change: float, uncertainty: float | None) -> str | None:
-    """Why a change is not possible progression."""
-    if change < PROGRESSION:
-        return f"the change is under {PROGRESSION:.0f}° before rounding"
-    if then.doubted or now.doubted:
-        return f"{'today' if now.doubted else 'the prior'}'s measurement carries a warning"
-    if uncertainty is None:
-        return "the model does not state its uncertainty"
-    if change <= uncertainty:
-        return f"the change is within the two angles' uncertainty of {uncertainty:.1f}°"
-    return None
+def _point(film: Aligned, stretch: Span) -> _Point:
+    angles, curve, doubt = film.angles(stretch), film.curve(stretch), film.doubt(stretch)
+    own = max(angles[0], curve.cobb if curve else 0.0)
+    return _Point(Visit(film.dated.day, angles[0], doubt is not None), max(angles), own, doubt)
 
 
-def _uncertainty(*curves: Curve | None) -> float | None:
-    """Of the change. An angle under 10 degrees has none of its own, and is taken to be as uncertain as the other."""
-    widths = [curve.uncertainty for curve in curves if curve is not None]
-    first, last = widths[0], widths[-1]
-    return None if first is None or last is None else round(hypot(first, last), 1)
+def _rise(then: _Point, now: _Point) -> float:
+    return round(now.visit.cobb - then.visit.cobb, 2)
 
 
-def _not_compared(upper_end: str, lower_end: str, index: int | None, why: str) -> CurveChange:
-    return CurveChange(
-        upper_end=upper_end, lower_end=lower_end, curve=index, prior_cobb=None, cobb=None, change=None, note=why
-    )
+def _doubt(then: _Point, now: _Point, threshold: float) -> str | None:
+    if now.doubt and now.doubt == then.doubt:
+        found = [f"both films have {_DOUBTS[now.doubt][0]}"]
+    else:
+        films = (("today's film", now.doubt), ("the earlier film", then.doubt))
+        found = [f"{name} has {_DOUBTS[code][0]}" for name, code in films if code]
+    found += ["the levels could not be matched surely"] * (_least_rise(then, now) < threshold)
+    return " and ".join(found) or None
 
 
-def _span(report: Report, curve: Curve) -> Span:
-    spine = spine_of(report)
-    return between(spine, spine.levels.index(curve.upper_end), spine.levels.index(curve.lower_end))
+def _is_sure(then: _Point, now: _Point, threshold: float) -> bool:
+    if then.doubt == "metal" and now.doubt != "metal":  # It may have been a brace, which is no baseline.
+        return False
+    margin = max((_DOUBTS[point.doubt][1] for point in (then, now) if point.doubt), default=0.0)
+    return _least_rise(then, now) >= threshold + margin
 
 
-def _covering(spans: Sequence[Span], stretch: Span) -> int | None:
-    """The index of the curve that bends the same way and shares most of a stretch."""
-    shared = {
-        index: min(span.lower, stretch.lower) - max(span.upper, stretch.upper)
-        for index, span in enumerate(spans)
-        if span.convex_right == stretch.convex_right
-    }
-    return max((index for index in shared if shared[index] > 1), key=shared.__getitem__, default=None)
-
-
-def _carried(prior: Report, alignment: Alignment, today: Span) -> float | None:
-    upper, lower = today.upper - alignment.offset, today.lower - alignment.offset
-    if upper < 0 or lower >= len(spine_of(prior).levels):
-        return None
-    angle = between(spine_of(prior), upper, lower).angle
-    return -angle if alignment.mirrored else angle
+def _least_rise(then: _Point, now: _Point) -> float:
+    return round(now.visit.cobb - then.highest, 2)

@@ -1,17 +1,24 @@
-"""How a film's curves changed since the latest earlier standing film. The SR, capture and JSON all render this."""
+"""How a film's curves changed since the last and the first earlier film. Every output renders this."""
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-_DAYS_A_MONTH = 365.25 / 12
+from scolio.followup import comparison_words
+
+PROGRESSION = 5.0
+"""Degrees from which a rise is possible progression, unless a site sets another threshold."""
+
+Verdict = Literal["progression", "doubtful", "stable", "improved", "corrected", "unchanged"]
+"""`doubtful` is a rise with a warning against it, and `stable` a curve that grew long ago and has stopped."""
+Treatment = Literal["brace", "metal"]
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Where a report lies in the PACS."""
+    """Where a report or a film lies in the PACS."""
 
     study_uid: str
     series_uid: str
@@ -27,12 +34,12 @@ class Visit:
     cobb: float
     """Degrees between the same two vertebrae on that day's film; negative if they bent the other way."""
     doubted: bool = False
-    """That film's measurement carries a warning."""
+    """That film has a warning about this curve."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CurveChange:
-    """One curve, measured between the same two vertebrae on both films: the prior's ends, or today's if it is new."""
+    """One curve, measured between the same two vertebrae on every film."""
 
     upper_end: str
     """As today's film names it, or as the prior does when today's film lacks it."""
@@ -47,21 +54,32 @@ class CurveChange:
     change: float | None
     """Degrees; positive when the curve has grown."""
     uncertainty: float | None = None
-    """Half the width of the change's 90% interval in degrees; None when a model is not calibrated."""
+    """Half the width of the change's 90% interval in degrees, from the model's repeatability alone."""
     possible_progression: bool = False
     note: str | None = None
-    """A sentence: why this curve was not compared, or why a rise of 5 degrees or more is not called progression."""
+    """A sentence: why this curve was not compared, or how to read its angles."""
     history: tuple[Visit, ...] = ()
     """Oldest first, ending with the prior and today."""
+    verdict: Verdict = "unchanged"
+    doubt: str | None = None
+    """What speaks against a rise, such as `today's film has metal over the spine`."""
+    threshold: float = PROGRESSION
+    first_cobb: float | None = None
+    """On the first film of `history`. This and `total_change` are None when that is the prior."""
+    total_change: float | None = None
+    since_first: bool = False
+    """The verdict, the rate and `crossed` are about the time since the first film, and not since the prior."""
+    rate: float | None = None
+    """Degrees a year; None over less than two months."""
+    crossed: tuple[int, ...] = ()
+    """The milestones that the curve has reached."""
+    correction: float | None = None
+    """In percent, for a film in a brace or after surgery."""
 
     @property
     def text(self) -> str:
         """Such as `T5 to T12: 25° to 32° (+7°)`."""
-        if self.prior_cobb is None or self.cobb is None:
-            return f"{self.upper_end} to {self.lower_end}: not compared"
-        then, now = round(self.prior_cobb), round(self.cobb)
-        change = f"{now - then:+d}" if now != then else "0"
-        return f"{self.upper_end} to {self.lower_end}: {then}° to {now}° ({change}°)"
+        return comparison_words.change_text(self, self.prior_cobb)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +95,15 @@ class Comparison:
     reason: str | None = None
     """A sentence."""
     reason_code: str | None = None
+    first_date: date | None = None
+    """Of the earliest film that was compared."""
+    treatment: Treatment | None = None
+    """What today's film has and the prior did not, so that a fall is a correction."""
+    prior_reviewed: bool = False
+    prior_angles: str | None = None
+    """The prior's own curves in words."""
+    notes: tuple[str, ...] = ()
+    """Sentences about earlier films that were not compared."""
 
     @property
     def possible_progression(self) -> bool:
@@ -85,39 +112,22 @@ class Comparison:
     @property
     def interval(self) -> str:
         """Such as `1 year 2 months`."""
-        if self.interval_days < 60:
-            return _count(self.interval_days, "day")
-        years, months = divmod(round(self.interval_days / _DAYS_A_MONTH), 12)
-        return " ".join(_count(number, unit) for number, unit in ((years, "year"), (months, "month")) if number)
+        return comparison_words.interval(self.interval_days)
 
     @property
     def summary(self) -> str:
-        """One sentence for the impression."""
-        prior = f"the automated measurement of {self.prior_date.isoformat()} ({self.interval} earlier)"
-        if self.reason:
-            return f"Not compared with {prior}: {self.reason[0].lower()}{self.reason[1:]}"
-        if self.possible_progression:
-            risen = "; ".join(curve.text for curve in self.curves if curve.possible_progression)
-            return f"Possible progression against {prior}, {risen}."
-        if not self.curves:
-            return f"No curve of 10° or more in {prior} either."
-        return f"Against {prior}, {'; '.join(curve.text for curve in self.curves)}."
+        """The impression's line."""
+        return " ".join(comparison_words.summary(self))
 
     @property
     def sentences(self) -> tuple[str, ...]:
-        """All that there is to say, in order: the summary, the changes that it leaves out, and the notes."""
-        others = [f"{change.text}." for change in self.curves if change.text not in self.summary]
-        notes = [f"{change.upper_end} to {change.lower_end}: {change.note}" for change in self.curves if change.note]
-        return (self.summary, *others, *notes)
+        """All that there is to say, in order: the summary, then what it leaves out."""
+        return (self.summary, *comparison_words.remarks(self))
 
     def to_dict(self) -> dict[str, Any]:
         """The `comparison` key of `scolionode measure --json`."""
         derived = {"possible_progression": self.possible_progression, "summary": self.summary}
         return {**_JSON.dump_python(self, mode="json"), **derived}
-
-
-def _count(number: int, unit: str) -> str:
-    return f"{number} {unit}{'' if number == 1 else 's'}"
 
 
 _JSON = TypeAdapter(Comparison)

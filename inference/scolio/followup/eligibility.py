@@ -1,10 +1,10 @@
-"""Which reports may be compared with a film."""
+"""Which reports are current, and of an earlier study of the same patient."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
-from datetime import date
-from itertools import groupby
 
-from scolio.followup.prior import Patient, Report
+from scolio.followup.prior import DatedFilm, Patient
 
 
 def unidentified(patient: Patient) -> str | None:
@@ -12,10 +12,10 @@ def unidentified(patient: Patient) -> str | None:
     return "Patient ID" if not patient.id else "birth date" if not patient.birth_date else None
 
 
-def objection(today: Report, prior: Report) -> str | None:
+def objection(today: DatedFilm, prior: DatedFilm) -> str | None:
     """Why a report is not of an earlier study of the same patient. It quotes no patient data."""
-    for report, name in ((today, "the film"), (prior, "the prior report")):
-        if missing := unidentified(report.patient):
+    for each, name in ((today, "the film"), (prior, "the prior report")):
+        if missing := unidentified(each.patient):
             return f"{name} has no {missing}, so the two cannot be shown to be of one patient"
     if today.patient != prior.patient:
         differing = "issuer of the Patient ID"
@@ -26,29 +26,49 @@ def objection(today: Report, prior: Report) -> str | None:
         return f"the prior report may be another patient's: it has a different {differing}"
     if today.acquired is None or prior.acquired is None:
         return f"{'the film' if today.acquired is None else 'the prior report'} has no Study Date"
-    if prior.source_uid == today.source_uid or prior.study_uid == today.study_uid:
+    if _films(prior) & _films(today) or prior.study_uid == today.study_uid:
         return "the prior report is of the film's own study, not of an earlier one"
-    if day(prior) >= day(today):
-        return f"the prior report is of {day(prior)}, which is not before the film's {day(today)}"
+    if prior.day >= today.day:
+        return f"the prior report is of {prior.day}, which is not before the film's {today.day}"
     return None
 
 
-def earlier(today: Report, reports: Iterable[Report]) -> list[list[Report]]:
-    """The patient's earlier reports that no other supersedes, day by day, newest first."""
-    oldest_first = sorted(reports, key=lambda report: (report.created, report.uid))
-    superseded = {uid for report in oldest_first for uid in report.predecessors}
-    latest = {report.source_uid: report for report in oldest_first if report.uid not in superseded}
-    usable = [report for report in latest.values() if objection(today, report) is None]
-    usable.sort(key=lambda report: (day(report), report.created, report.uid), reverse=True)
-    return [list(same_day) for _, same_day in groupby(usable, day)]
+def seems_another_person(today: DatedFilm, prior: DatedFilm) -> bool:
+    """Whether name and sex both differ. Either alone changes often, through marriage or a typing error."""
+    names, sexes = (_name_parts(today.name), _name_parts(prior.name)), {today.sex, prior.sex}
+    return all(names) and not (names[0] <= names[1] or names[1] <= names[0]) and sexes == {"M", "F"}
 
 
-def standing(same_day: Iterable[Report]) -> list[Report]:
-    """A day's measured, plain standing films: those without a warning, if there are any."""
-    films = [each for each in same_day if each.assessment.status == "measured" and not each.assessment.conditions]
-    return [each for each in films if not each.assessment.warnings] or films
+def earlier(today: DatedFilm, reports: Iterable[DatedFilm]) -> list[DatedFilm]:
+    """The patient's earlier reports that are current and that no reviewer has ruled out, oldest first."""
+    reports = list(reports)
+    current = {
+        (each.uid, each.film.uid): each
+        for each in reports
+        if not any(_supersedes(other, each) for other in reports if other is not each)
+    }
+    usable = [
+        each for each in current.values() if not (objection(today, each) or each.rejected or each.film.never_prior)
+    ]
+    return sorted(usable, key=lambda each: (each.day, each.created, each.uid))
 
 
-def day(report: Report) -> date:
-    assert report.acquired is not None
-    return report.acquired.date()
+def _supersedes(new: DatedFilm, old: DatedFilm) -> bool:
+    """A person's report of a film outranks any automated one, unless the film has since gone to another patient."""
+    named = old.uid in new.predecessors
+    if not (named or _films(new) & _films(old)):
+        return False
+    if new.patient == old.patient and new.film.uid == old.film.uid and new.reviewed != old.reviewed:
+        return new.reviewed
+    if named or new.uid in old.predecessors:
+        return named
+    return (new.created, new.revision, new.uid) > (old.created, old.revision, old.uid)
+
+
+def _films(report: DatedFilm) -> set[str]:
+    return set(filter(None, (report.film.uid, *report.other_uids)))
+
+
+def _name_parts(name: str) -> set[str]:
+    letters = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+    return set(re.findall(r"\w+", letters.casefold()))

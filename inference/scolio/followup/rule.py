@@ -3,75 +3,114 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pydicom.uid import Comprehensive3DSRStorage
-
-from scolio.followup.changes import PROGRESSION, Aligned, curve_changes, lay_over, spine_of
-from scolio.followup.comparison import Comparison, Reference
-from scolio.followup.eligibility import day, earlier, standing
-from scolio.followup.prior import Report
-from scolio.measurements.alignment import align
+from scolio.followup.aligned import SAME, Aligned, lay_over
+from scolio.followup.baselines import baselines, posture
+from scolio.followup.changes import curve_changes
+from scolio.followup.comparison import PROGRESSION, Comparison
+from scolio.followup.eligibility import earlier, seems_another_person
+from scolio.followup.prior import DatedFilm
+from scolio.measurements.film import FilmReport
+from scolio.measurements.words import cobb_text, uncapital
 
 REASONS = {
-    "not-standing": "Bending, supine and in-brace films are not compared.",
-    "prior-not-standing": "That was a bending, supine or in-brace film.",
+    "not-standing": "No earlier film was taken in today's posture.",
+    "prior-not-standing": "That film was not a plain standing one.",
     "prior-not-measured": "That film could not be measured.",
     "several-films": "That day's films differ, and their headers do not say which one is the standing film.",
     "sides-disagree": "The two films disagree about left and right. Check the side markers.",
     "not-aligned": "The two spines could not be aligned.",
+    "by-hand": "A film that was measured with two lines names no levels.",
+    "another-person": "Its patient has the same ID and birth date, but another name and sex.",
 }
-_WRONG_SIDE_MISFIT = 2
-"""Films whose mirror image fits this many times better than their headers' sides do are taken to disagree."""
+_BRACED = "That film seems to have been taken in a brace."
+_BENT = "Bending and traction films are not compared."
 
 
-def compare(today: Report, reports: Iterable[Report]) -> Comparison | None:
-    """Against the latest earlier standing film. None when today's is not measured, or the patient has no prior.
+def compare(today: DatedFilm, reports: Iterable[DatedFilm], threshold: float = PROGRESSION) -> Comparison | None:
+    """Against the last and the first earlier film of like posture. None if today's is not measured or has no prior.
 
     Reports of other patients, of later studies, and superseded ones are left out here, whoever found them.
     """
-    days = earlier(today, reports)
-    if not days or today.assessment.status != "measured":
+    found = earlier(today, reports)
+    if not found or not _is_measured(today.film):
         return None
-    visits = [films for same_day in days if (films := standing(same_day))]
-    if not visits:
-        prior = next((each for each in days[0] if each.assessment.status == "measured"), None)
-        return _against(today, prior or days[0][0], "prior-not-standing" if prior else "prior-not-measured")
-    prior = visits[0][0]
-    if today.assessment.conditions:
-        return _against(today, prior, "not-standing")
-    if not _agree(visits[0]):
-        return _against(today, prior, "several-films")
-    aligned = lay_over(prior, today)
-    if code := _misaligned(today, aligned):
-        return _against(today, prior, code)
-    older = [lay_over(films[0], today) for films in reversed(visits[1:]) if _agree(films)]
-    curves = curve_changes(today, aligned, [film for film in older if not _misaligned(today, film)])
-    if curves and len(aligned.alignments) > 1 and all(curve.change is None for curve in curves):
-        return _against(today, prior, "not-aligned")
-    return replace(_against(today, prior), curves=curves, level_shift=aligned.alignments[0].slip)
+    strangers = [each for each in found if seems_another_person(today, each)]
+    own = [each for each in found if not seems_another_person(today, each)]
+    if not own:
+        return replace(_against(today, strangers[-1], "another-person"), prior_angles=None)
+    comparison = _compare(today, own, threshold)
+    unused = [f"The report of {day} was not used: its patient has another name and sex." for day in _days(strangers)]
+    return replace(comparison, notes=(*comparison.notes, *unused))
 
 
-def _agree(films: list[Report]) -> bool:
+def _compare(today: DatedFilm, found: list[DatedFilm], threshold: float) -> Comparison:
+    measured = [each for each in found if _is_measured(each.film)]
+    if not measured:
+        return _against(today, found[-1], "prior-not-measured")
+    if posture(today.film) in ("bending", "traction"):
+        return replace(_against(today, measured[-1], "not-standing"), reason=_BENT, prior_angles=None)
+    days, treatment = baselines(today.film, measured)
+    if not days and posture(measured[-1].film) == "in-brace":
+        return replace(_against(today, measured[-1], "prior-not-standing"), reason=_BRACED)
+    if not days:
+        return _against(
+            today, measured[-1], "prior-not-standing" if posture(today.film) == "standing" else "not-standing"
+        )
+    laid = [lay_over(day[-1], today, bool(treatment)) if _agree(day) else "several-films" for day in days]
+    priors, latest = [each for each in laid if isinstance(each, Aligned)], days[-1][-1]
+    code = laid[-1] if isinstance(laid[-1], str) else None
+    if not priors:
+        return replace(_against(today, latest, code), notes=_unmatched_rise(today.film, latest.film, code, threshold))
+    notes = []
+    if code:
+        why = uncapital(REASONS[code])
+        notes.append(f"The film of {latest.day}, which measured {_angles(latest.film)}, was not compared: {why}")
+    curves = curve_changes(Aligned(today, [SAME]), priors, threshold, treatment)
+    treated = treatment == "brace" or any(curve.verdict == "corrected" for curve in curves)
+    return replace(
+        _against(today, priors[-1].dated),
+        curves=curves,
+        level_shift=priors[-1].alignments[0].slip,
+        first_date=priors[0].dated.day,
+        treatment=treatment if treated else None,
+        notes=tuple(notes),
+    )
+
+
+def _is_measured(film: FilmReport) -> bool:
+    return (film.status, film.view) == ("measured", "frontal")
+
+
+def _days(reports: Iterable[DatedFilm]) -> list[str]:
+    return list(dict.fromkeys(each.day.isoformat() for each in reports))
+
+
+def _agree(films: list[DatedFilm]) -> bool:
     """Whether a day's films could be repeats of one view. Bending films often come with no label."""
-    angles = [film.assessment.max_cobb or 0.0 for film in films]
+    angles = [each.film.max_cobb or 0.0 for each in films]
     return max(angles) - min(angles) < PROGRESSION
 
 
-def _misaligned(today: Report, prior: Aligned) -> str | None:
-    """The code of the reason why an alignment cannot be used."""
-    sides = (prior.report.right_side, today.right_side)
-    if None not in sides and prior.report.assessment.curves and today.assessment.curves:
-        flipped = align(spine_of(prior.report), spine_of(today), mirrored=sides[0] == sides[1])
-        stated = prior.alignments[0].misfit if prior.alignments else float("inf")
-        if flipped and flipped[0].misfit * _WRONG_SIDE_MISFIT < stated:
-            return "sides-disagree"
-    return None if prior.alignments else "not-aligned"
+def _unmatched_rise(today: FilmReport, prior: FilmReport, code: str | None, threshold: float) -> tuple[str, ...]:
+    rise = (today.max_cobb or 0.0) - (prior.max_cobb or 0.0)
+    if rise < threshold or code == "several-films":
+        return ()
+    return (f"Today's largest angle is {rise:.0f}° more, but may not be of the same curve.",)
 
 
-def _against(today: Report, prior: Report, code: str | None = None) -> Comparison:
+def _angles(film: FilmReport) -> str:
+    """Such as `32° from T5 to T11 and 27° from T11 to L4`."""
+    curves = [f"{cobb_text(c.cobb, c.at_least)} from {c.upper_end} to {c.lower_end}" for c in film.curves]
+    return " and ".join(curves) or cobb_text(film.max_cobb or 0.0)
+
+
+def _against(today: DatedFilm, prior: DatedFilm, code: str | None = None) -> Comparison:
     return Comparison(
-        prior=Reference(prior.study_uid, prior.series_uid, Comprehensive3DSRStorage, prior.uid),
-        prior_date=day(prior),
-        interval_days=(day(today) - day(prior)).days,
+        prior=prior.reference,
+        prior_date=prior.day,
+        interval_days=(today.day - prior.day).days,
         reason=code and REASONS[code],
         reason_code=code,
+        prior_reviewed=prior.reviewed,
+        prior_angles=_angles(prior.film) if _is_measured(prior.film) else None,
     )

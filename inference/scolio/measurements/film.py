@@ -83,6 +83,8 @@ class FilmReport:
     """A reviewer has ruled it out of follow-up."""
     front: Side | None = None
     """On a lateral film, the side of the upright image that the patient faces."""
+    c7_in_assessment: bool = False
+    """The model ends at L5 and starts at C7, so its assessments list C7."""
     frame: Frame | None = field(default=None, repr=False)
     """None for a film that was not decoded."""
     vertebrae: tuple[Vertebra, ...] = field(default=(), repr=False)

@@ -47,7 +47,7 @@ def measure_film(
         vertebrae=_vertebrae(landmarks.spine, frame),
         points={name: tuple(frame.stored(point).round(DIGITS).tolist()) for name, point in landmarks.points.items()},
         curves=marked.curves,
-        max_cobb=marked.largest and marked.largest.cobb,
+        max_cobb=marked.largest.cobb if marked.largest else None,
         measurements=tuple(each for each in results if isinstance(each, Measurement)),
         omitted=tuple(dict.fromkeys(each for each in results if isinstance(each, Omission))),
     )
@@ -56,7 +56,8 @@ def measure_film(
 
 def measure_lines(frame: Frame, upper: Floats, lower: Floats, posture: Posture | None = None) -> FilmReport:
     """A frontal film measured by hand. Each line is (2, 2) in the upright frame, with its ends in either order."""
-    lines = [segment(*line[np.argsort(line[:, 0])], frame.shape) for line in (upper, lower)]
+    ordered = (line[np.argsort(line[:, 0])] for line in (upper, lower))
+    lines = [segment(left, right, frame.shape) for left, right in ordered]
     first, second = (float(tilt(right - left)) for left, right in lines)
     angle = round(abs(first - second), DIGITS)
     measurement = replace(MAX_COBB.measurement(Reading(angle, cobb_text(angle), lines), frame), brief=True)
@@ -74,7 +75,7 @@ def _with_curves(film: MarkedFilm, ends: Sequence[tuple[str, str]] | None) -> Ma
         found = describe_curve(spine, span, film.frame.right_side, major=span is largest)
         return replace(found, uncertainty=film.interval((found.upper_end, UPPER), (found.lower_end, LOWER)))
 
-    return replace(film, curves=tuple(map(curve, spans)), largest=largest and curve(largest))
+    return replace(film, curves=tuple(map(curve, spans)), largest=curve(largest) if largest else None)
 
 
 def _cut_off(spine: Spine, curves: Sequence[Curve]) -> list[Doubt]:

@@ -13,7 +13,7 @@ from pydicom import Dataset, dcmread
 from pydicom.uid import ExplicitVRLittleEndian
 
 from scolio.errors import UnreadableError
-from scolio.followup.prior import Report
+from scolio.followup.prior import DatedFilm
 from scolio.image.header import read_header
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read_with_header
@@ -69,7 +69,7 @@ class Stages:
         return Measured(report, header, _heading(header), _digest(radiograph), times)
 
     def compose(
-        self, films: Sequence[Film], reports: Sequence[FilmReport], priors: Sequence[Report], **signature: Any
+        self, films: Sequence[Film], reports: Sequence[FilmReport], priors: Sequence[DatedFilm], **signature: Any
     ) -> StudyReport:
         """`signature` is the author and the review of a person's revision."""
         headers = [self._source(film, pixels=False).header for film in films]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydicom import Dataset
 
 from scolio.followup.comparison import Reference
-from scolio.followup.prior import Report
+from scolio.followup.prior import DatedFilm
 from scolio.image.radiograph import Radiograph
 from scolio.measurements.film import FilmReport
 from scolio.runtime import Choice
@@ -95,7 +95,7 @@ class Study:
     """Files to report together."""
 
     films: tuple[Film, ...]
-    priors: tuple[Report, ...] = ()
+    priors: tuple[DatedFilm, ...] = ()
     wanted: Wanted = Wanted()
     whole_only: bool = False
     """Refuses every film but a whole frontal one, as `measure` does."""

@@ -1,36 +1,90 @@
-"""A comparison with a report that the user names."""
+"""Priors that the user names: reports of ours, or films."""
 
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 
+from scolio.errors import UnreadableError
 from scolio.followup.comparison import Comparison
 from scolio.followup.eligibility import objection
-from scolio.followup.prior import Report
-from scolio.followup.rule import compare
+from scolio.followup.prior import DatedFilm
+from scolio.image.header import read_header
 from scolio.image.radiograph import Radiograph
+from scolio.image.values import text
 from scolio.measurements.assessment import Assessment
-from scolionode.dicom.private_block import ReportError, read_report, report_of
+from scolio.measurements.film import FilmReport, Frame
+from scolio.study import assemble
+from scolionode.dicom.identity import is_own_result
+from scolionode.dicom.private_block import ReportError, film_of, read_study
+from scolionode.pipeline.priors.compared import compared_report
+from scolionode.pipeline.priors.records import dated_film, prior_in
+from scolionode.pipeline.studies import report_studies
+from scolionode.pipeline.tasks import Film, Setup, Study
 
 
 class PriorError(Exception):
-    """The report cannot serve as a prior. The message is one line and names no patient."""
+    """The file cannot serve as a prior. The message is one line and names no patient."""
 
 
-def load_prior(path: Path) -> Report:
-    try:
-        return read_report(path)
-    except ReportError as error:
-        raise PriorError(str(error)) from None
+def load_priors(paths: Sequence[Path], setup: Setup | None) -> tuple[DatedFilm, ...]:
+    """Films are measured with `setup`, those of one study together. Raises `PriorError` or `ModelError`."""
+    priors: list[DatedFilm] = []
+    studies: dict[tuple[str, ...], list[Film]] = {}
+    for path in paths:
+        if setup and (study := _study_of_film(path)):
+            studies.setdefault(study, []).append(Film(path))
+        else:
+            priors.append(_report(path))
+    if setup and studies:
+        with closing(report_studies(setup, (Study(tuple(films)) for films in studies.values()))) as outcomes:
+            for outcome in outcomes:
+                main = outcome.report.main_film or 0
+                film, header = outcome.report.films[main], outcome.headers[main]
+                if film.status == "failed" or header is None:
+                    raise PriorError(film.reason or "The film cannot be read.")
+                priors.append(dated_film(outcome.report, header))
+    return tuple(priors)
+
+
+def load_prior(path: Path) -> DatedFilm:
+    return _report(path)
 
 
 def compare_with(
-    prior: Report, header: Dataset | None, radiograph: Radiograph, assessment: Assessment
+    prior: DatedFilm, header: Dataset | None, radiograph: Radiograph, assessment: Assessment
 ) -> Comparison | None:
-    """None when the film is not measured. Raises `PriorError` unless the prior is the same patient's, and earlier."""
+    check_prior(prior, header)
+    film = film_of(assessment, Frame.of(radiograph))
+    return compared_report([film], [header], [prior], assessment.model_version).comparison
+
+
+def check_prior(prior: DatedFilm, header: Dataset | None) -> None:
+    """Raises `PriorError` unless the prior is the same patient's, and earlier than the film with this header."""
     if header is None:
         raise PriorError("Not compared: a PNG or JPEG names no patient and no date. Give the DICOM file.")
-    today = report_of(header, radiograph, assessment)
-    if why := objection(today, prior):
+    unmeasured = assemble([FilmReport(status="skipped", uid=text(header, "SOPInstanceUID"))], "")
+    if why := objection(dated_film(unmeasured, header), prior):
         raise PriorError(f"Not compared: {why}.")
-    return compare(today, [prior])
+    if prior.rejected or prior.film.never_prior:
+        raise PriorError("Not compared: a reviewer has ruled that report out as a prior.")
+
+
+def _study_of_film(path: Path) -> tuple[str, ...] | None:
+    """None for a DICOM file that is no film."""
+    try:
+        header = read_header(path)
+    except UnreadableError as error:
+        raise PriorError(f"It is neither a report from scolionode nor a DICOM film. {error}") from None
+    if is_own_result(header) or "Rows" not in header:
+        return None
+    return tuple(text(header, keyword) for keyword in ("PatientID", "IssuerOfPatientID", "StudyInstanceUID"))
+
+
+def _report(path: Path) -> DatedFilm:
+    try:
+        read_study(path)  # It names the cause when the file is missing, damaged or of another kind.
+        return prior_in(dcmread(path, force=True))
+    except ReportError as error:
+        raise PriorError(str(error)) from None

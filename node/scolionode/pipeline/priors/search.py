@@ -12,13 +12,13 @@ from time import monotonic
 from pydicom import Dataset
 
 from scolio.followup.eligibility import unidentified
-from scolio.followup.prior import Patient, Report
+from scolio.followup.prior import DatedFilm, Patient
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.dicom.private_block import ReportError
 from scolionode.dicom.subject import acquired, patient_of
 from scolionode.pipeline.priors.download import Mailbox, collect
-from scolionode.pipeline.priors.time_budget import Patience
+from scolionode.pipeline.priors.time_budget import TimeBudget
 from scolionode.transport.peers import PeerError
 
 _log = logging.getLogger(__name__)
@@ -26,9 +26,11 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Priors:
-    reports: tuple[Report, ...] = ()
+    reports: tuple[DatedFilm, ...] = ()
     problem: str | None = None
     """Why there may be priors that were not found. It holds no patient data."""
+    retry: bool = False
+    """Whether a later search may find more."""
 
 
 @dataclass
@@ -36,22 +38,23 @@ class Pending:
     """One film's search. Whatever has arrived by the deadline is used: the newest reports come first."""
 
     problem: str | None = None
-    reports: list[Report] = field(default_factory=list)
+    reports: list[DatedFilm] = field(default_factory=list)
     future: Future[None] | None = None
     deadline: float = 0.0
-    patience: Patience | None = None
+    budget: TimeBudget | None = None
 
     def wait(self) -> Priors:
-        if self.future is None or self.patience is None:
-            return Priors(problem=self.problem)
+        if self.future is None or self.budget is None:
+            return Priors(problem=self.problem, retry=self.budget is not None)
         began = monotonic()
         with suppress(TimeoutError, CancelledError):
             self.future.result(max(0.0, self.deadline - began))
         late = not self.future.done() or self.future.cancelled()
         self.future.cancel()
-        found = Priors(tuple(self.reports), "the PACS took too long" if late else self.problem)
+        problem = "the PACS took too long" if late else self.problem
+        found = Priors(tuple(self.reports), problem, retry=problem is not None)
         ended = monotonic()
-        self.patience.spend(
+        self.budget.spend(
             ended - began, in_vain=bool(found.problem) and not found.reports and ended >= self.deadline > began
         )
         return found
@@ -65,7 +68,7 @@ class PriorSearch:
         self._mailbox = Mailbox()
         self._archives = {pacs.name: pacs for pacs in searched(config)}
         self._pools = {name: ThreadPoolExecutor(config.workers + 1, "priors") for name in self._archives}
-        self._patience = {name: Patience(config.follow_up.timeout_seconds) for name in self._archives}
+        self._budgets = {name: TimeBudget(config.follow_up.timeout_seconds) for name in self._archives}
 
     def start(self, header: Dataset, destinations: Iterable[str]) -> Pending:
         """Begin to search the first PACS among a film's own destinations. Returns at once."""
@@ -77,9 +80,9 @@ class PriorSearch:
         missing = unidentified(patient)
         if missing or taken is None:
             return Pending(problem=f"the film has no {missing or 'Study Date'}")
-        if (patience := self._patience[pacs.name]).exhausted:
-            return Pending(problem="the PACS was not asked, because it has been too slow")
-        pending = Pending(deadline=monotonic() + self._config.follow_up.timeout_seconds, patience=patience)
+        if (budget := self._budgets[pacs.name]).exhausted:
+            return Pending(problem="the PACS was not asked, because it has been too slow", budget=budget)
+        pending = Pending(deadline=monotonic() + self._config.follow_up.timeout_seconds, budget=budget)
         pending.future = self._pools[pacs.name].submit(self._search, pacs, patient, taken.date(), pending)
         return pending
 
@@ -93,8 +96,8 @@ class PriorSearch:
 
     def _search(self, pacs: Destination, patient: Patient, before: date, pending: Pending) -> None:
         try:
-            for reports in collect(self._config, pacs, patient, before, self._mailbox):
-                pending.reports += reports
+            for day in collect(self._config, pacs, patient, before, self._mailbox):
+                pending.reports += day.reports
         except (PeerError, ReportError) as error:
             pending.problem = str(error).rstrip(".")
             _log.warning("The search for priors in %s stopped: %s", pacs.name, error)
@@ -110,4 +113,4 @@ def searched(config: Config) -> list[Destination]:
         return []
     if settings.search:
         return [pacs for name in settings.search for pacs in config.destinations if pacs.name == name]
-    return [pacs for pacs in config.destinations if not pacs.url and "sr" in pacs.results]
+    return [pacs for pacs in config.destinations if pacs.protocol == "dicom" and "sr" in pacs.results]

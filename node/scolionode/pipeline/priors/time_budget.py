@@ -7,7 +7,7 @@ REST = 60.0
 """Seconds for which a PACS is not asked after it has used up a film's whole time limit for nothing."""
 
 
-class Patience:
+class TimeBudget:
     """Over a long run, films wait for a PACS half of the time at most. A few slow answers in a row are forgiven."""
 
     def __init__(self, timeout: float) -> None:

@@ -1,0 +1,102 @@
+"""An earlier film laid over today's, so that any stretch of today's spine can be measured on it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import copysign
+
+from scolio.followup.prior import DatedFilm
+from scolio.landmarks.spine import Spine
+from scolio.measurements.alignment import Alignment, align
+from scolio.measurements.assessment import Curve, Doubt
+from scolio.measurements.curves import Span, between, between_levels
+from scolio.measurements.film_roles import POSTURE_UNKNOWN
+
+SAME = Alignment(offset=0, slip=0, mirrored=False, misfit=0.0)
+"""Today's film over itself."""
+
+_WRONG_SIDE_MISFIT = 2
+"""Films whose mirror image fits this many times better than their headers' sides do are taken to disagree."""
+_BEARING = (POSTURE_UNKNOWN, "metal", "angle-unstable", "endplate-unclear")
+"""The warnings that bear on a change, the gravest first. The alignment settles level names and sides."""
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A stretch is a `Span` of today's film, whose angle's sign is the way that its curve bends."""
+
+    dated: DatedFilm
+    alignments: Sequence[Alignment]
+    """The best, then its rivals."""
+
+    @cached_property
+    def spine(self) -> Spine:
+        return self.dated.film.landmarks().spine
+
+    @cached_property
+    def stretches(self) -> list[Span]:
+        """This film's curves. Their ends may lie off today's film."""
+        best = self.alignments[0]
+        spans = [between_levels(self.spine, curve.upper_end, curve.lower_end) for curve in self.dated.film.curves]
+        return [
+            Span(s.upper + best.offset, s.lower + best.offset, -s.angle if best.mirrored else s.angle) for s in spans
+        ]
+
+    def angles(self, stretch: Span) -> list[float]:
+        """Its angle by each likely alignment, negative if it bends the other way. Empty if it lacks an end vertebra."""
+        found = []
+        for each in self.alignments:
+            upper, lower = stretch.upper - each.offset, stretch.lower - each.offset
+            if upper >= 0 and lower < len(self.spine.levels):
+                sign = copysign(1, stretch.angle) * (-1 if each.mirrored else 1)
+                found.append(round(between(self.spine, upper, lower).angle * sign, 2))
+            elif not found:
+                break
+        return found
+
+    def covering(self, stretch: Span) -> int | None:
+        """The index of its curve that bends the same way and shares most of a stretch."""
+        shared = {
+            index: min(span.lower, stretch.lower) - max(span.upper, stretch.upper)
+            for index, span in enumerate(self.stretches)
+            if span.convex_right == stretch.convex_right
+        }
+        return max((index for index in shared if shared[index] > 1), key=shared.__getitem__, default=None)
+
+    def curve(self, stretch: Span) -> Curve | None:
+        index = self.covering(stretch)
+        return None if index is None else self.dated.film.curves[index]
+
+    def doubt(self, stretch: Span) -> str | None:
+        """The code of the gravest warning about this stretch. A reviewed film is in no doubt."""
+        upper, lower = (end - self.alignments[0].offset for end in (stretch.upper, stretch.lower))
+        levels, curve = self.spine.levels[upper : lower + 1], self.curve(stretch)
+        codes = {doubt.code for doubt in self.dated.film.warnings if _is_about(doubt, levels, curve)}
+        return None if self.dated.film.reviewed else next((code for code in _BEARING if code in codes), None)
+
+
+def _is_about(doubt: Doubt, levels: Sequence[str], curve: Curve | None) -> bool:
+    # The oldest reports name a warning's levels in its message alone.
+    named = set(doubt.levels or re.findall(r"\b[CTL]\d+\b", doubt.message))
+    if not named:
+        return True
+    if doubt.code == "angle-unstable":
+        return curve is not None and {curve.upper_end, curve.lower_end} <= named
+    return not named.isdisjoint((levels[0], levels[-1]) if doubt.code == "endplate-unclear" else levels)
+
+
+def lay_over(prior: DatedFilm, today: DatedFilm, treated: bool = False) -> Aligned | str:
+    """The aligned film, or the code of the reason why there is none."""
+    if not (prior.film.vertebrae and today.film.vertebrae):
+        return "by-hand"
+    assert prior.film.frame and today.film.frame
+    sides = prior.film.frame.right_side, today.film.frame.right_side
+    spines = prior.film.landmarks().spine, today.film.landmarks().spine
+    mirrored = None if None in sides else sides[0] != sides[1]
+    fits = align(*spines, mirrored, treated)
+    if mirrored is not None and prior.film.curves and today.film.curves:
+        flipped = align(*spines, not mirrored, treated)
+        if flipped and flipped[0].misfit * _WRONG_SIDE_MISFIT < (fits[0].misfit if fits else float("inf")):
+            return "sides-disagree"
+    return Aligned(prior, fits) if fits else "not-aligned"
