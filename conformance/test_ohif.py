@@ -9,17 +9,21 @@ from playwright.sync_api import expect, sync_playwright
 
 from conformance.ohif import ohif
 from tests.needs import program
-from tests.outputs.cases import SEVERE, case
+from tests.outputs.cases import SEVERE, case, four_films
 from tests.servers import orthanc
 
 PATIENCE_MS = 120_000
-TOOLS = "services.measurementService.getMeasurements().map(tool => tool.toolName)"
-FILMS = {"plain": {}, "mirrored and over 90 degrees": {"tilts": SEVERE, "mirrored": True}}
+TOOLS = "services.measurementService.getMeasurements().map(tool => [tool.toolName, tool.SOPInstanceUID])"
+
+
+def screenshot(page, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"ohif-{name}.png")
 
 
 @pytest.fixture(scope="module")
 def viewer(tmp_path_factory):
-    """Opens a film's report and accepts its measurements."""
+    """Opens a study's report and accepts its measurements."""
     expect.set_options(timeout=PATIENCE_MS)
     with (
         orthanc(tmp_path_factory.mktemp("orthanc"), dicomweb=True) as pacs,
@@ -32,29 +36,44 @@ def viewer(tmp_path_factory):
         page.set_default_timeout(PATIENCE_MS)
         page.add_init_script("""localStorage.setItem("shownTours", '["basicViewerTour"]')""")
 
-        def show(film):
-            for dataset in (film.source, *film.results().values()):
+        def show(study):
+            for dataset in (*(each.header for each in study.sources), *(each.dataset for each in study.built())):
                 pacs.store(dataset)
-            page.goto(f"{url}/viewer?StudyInstanceUIDs={film.source.StudyInstanceUID}")
+            page.goto(f"{url}/viewer?StudyInstanceUIDs={study.source.StudyInstanceUID}")
             page.locator("[data-cy^=study-browser-thumbnail]", has_text="Cobb report").dblclick()
+            expect(page.locator("svg.svg-layer text").first).to_be_visible()
+            screenshot(page, f"report-of-{len(study.films)}")
             page.locator("[data-cy=yes-hydrate-btn]").click()
             return page
 
         yield show
 
 
-@pytest.mark.parametrize("name", FILMS)
-def test_each_curve_becomes_a_cobb_tool_that_shows_our_angle_and_can_be_moved(viewer, name):
-    film = case(**FILMS[name])
-    ours, page = [curve.cobb for curve in film.film.curves], viewer(film)
+def angles_shown(page, ours):
+    """The labels of the Cobb tools on the film in view, which must show our angles."""
     labels = page.locator("svg.svg-layer text", has_text="°")
     expect(labels).to_have_text([re.compile(r"^\d+\.?\d* °$")] * len(ours))
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / f"ohif-{name}.png")
-    shown = labels.all_text_contents()
-    assert page.evaluate(TOOLS) == ["CobbAngle"] * len(ours)
-    assert [float(text.removesuffix("°")) for text in shown] == pytest.approx(ours, abs=0.5)
+    assert [float(text.removesuffix("°")) for text in labels.all_text_contents()] == pytest.approx(ours, abs=0.5)
+    return labels
 
+
+def test_a_study_of_four_films_opens_with_each_angle_as_a_cobb_tool_on_its_own_film(viewer):
+    study = four_films()
+    study.sources[1].header.SeriesDescription = "Standing lateral"
+    page, (frontal, lateral, *bent) = viewer(study), study.report().films
+    angles_shown(page, [curve.cobb for curve in frontal.curves])
+    screenshot(page, "frontal")
+    assert page.evaluate(TOOLS) == [["CobbAngle", film.uid] for film in [frontal] * 3 + [lateral] * 2 + bent]
+    page.locator("[data-cy^=study-browser-thumbnail]", has_text="Standing lateral").dblclick()
+    angles_shown(page, [lateral.measurement(name).value for name in ("kyphosis-t5-t12", "lordosis-l1-s1")])
+    screenshot(page, "lateral")
+
+
+def test_a_mirrored_curve_of_over_90_degrees_shows_our_angle_and_can_be_moved(viewer):
+    film = case(SEVERE, mirrored=True)
+    page = viewer(film)
+    labels = angles_shown(page, [curve.cobb for curve in film.film.curves])
+    shown = labels.all_text_contents()
     page.locator("svg.svg-layer circle").first.hover(force=True)
     handle = page.locator("svg.svg-layer circle").first.bounding_box()
     page.mouse.down()

@@ -9,6 +9,7 @@ from io import BytesIO
 import cv2
 import numpy as np
 from pydicom import dcmread
+from pydicom.pixels import pack_bits
 from pydicom.uid import Comprehensive3DSRStorage
 
 from scolio.followup.comparison import Comparison, CurveChange, Reference, Visit
@@ -200,6 +201,15 @@ def four_films(**attributes):
     """A standing frontal film, a lateral one, and a bending film to each side."""
     study = case(SeriesDescription="PA standing", **attributes) + lateral(SeriesDescription="Standing", **attributes)
     return sum((case(tilts, SeriesDescription="Bending", **attributes) for tilts in BENT.values()), study)
+
+
+def with_overlay(source):
+    """Gives a film an overlay that is a block in its top left corner, as a side marker may be."""
+    plane = np.zeros((source.Rows, source.Columns), np.uint8)
+    plane[10:40, 10:30] = 1
+    attributes = [(0x10, "US", source.Rows), (0x11, "US", source.Columns), (0x40, "CS", "G"), (0x50, "SS", [1, 1])]
+    for element, vr, value in [*attributes, (0x100, "US", 1), (0x102, "US", 0), (0x3000, "OW", pack_bits(plane))]:
+        source.add_new((0x6002, element), vr, value)
 
 
 @cache

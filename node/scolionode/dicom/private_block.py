@@ -81,7 +81,7 @@ def film_of(assessment: Assessment, frame: Frame | None) -> FilmReport:
 
 def report_of(source: Dataset, radiograph: Radiograph | None, assessment: Assessment) -> Report:
     """Today's film, in the form that its SR will read back as."""
-    film = film_of(assessment, radiograph and Frame.of(radiograph))
+    film = film_of(assessment, Frame.of(radiograph) if radiograph else None)
     return _report(source, film, str(source.get("SOPInstanceUID", "")), datetime.now())
 
 

@@ -38,7 +38,7 @@ def draw_capture(
 
 
 def _study(radiograph: Radiograph | None, assessment: Assessment, comparison: Comparison | None) -> StudyReport:
-    film = film_of(assessment, radiograph and Frame.of(radiograph))
+    film = film_of(assessment, Frame.of(radiograph) if radiograph else None)
     if film.frame and film.vertebrae:
         film = replace(film, measurements=measure_film(film.landmarks(), film.frame).measurements)
     return assemble([film], assessment.model_version, comparison)

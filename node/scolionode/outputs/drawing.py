@@ -72,17 +72,17 @@ class Drawing:
         plates = [*([] if self.spine is None else self.spine.corners.reshape(-1, 2, 2))]
         plates += [] if self.sacrum is None else [self.sacrum]
         last = np.array(self.frame.shape[::-1]) - 1
-        cut = [segment(*plate, self.frame.shape) if ((plate < 0) | (plate > last)).any() else plate for plate in plates]
-        return np.array(cut).reshape(-1, 2, 2)
+        cut = (
+            segment(plate[0], plate[1], self.frame.shape) if ((plate < 0) | (plate > last)).any() else plate
+            for plate in plates
+        )
+        return np.array(list(cut)).reshape(-1, 2, 2)
 
 
 def drawn_measurements(report: StudyReport, index: int) -> list[Measurement]:
     """A bent film shows the angles that flexibility rests on, in place of its own curves, whose ends differ."""
-    film = report.films[index]
     carried = [each.basis for each in report.measurements if each.basis and each.basis.film == index]
-    if film.posture in ("bending", "traction"):
-        return carried or [each for each in short_list(film) if each.lines and each.unit == "deg"]
-    return carried or [each for each in short_list(film) if each.lines]
+    return carried or [each for each in short_list(report.films[index]) if each.lines]
 
 
 def drawing_of(report: StudyReport, index: int, frame: Frame) -> Drawing:

@@ -18,15 +18,26 @@ from scolio.measurements.measure_film import measure_lines
 from scolio.study import StudyReport, assemble
 from scolionode.dicom.identity import KINDS, RESULT_CLASSES, Kind, derived_uid
 from scolionode.dicom.subject import subject_of
+from scolionode.outputs.objects.encapsulated_pdf import build_encapsulated
 from scolionode.outputs.objects.gsps import build_presentations
 from scolionode.outputs.objects.origin import Origin, reference_to, stand_in
 from scolionode.outputs.objects.rejection_note import build_note
 from scolionode.outputs.objects.secondary_capture import build_secondary
 from scolionode.outputs.objects.sr import build_report
+from scolionode.outputs.pdf.document import document_bytes
 from scolionode.outputs.picture.capture import capture_pixels, film_views
 from scolionode.outputs.source import Source
 
-__all__ = ["Result", "Source", "build_rejection_note", "build_results", "draw_report", "heading_of", "warm_up"]
+__all__ = [
+    "Result",
+    "Source",
+    "build_rejection_note",
+    "build_results",
+    "draw_report",
+    "heading_of",
+    "pdf_bytes",
+    "warm_up",
+]
 
 _HEADING = (
     "SpecificCharacterSet",
@@ -73,6 +84,8 @@ def build_results(
         results.append(Result("capture", build_secondary(origin, report, sources, font)))
     if "gsps" in kinds:
         results += [Result("gsps", state) for state in build_presentations(origin, report, sources)]
+    if "pdf" in kinds:
+        results.append(Result("pdf", build_encapsulated(origin, report, pdf_bytes(report, sources, font=font))))
     return results
 
 
@@ -84,6 +97,11 @@ def build_rejection_note(header: Dataset, superseded: Sequence[Reference], *, st
 def draw_report(report: StudyReport, sources: Sequence[Source], *, font: Path | None = None) -> Image.Image:
     """The secondary capture's picture."""
     return Image.fromarray(capture_pixels(report, film_views(report, sources), font))
+
+
+def pdf_bytes(report: StudyReport, sources: Sequence[Source], *, font: Path | None = None) -> bytes:
+    """The bare PDF. Of films that have no header, it names no patient."""
+    return document_bytes(report, sources, font)
 
 
 def heading_of(sr: Dataset) -> Dataset:

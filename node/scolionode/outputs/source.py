@@ -1,12 +1,16 @@
 """What an output needs of a film beside its report."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydicom import Dataset
 
 from scolio.image.radiograph import Radiograph
 from scolio.measurements.film import FilmReport
+from scolio.study import StudyReport
+from scolionode.dicom.subject import patient_of
+from scolionode.outputs.summary import ranked
 
 
 @dataclass(frozen=True)
@@ -22,3 +26,17 @@ class Source:
             return self.radiograph
         upright = self.radiograph.corrected(film.frame.turns, film.frame.negative)
         return upright if np.allclose(upright.to_stored, film.frame.to_stored, atol=1e-4) else None
+
+
+def leading_header(report: StudyReport, sources: Sequence[Source]) -> Dataset | None:
+    """The main film's header, or else the next that there is. Raises `ValueError` if two name different patients."""
+    ordered = (sources[index].header for index in [*ranked(report), *range(len(sources))])
+    headers = [header for header in ordered if header is not None]
+    if not all(same_patient(headers[0], header) for header in headers):
+        raise ValueError("The films name different patients, so they cannot share a report.")
+    return next(iter(headers), None)
+
+
+def same_patient(first: Dataset, second: Dataset) -> bool:
+    """A corrected birth date leaves the patient the same."""
+    return replace(patient_of(first), birth_date="") == replace(patient_of(second), birth_date="")

@@ -57,28 +57,28 @@ def ranked(report: StudyReport) -> list[int]:
 
 def short_list(film: FilmReport) -> list[Measurement]:
     """The measurements for a short table. With no curve, the largest angle stands in for one."""
-    return [each for each in film.measurements if each.brief or (each.name == "max-cobb" and not film.curves)]
+    listed = [each for each in film.measurements if each.brief or (each.name == "max-cobb" and not film.curves)]
+    # The balance of a trunk that is being bent or pulled means nothing.
+    return [each for each in listed if each.unit == "deg" or film.posture not in ("bending", "traction")]
 
 
 def sections(report: StudyReport, *, brief: bool) -> Iterator[Section]:
-    """The table. A brief one leaves out the films that only the measurements of several films are about."""
+    """The table. Where a bent film has given a flexibility, that stands for the film's own curves."""
     if report.rejected:
         return
-    for index in ranked(report):
+    carried = {each.basis.film for each in report.measurements if each.basis}
+    for index in (index for index in ranked(report) if index not in carried):
         film = report.films[index]
-        if index in (report.main_film, report.lateral_film) or not report.measurements:
-            rows = [_row(each, film) for each in (short_list(film) if brief else film.measurements)]
-        elif not brief:
-            rows = [_row(each, film) for each in short_list(film) if each.unit == "deg"]
-        else:
-            continue
+        whole = not brief and index in (report.main_film, report.lateral_film)
+        rows = [_row(each, film) for each in (film.measurements if whole else short_list(film))]
         wanted = {each.name for each in film_definitions() if each.brief or not brief}
         omitted = [each for each in film.omitted if each.name in wanted and film.posture != "bending"]
         yield Section(film_title(film), tuple(rows), omissions(omitted), index)
     rows = [Row(each.label, each.text) for each in report.measurements]
-    rows += [Row(each.label, each.text, " ".join(each.reasons)) for each in report.findings]
+    rows += [Row(each.label, each.text) for each in report.findings]
+    notes = tuple(" ".join(each.reasons) for each in report.findings if each.reasons)
     # A lone film has no Lenke type, and a short table need not say so.
-    notes = omissions(report.omitted) if len(ranked(report)) > 1 or not brief else ()
+    notes += omissions(report.omitted) if len(ranked(report)) > 1 or not brief else ()
     if rows or notes:
         yield Section("Whole study", tuple(rows), notes)
 

@@ -4,11 +4,12 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from fontTools.ttLib import TTFont
+from fontTools.ttLib import TTFont, TTLibError
 from PIL import features
 
 _FOLDER = Path(__file__).with_name("fonts")
 REGULAR, BOLD = _FOLDER / "Inter-Regular.ttf", _FOLDER / "Inter-SemiBold.ttf"
+_NO_EMBEDDING = 0x0302
 NO_FONT = "[No font for this text: see the structured report]"
 
 
@@ -31,13 +32,23 @@ def needs_shaping(text: str) -> bool:
     return any(unicodedata.bidirectional(c) in ("R", "AL") or unicodedata.category(c).startswith("M") for c in text)
 
 
+def font_problem(font: Path) -> str | None:
+    """Why a file cannot serve as a site's font."""
+    return None if _characters(font) else "it cannot be read as a TrueType or OpenType font"
+
+
 @cache
-def has_truetype_outlines(font: Path) -> bool:
+def is_embeddable(font: Path) -> bool:
+    """Whether it has TrueType outlines, and a licence that lets a document hold some of them."""
     with TTFont(font, fontNumber=0, lazy=True) as face:
-        return "glyf" in face
+        return "glyf" in face and not ("OS/2" in face and face["OS/2"].fsType & _NO_EMBEDDING)
 
 
 @cache
 def _characters(font: Path) -> frozenset[int]:
-    with TTFont(font, fontNumber=0, lazy=True) as face:
-        return frozenset(face.getBestCmap() or ())
+    """None of a file that is no font, which must not cost a study its results."""
+    try:
+        with TTFont(font, fontNumber=0, lazy=True) as face:
+            return frozenset(face.getBestCmap() or ())
+    except (OSError, KeyError, TTLibError):
+        return frozenset()

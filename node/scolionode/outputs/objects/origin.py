@@ -13,10 +13,9 @@ from scolio.image.values import text
 from scolio.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.dicom.private_block import record_of
-from scolionode.dicom.subject import patient_of, subject_of
+from scolionode.dicom.subject import subject_of
 from scolionode.outputs.objects import codes
-from scolionode.outputs.source import Source
-from scolionode.outputs.summary import ranked
+from scolionode.outputs.source import Source, leading_header
 
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 _BLANK = (
@@ -97,20 +96,6 @@ class Origin:
         }
 
 
-def leading_header(report: StudyReport, sources: Sequence[Source]) -> Dataset | None:
-    """The main film's header, or else the next that there is. Raises `ValueError` if two name different patients."""
-    ordered = (sources[index].header for index in [*ranked(report), *range(len(sources))])
-    headers = [header for header in ordered if header is not None]
-    if not all(same_patient(headers[0], header) for header in headers):
-        raise ValueError("The films name different patients, so they cannot share a report.")
-    return next(iter(headers), None)
-
-
-def same_patient(first: Dataset, second: Dataset) -> bool:
-    """A corrected birth date leaves the patient the same."""
-    return replace(patient_of(first), birth_date="") == replace(patient_of(second), birth_date="")
-
-
 def reference_to(instance: Dataset) -> Reference | None:
     """None when it lacks one of its four UIDs."""
     uids = [text(instance, keyword) for keyword in _UIDS]
@@ -122,7 +107,8 @@ def stand_in(instance: Reference) -> Dataset:
     dataset = Dataset()
     dataset.StudyInstanceUID, dataset.SeriesInstanceUID = instance.study_uid, instance.series_uid
     dataset.SOPClassUID, dataset.SOPInstanceUID = instance.sop_class_uid, instance.sop_instance_uid
-    dataset.update(dict.fromkeys(_BLANK))
+    for keyword in _BLANK:
+        setattr(dataset, keyword, None)
     return dataset
 
 

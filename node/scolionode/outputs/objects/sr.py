@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
-from pydicom import Dataset
+from pydicom import Dataset, Sequence
 from pydicom.charset import default_encoding
 
 from scolio.image.values import text
@@ -13,8 +13,9 @@ from scolio.measurements.measurement import PRIVATE_SCHEME
 from scolio.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.dicom.private_block import attach_record, predecessors_of, record_of
-from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, same_patient, stand_in
+from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, stand_in
 from scolionode.outputs.objects.sr_content import report_content
+from scolionode.outputs.source import same_patient
 
 
 def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | None) -> Dataset:
@@ -33,7 +34,7 @@ def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | Non
         is_complete=True,
         is_final=review is not None,
         is_verified=review is not None,
-        verifying_observer_name=review and person_name(report.author.name),
+        verifying_observer_name=person_name(report.author.name) if review else None,
         verifying_organization=_organization(origin),
         previous_versions=_replaced(origin, arguments["sop_instance_uid"], predecessor) or None,
         coding_schemes=[scheme],
@@ -55,8 +56,8 @@ def _spare_searches(items: Iterable[Dataset]) -> None:
     for item in items:
         item.set_original_encoding(False, True, default_encoding)
         for element in item.values():
-            if element.VR == "SQ":
-                _spare_searches(element.value or ())
+            if isinstance(element.value, Sequence):
+                _spare_searches(element.value)
 
 
 def _replaced(origin: Origin, uid: str, last: Dataset | None) -> list[Dataset]:

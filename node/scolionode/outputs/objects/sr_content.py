@@ -11,11 +11,11 @@ from scolionode.dicom import identity
 from scolionode.outputs import summary
 from scolionode.outputs.objects import codes
 from scolionode.outputs.objects.origin import Origin, person_name
-from scolionode.outputs.objects.sr_groups import CONTAINS, MODIFIER, coded, measurement_groups, words
+from scolionode.outputs.objects.sr_groups import CONTAINS, MODIFIER, coded, concept, holding, measurement_groups, words
 from scolionode.outputs.wording import DISCLAIMER
 
 
-def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContainerContentItem, list[sr.ContentItem]]:
+def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContentItem, list[sr.ContentItem]]:
     """The root with the report's words, and the containers of numbers that are to follow them."""
     drawn, further = ([], []) if report.rejected else measurement_groups(origin, report)
     runtimes = dict.fromkeys(f"Runtime {film.runtime}" for film in report.films if film.runtime)
@@ -32,23 +32,23 @@ def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContainerCon
     if further:
         containers.append(_container(codes.FURTHER_MEASUREMENTS, further))
     root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
-    root.ContentSequence = [
-        *sr.LanguageOfContentItemAndDescendants(codes.ENGLISH),
+    children = [
+        *sr.LanguageOfContentItemAndDescendants(concept(codes.ENGLISH)),
         *_observers(origin, report),
         coded(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, MODIFIER),
         _container(codes.QUALITATIVE_EVALUATIONS, evaluations),
     ]
-    return root, containers
+    return holding(root, children), containers
 
 
 def _observers(origin: Origin, report: StudyReport) -> Iterator[sr.ContentItem]:
     if report.review:
         person = sr.PersonObserverIdentifyingAttributes(person_name(report.author.name))
-        yield from sr.ObserverContext(codes.PERSON, person)
+        yield from sr.ObserverContext(concept(codes.PERSON), person)
     device = sr.DeviceObserverIdentifyingAttributes(
         origin.device_uid, origin.station or None, identity.MANUFACTURER, identity.PRODUCT
     )
-    yield from sr.ObserverContext(codes.DEVICE, device)
+    yield from sr.ObserverContext(concept(codes.DEVICE), device)
 
 
 def _evaluations(report: StudyReport) -> Iterator[sr.ContentItem]:
@@ -86,7 +86,5 @@ def _findings(report: StudyReport) -> Iterator[sr.ContentItem]:
         yield words(codes.COMPARISON, " ".join(report.comparison.sentences))
 
 
-def _container(name: Code, children: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
-    container = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=CONTAINS)
-    container.ContentSequence = list(children)
-    return container
+def _container(name: Code, children: Iterable[sr.ContentItem]) -> sr.ContentItem:
+    return holding(sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=CONTAINS), children)

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from highdicom import sr
+from pydicom import Sequence
 from pydicom.sr.coding import Code
 
 from scolio.followup.comparison import CurveChange, Reference
@@ -67,13 +68,17 @@ def coded(name: Code, value: Code, relationship: str = CONTAINS) -> sr.ContentIt
 
 def words(name: Code, text: str) -> sr.ContentItem:
     lines = (" ".join(re.sub(r"[\x00-\x1f\x7f]", " ", line).split()) for line in text.splitlines())
-    return sr.TextContentItem(_concept(name), "\r\n".join(lines), CONTAINS)
+    return sr.TextContentItem(concept(name), "\r\n".join(lines), CONTAINS)
+
+
+def holding(item: sr.ContentItem, children: Iterable[sr.ContentItem]) -> sr.ContentItem:
+    item.ContentSequence = Sequence(children)
+    return item
 
 
 def _group(uid: str, identifier: str, items: Iterable[sr.ContentItem]) -> sr.ContentItem:
-    group = sr.ContainerContentItem(_concept(codes.MEASUREMENT_GROUP), False, "1501", CONTAINS)
-    group.ContentSequence = [*sr.TrackingIdentifier(uid, identifier), *items]
-    return group
+    group = sr.ContainerContentItem(concept(codes.MEASUREMENT_GROUP), False, "1501", CONTAINS)
+    return holding(group, [*sr.TrackingIdentifier(uid, identifier), *items])
 
 
 def _identifier(measurement: Measurement, film: FilmReport) -> str:
@@ -93,7 +98,7 @@ def _described(each: Measurement, film: FilmReport, image: Reference | None, mai
     yield coded(codes.FINDING_SITE, codes.REGIONS[curve.region] if curve else codes.SPINE, MODIFIER)
     number = _number(codes.of(each.code), each.value, codes.unit(each.unit))
     if image and film.frame:
-        number.ContentSequence = _lines(each, film.frame, image)
+        holding(number, _lines(each, film.frame, image))
     yield number
     if each.interval is not None:
         yield _number(codes.UNCERTAINTY, each.interval, codes.unit(each.unit))
@@ -152,9 +157,7 @@ def _qualified(measurement: Measurement, film: FilmReport) -> sr.ContentItem:
         children.append(
             _number(codes.UNCERTAINTY, measurement.interval, codes.unit(measurement.unit), "HAS PROPERTIES")
         )
-    if children:
-        number.ContentSequence = children
-    return number
+    return holding(number, children) if children else number
 
 
 def _qualifiers(measurement: Measurement) -> Iterator[tuple[Code, Code]]:
@@ -190,7 +193,7 @@ def _vertebra(vertebra: Vertebra) -> Items:
 
 
 def _number(name: Code, value: float, unit: Code = codes.DEGREES, relationship: str = CONTAINS) -> sr.ContentItem:
-    return sr.NumContentItem(_concept(name), round(value, 2) + 0.0, _concept(unit), relationship_type=relationship)
+    return sr.NumContentItem(concept(name), round(value, 2) + 0.0, concept(unit), relationship_type=relationship)
 
 
-_concept = cache(sr.CodedConcept.from_code)
+concept = cache(sr.CodedConcept.from_code)

@@ -26,11 +26,10 @@ def film_views(report: StudyReport, sources: Sequence[Source]) -> dict[int, View
     for index in chosen:
         film = report.films[index]
         radiograph = sources[index].upright(film)
-        frame = film.frame or (radiograph and Frame.of(radiograph))
+        frame = film.frame or (Frame.of(radiograph) if radiograph else None)
         if frame and (radiograph or (film.status == "measured" and not report.rejected)):
-            views[index] = plan_view(
-                drawing_of(report, index, frame), radiograph and radiograph.pixels, len(chosen) == 1
-            )
+            pixels = radiograph.pixels if radiograph else None
+            views[index] = plan_view(drawing_of(report, index, frame), pixels, alone=len(chosen) == 1)
     return views
 
 
