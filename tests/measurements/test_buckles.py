@@ -20,8 +20,9 @@ def phantom():
         (250, 540, (4, 200), cv2.FILLED, False),
         (250, 540, (12, 20), 3, False),
         (250, 100, (20, 60), 3, False),
+        (150, 800, (150, 40), 3, False),
     ],
-    ids=["loop", "cut-by-the-edge", "plate", "rod", "letter", "at-the-neck"],
+    ids=["loop", "cut-by-the-edge", "plate", "rod", "letter", "at-the-neck", "a-labels-frame"],
 )
 def test_only_a_wire_loop_on_the_trunk_suggests_a_brace(phantom, left, top, size, thickness, found):
     pixels = cv2.rectangle(phantom.pixels.copy(), (left, top, *size), 250, thickness)

@@ -27,7 +27,8 @@ def brace_doubts(pixels: Floats, spine: Spine) -> tuple[Doubt, ...]:
     for contrast in _CONTRASTS:
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(((thin > contrast) & (below > 0.7)).astype(np.uint8))
         for label, (x, y, width, height, _) in enumerate(boxes):
-            if _LENGTHS[0] < height < _LENGTHS[1] and _is_loop(labels[y : y + height, x : x + width] == label):
+            tall = max(width, _LENGTHS[0]) < height < _LENGTHS[1]
+            if tall and _is_loop(labels[y : y + height, x : x + width] == label):
                 return (Doubt(BRACE_SUSPECTED, "A strap buckle is seen, so the patient may be in a brace."),)
     return ()
 
