@@ -60,7 +60,7 @@ def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
     splits = load_splits(data)
     if not splits.val:
         raise TrainingError("the comparison needs validation films")
-    pool = Pool(load_preset(_BASE).networks["spine"], splits.train, ())
+    pool = Pool(load_preset(_BASE).networks["spine"], splits.train, (), splits.levels)
     runs: dict[str, list[Figures]] = defaultdict(list)
     rules: dict[str, list[Figures]] = defaultdict(list)
     for name, seed in _RUNS:

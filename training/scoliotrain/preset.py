@@ -52,7 +52,7 @@ class Attention(_Section):
 
 
 class Losses(_Section):
-    """Weights. `link`, `level` and `film` above 0 add those outputs to a `midpoints` head."""
+    """Weights. `link`, `level`, `film` and `view` above 0 add those outputs to a `midpoints` head."""
 
     heatmap: float = 1.0
     vector: float = 0.05
@@ -61,6 +61,9 @@ class Losses(_Section):
     link: float = 0.0
     level: float = 0.0
     film: float = 0.0
+    """Teaches a model for whole frontal films to refuse other pictures."""
+    view: float = 0.0
+    """Makes a model for any film: frontal or lateral, whole or partial, from C7 to S1."""
     tau: float = 50.0
     sigma: float = 5 / 3
     """Of a landmark's Gaussian, in cells."""
@@ -103,7 +106,11 @@ class Augmentation(_Section):
     phantoms: float = 0.0
     """The share of samples that are drawn phantoms."""
     negatives: float = 0.0
-    """The share of samples that show no whole upright spine."""
+    """The share of samples that show no upright, bone-bright spine."""
+    partial: float = 0.0
+    """The share of samples that are cut above or below, for a model of any film."""
+    grids: float = 0.0
+    """The share of samples that get a drawn grid and a seam."""
     balance: float = 0.0
     """0 draws every film equally often, 1 every data folder."""
 
@@ -128,6 +135,8 @@ class Network(_Section):
             raise ValueError("both sides of `size` must be multiples of 32")
         if self.head != "midpoints" and (self.losses.link or self.losses.level or self.losses.film):
             raise ValueError("only a `midpoints` head has the losses `link`, `level` and `film`")
+        if self.losses.view and (self.losses.film or not (self.losses.link and self.losses.level)):
+            raise ValueError("the loss `view` needs `link` and `level`, and takes the place of `film`")
         if self.head == "endplates":
             return self
         first, stem = len(backbone.widths) - len(backbone.stages) + 1, 3 if backbone.stem == "resnet18" else 1
@@ -155,6 +164,10 @@ class Preset(_Section):
             if network.head not in _HEADS[role]:
                 raise ValueError(f"the head of the {role} network must be {' or '.join(_HEADS[role])}")
         return self
+
+    @property
+    def any_film(self) -> bool:
+        return self.networks["spine"].losses.view > 0
 
     def save(self, model: Path) -> None:
         (model / _OWN).write_text(yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False))

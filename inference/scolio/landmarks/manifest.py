@@ -16,7 +16,9 @@ Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends
 """What a network's outputs mean; docs/architecture.md lists them."""
 
 FILM_KINDS = ("spine", "partial", "turned", "inverted", "other")
-"""The classes of the `film` output."""
+"""The classes of the `film` output, which a model for whole frontal films alone may have."""
+VIEWS = ("frontal", "lateral", "other")
+"""The classes of the `view` output, which a model for any film has."""
 
 
 class Graph(BaseModel):
@@ -58,7 +60,7 @@ class Thresholds(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     version: str
     levels: tuple[str, ...]
     graphs: dict[Role, Graph]
@@ -77,7 +79,7 @@ class Manifest(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
-            raise ModelError(f"{path}: {key}: {first['msg']}; this release reads model format 1") from None
+            raise ModelError(f"{path}: {key}: {first['msg']}; this release reads model formats 1 and 2") from None
 
     def save(self, folder: Path) -> None:
         (folder / "manifest.json").write_text(self.model_dump_json(indent=1) + "\n")

@@ -7,6 +7,8 @@ import numpy as np
 from scolio.arrays import Floats
 
 C7_TO_L5 = ("C7", *(f"T{n}" for n in range(1, 13)), *(f"L{n}" for n in range(1, 6)))
+C7_TO_S1 = (*C7_TO_L5, "S1")
+"""The levels of a model for any film. Its networks treat S1 as a vertebra, of which only the upper endplate is real."""
 
 
 def midpoints(corners: Floats) -> Floats:

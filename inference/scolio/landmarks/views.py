@@ -19,6 +19,8 @@ STRIDE = 4
 """Input pixels per cell of the output maps."""
 UNIT = 16
 """Input pixels per unit of the lengths that the networks regress."""
+FULL_VIEW = 14
+"""The fewest vertebrae that fill a view of the spine. Fewer are shown no larger than these."""
 
 
 def view(centre: Floats, scale: float, size: Size, degrees: float = 0.0, stretch: float = 1.0) -> Floats:

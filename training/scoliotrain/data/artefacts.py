@@ -76,6 +76,25 @@ def draw_shadow(rng: np.random.Generator, image: Image, unit: float) -> Floats:
     return (image + cover * (float(image.mean()) * rng.uniform(0.3, 1.7) - image)).astype(np.float32)
 
 
+def draw_grid_and_seam(rng: np.random.Generator, image: Image, length: float) -> Floats:
+    """A measuring grid, and the seam of two stitched plates; `length` is the spine's in pixels.
+
+    All the public lateral films have both, so other films must too, or they would name the view.
+    """
+    rows, columns = image.shape
+    grid, pitch, seam = np.zeros(image.shape, np.uint8), length * rng.uniform(0.06, 0.18), rows * rng.uniform(0.3, 0.7)
+    for x in np.arange(rng.random() * pitch, columns, pitch):
+        _stroke(grid, np.array([[x, 0], [x, rows]]), 1)
+    for y in np.arange(rng.random() * pitch, rows, pitch):
+        _stroke(grid, np.array([[0, y], [columns, y]]), 1)
+    image = image + grid * np.float32(rng.uniform(0.005, 0.07) / 255)
+    image[int(seam) :] *= rng.uniform(0.7, 1.25)
+    image[int(seam)] += rng.uniform(0, 0.3)
+    if rng.random() < 0.4:
+        image[: int(seam), : rng.integers(1, 7)] = 1
+    return image.astype(np.float32, copy=False)
+
+
 def crop_around(rng: np.random.Generator, mask: Floats, corners: Floats) -> Floats:
     """The mask cut at random on each side, outside the spine."""
     length = float(np.ptp(corners[..., 1]))

@@ -44,7 +44,10 @@ def check_splits(films: Sequence[Film]) -> None:
 
 
 def with_same_levels(films: Sequence[Film]) -> list[Film]:
-    """The films cut to the levels that all of them have."""
+    """For a model of whole frontal films: those films, cut to the levels that all of them have."""
+    if others := [film for film in films if not film.whole_frontal]:
+        warn(f"{len(others)} films are left out: this preset needs frontal films of T1 to L5; see {others[0].path}")
+        films = [film for film in films if film.whole_frontal]
     counts = Counter(len(film.levels) for film in films)
     if len(counts) < 2:
         return list(films)
@@ -60,7 +63,7 @@ def with_same_levels(films: Sequence[Film]) -> list[Film]:
 
 def _unusable(film: Film, radiograph: Radiograph) -> str | None:
     spine, size = film.spine(radiograph), radiograph.pixels.shape[::-1]
-    if radiograph.lateral:
+    if radiograph.lateral and film.view == "frontal":
         return "its header says that it is not a frontal view"
     if film.canvas not in (None, (1, 1)) and not 0.98 < np.divide(*np.divide(film.canvas or 1, size)) < 1.02:
         return "the labels were drawn on a picture of other proportions"

@@ -6,10 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from scolio.arrays import Floats
-from scolio.image.radiograph import Radiograph
+from scolio.image.radiograph import Radiograph, Side, View
 from scolio.landmarks.spine import C7_TO_L5, Spine
 
-LEVEL_COUNTS = (17, 18)
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 """The names that label files give to each split."""
 
@@ -24,15 +23,28 @@ class Film:
     split: str
     """`train`, `val` or `test`."""
     corners: Floats
-    """(levels, 4, 2) in stored pixels or on the `canvas`, ordered as in `Spine`; the last vertebra is L5."""
+    """(levels, 4, 2) in stored pixels or on the `canvas`, ordered as in `Spine`."""
     ends: tuple[int, ...] | None = None
     """Indices of the end vertebrae, where the labels name them."""
     canvas: tuple[float, float] | None = None
     """Width and height of the upright picture that the corners were drawn on, with (0, 0) at its outer corner."""
+    last: str | None = "L5"
+    """The lowest vertebra. None when the labels name none: `levels` then only numbers them."""
+    counted: bool = True
+    """The labels say nothing of levels, so they are counted up from L5."""
+    view: View = "frontal"
+    s1: Floats | None = None
+    """(2, 2) the left and right end of S1's upper endplate in stored pixels."""
+    side: Side | None = None
+    """The side of the upright image that has the heart, or on a lateral film the patient's front."""
 
     @property
     def levels(self) -> tuple[str, ...]:
-        return C7_TO_L5[-len(self.corners) :]
+        return C7_TO_L5[: C7_TO_L5.index(self.last or "L5") + 1][-len(self.corners) :]
+
+    @property
+    def whole_frontal(self) -> bool:
+        return self.view == "frontal" and self.last == "L5" and len(self.corners) >= 17
 
     def spine(self, radiograph: Radiograph) -> Spine:
         """The labels in the upright frame of this film's radiograph."""

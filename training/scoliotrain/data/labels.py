@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from scoliotrain.data.film import LEVEL_COUNTS, Film
+from scolio.landmarks.spine import C7_TO_L5
+from scoliotrain.data.film import Film
 from scoliotrain.data.formats import aasce, coco, project
 from scoliotrain.errors import TrainingError, warn
+
+_FEWEST = 8
 
 
 def load_films(folder: Path) -> list[Film]:
@@ -20,11 +23,11 @@ def load_films(folder: Path) -> list[Film]:
             "or the annotations folder of an unpacked COCO Keypoints export"
         )
     films = []
-    for film in listed:
+    for film in _unnamed_if_cut(listed):
         if not film.path.is_file():
             warn(f"{film.path}: left out: there is no such file")
-        elif len(film.corners) not in LEVEL_COUNTS:
-            warn(f"{film.path}: left out: it has {len(film.corners)} vertebrae, not 17 (T1 to L5) or 18 (from C7)")
+        elif not _FEWEST <= len(film.corners) <= len(C7_TO_L5):
+            warn(f"{film.path}: left out: it has {len(film.corners)} vertebrae, not {_FEWEST} to 18 (C7 to L5)")
         elif not np.isfinite(film.corners).all():
             warn(f"{film.path}: left out: a corner is not a number")
         else:
@@ -32,6 +35,16 @@ def load_films(folder: Path) -> list[Film]:
     if any(film.split == "val" for film in films):
         return films
     return [replace(film, split="val") if film.split == "test" else film for film in films]
+
+
+def _unnamed_if_cut(films: list[Film]) -> list[Film]:
+    """Without names, 17 or 18 vertebrae count up from L5, and fewer cannot be named.
+
+    Where many films of a folder have fewer, it was labelled by what each film shows, and 17 may be any 17.
+    """
+    short = [film for film in films if film.counted and len(film.corners) < 17]
+    cut = len(short) > max(2, len(films) / 5)
+    return [replace(film, last=None) if film.counted and (cut or film in short) else film for film in films]
 
 
 def load_folders(folders: Sequence[Path]) -> list[Film]:

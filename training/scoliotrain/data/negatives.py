@@ -1,19 +1,9 @@
-"""Pictures that show no whole, upright, bone-bright spine, made from those that do."""
+"""Pictures that show no spine, made from those that do."""
 
 import numpy as np
 
 from scolio.arrays import Floats, Image
 from scoliotrain.data.exposure import smooth_field
-
-
-def part_of_spine(rng: np.random.Generator, pixels: Image, corners: Floats) -> tuple[Image, Floats]:
-    """A film cut so that three or more vertebrae are missing, and the corners in its frame."""
-    count = len(corners)
-    kept = int(rng.integers(5, count - 2))
-    first = int(rng.choice([0, count - kept, int(rng.integers(0, count - kept + 1))]))
-    top = 0 if first == 0 else max(0, int(corners[first, :2, 1].mean()))
-    bottom = len(pixels) if first + kept == count else int(corners[first + kept - 1, 2:, 1].mean())
-    return pixels[top : max(bottom, top + 8)], corners - (0, top)
 
 
 def other_body_part(rng: np.random.Generator, pixels: Image, corners: Floats) -> Image:

@@ -7,16 +7,21 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from scolio.arrays import Floats, Image
-from scolio.landmarks.manifest import FILM_KINDS
+from scolio.landmarks.manifest import FILM_KINDS, VIEWS
 from scolio.landmarks.spine import half_plates
-from scolio.landmarks.views import mirror, move_corners, normalise, sample, spine_view, vertebra_frames, view
+from scolio.landmarks.views import FULL_VIEW, mirror, move_corners, normalise, sample, spine_view, vertebra_frames, view
 from scoliotrain.data import artefacts, negatives
 from scoliotrain.data.bending import random_bend
 from scoliotrain.data.exposure import vary_exposure
-from scoliotrain.data.pool import Picture, Pool
+from scoliotrain.data.pictures import Picture
+from scoliotrain.data.pool import Pool
 from scoliotrain.preset import Network
 
 Sample = dict[str, NDArray[Any]]
+
+_FAULTS = {"other": 0.5, "sideways": 0.12, "upside-down": 0.21, "negative": 0.17}
+"""The shares among the samples that show no upright, bone-bright spine."""
+_KINDS = {"other": "other", "sideways": "turned", "upside-down": "turned", "negative": "inverted"}
 
 
 class Samples(Dataset[Sample]):
@@ -30,81 +35,119 @@ class Samples(Dataset[Sample]):
         return self._vertebra(rng, picture) if self.config.head == "endplates" else self._spine(rng, picture)
 
     def _spine(self, rng: np.random.Generator, picture: Picture) -> Sample:
-        kind = "spine"
+        fault = ""
         if rng.random() < self.augment.negatives:
-            kind = str(rng.choice(FILM_KINDS[1:], p=[0.4, 0.2, 0.12, 0.28]))
-        if kind in ("spine", "inverted") or (kind == "turned" and rng.random() < 0.7):
-            image, mask, corners = self._whole(rng, picture)
-            if kind == "turned":
-                image, mask = image[::-1].copy(), mask[::-1].copy()
+            fault = str(rng.choice(list(_FAULTS), p=list(_FAULTS.values())))
+        mirrored, other = rng.random() < 0.5, fault in ("other", "sideways")
+        shown = np.flatnonzero(picture.known)
+        if partial := not other and rng.random() < self._partial_share:
+            shown = self._part(rng, shown)
+        if other:
+            image, mask, corners = self._negative(rng, picture, fault, mirrored)
         else:
-            image, mask, corners = self._negative(rng, picture, kind)
-        if kind == "inverted":
-            image = 1 - image
+            image, mask, corners = self._framed(rng, picture, shown, mirrored)
+        upside_down, negative = (
+            fault == name or (bool(fault) and rng.random() < 0.15) for name in ("upside-down", "negative")
+        )
         x, y = np.round(corners.mean(axis=1)).astype(int).T
-        seen = np.pad(mask, 1)[np.clip(y + 1, 0, self.size[0] + 1), np.clip(x + 1, 0, self.size[1] + 1)] > 0
+        on_film = np.pad(mask, 1)[np.clip(y + 1, 0, self.size[0] + 1), np.clip(x + 1, 0, self.size[1] + 1)] > 0
         if self.augment.artefacts:
-            if rng.random() < 0.2:
-                image, mask = artefacts.fill_border(rng, image, mask)
-            if kind in ("spine", "partial") and rng.random() < 0.12:
-                first = rng.integers(len(corners) - 5)
-                image = artefacts.draw_implants(rng, image, corners[first : first + rng.integers(5, 14)])
-            image = self._cluttered(rng, image, corners, 0.25)
+            image, mask = self._spoilt(rng, image, mask, corners[shown], implants=not other)
+        if upside_down:
+            image, mask = image[::-1].copy(), mask[::-1].copy()
+        on_film &= not fault
+        beside_label = np.convolve(picture.known, [1, 1, 1], "same") > 0
+        kind = _KINDS.get(fault) or ("other" if picture.view != "frontal" else "partial" if partial else "spine")
+        side = 0.5 if picture.side is None else abs(mirrored - picture.side)
         return {
-            "image": self._input(rng, image, mask),
+            "image": self._input(rng, 1 - image if negative else image, mask),
             "corners": corners.astype(np.float32),
-            "seen": (seen & (kind in ("spine", "partial"))).astype(np.float32),
+            "known": picture.known.astype(np.float32),
+            "seen": (on_film & picture.known).astype(np.float32),
+            "named": (on_film & beside_label & picture.named).astype(np.float32),
             "film": np.array(FILM_KINDS.index(kind)),
+            "view": np.array(VIEWS.index("other" if other else picture.view)),
+            "lie": np.array([upside_down, negative], np.float32),
+            "side": np.array([side, picture.side is not None and not fault and len(shown) >= 12], np.float32),
             "ends": np.isin(np.arange(len(corners)), picture.spine.ends or ()).astype(np.float32),
             "jitter": rng.normal(0, (0.13, 0.07), (len(corners), 2, 2)).astype(np.float32),
         }
 
-    def _whole(self, rng: np.random.Generator, picture: Picture) -> tuple[Image, Floats, Floats]:
-        low, high = self.augment.fill
+    @property
+    def _partial_share(self) -> float:
+        """A `film` output has parts of a spine among the pictures that it learns to refuse."""
+        return 0.4 * self.augment.negatives if self.config.losses.film else self.augment.partial
+
+    def _part(self, rng: np.random.Generator, known: NDArray[np.intp]) -> NDArray[np.intp]:
+        """A run of the labelled vertebrae, as a collimated film shows."""
+        most = len(known) - (3 if self.config.losses.film else 1)
+        count = min(most, int(rng.integers(5, 12) if rng.random() < 0.25 else rng.integers(11, 18)))
+        first = int(rng.choice([0, len(known) - count, int(rng.integers(len(known) - count + 1))]))
+        return known[first : first + count]
+
+    def _framed(
+        self, rng: np.random.Generator, picture: Picture, shown: NDArray[np.intp], mirrored: bool
+    ) -> tuple[Image, Floats, Floats]:
+        """A view of the vertebrae `shown`, with the film cut off where they leave out labelled ones."""
+        (low, high), wanted, pixels = self.augment.fill, picture.spine.corners[shown], picture.pixels
+        known, heights = np.flatnonzero(picture.known), wanted[..., 1].mean(axis=1)
+        top, bottom = heights[[0, -1]] + (heights[[0, -1]] - heights[[1, -2]]) * rng.uniform(0.2, 1, 2)
+        top = max(0, int(top)) if shown[0] > known[0] else 0
+        pixels = pixels[top : max(int(bottom), top + 8) if shown[-1] < known[-1] else None]
         # The first pass sees the whole film, and the second, which gives the result, the spine close up.
-        whole_film = np.ptp(picture.spine.corners[..., 1]) / len(picture.pixels)
-        if rng.random() < (0.35 if whole_film < 0.7 else 0.1):
+        if rng.random() < (0.35 if np.ptp(heights) < 0.7 * len(pixels) else 0.1):
             fill = rng.uniform(low, max(low, 0.7))
         else:
             fill = rng.uniform(max(low, 0.7), high)
-        matrix = spine_view(picture.spine.corners, self.size, fill, *self._pose(rng))
-        points = move_corners(matrix, picture.spine.corners).reshape(-1, 2)
+        wanted = wanted - (0, top)
+        matrix = spine_view(wanted, self.size, fill * min(1, len(shown) / FULL_VIEW), *self._pose(rng))
+        points = move_corners(matrix, wanted).reshape(-1, 2)
         slack = np.maximum(points.min(axis=0), 2) * (0.7, 0.9) if self.augment.shift is None else self.augment.shift
         matrix[:2, 2] += rng.uniform(-1, 1, 2) * slack
-        image, mask, corners = self._sample(rng, picture.pixels, matrix, picture.spine.corners)
+        image, mask, corners = self._sample(pixels, matrix, picture.spine.corners - (0, top), mirrored)
         if self.augment.artefacts and rng.random() < 0.3:
-            mask = artefacts.crop_around(rng, mask, corners)
+            mask = artefacts.crop_around(rng, mask, corners[shown])
         if rng.random() < self.augment.bend:
-            bend = random_bend(rng, corners, self.size[0])
+            bend = random_bend(rng, corners[shown], self.size[0])
             both = bend.image(np.dstack([image, mask]))
             image, mask, corners = both[..., 0].copy(), (both[..., 1] > 0.99).astype(np.float32), bend.points(corners)
         return image, mask, corners
 
-    def _negative(self, rng: np.random.Generator, picture: Picture, kind: str) -> tuple[Image, Floats, Floats]:
+    def _negative(
+        self, rng: np.random.Generator, picture: Picture, fault: str, mirrored: bool
+    ) -> tuple[Image, Floats, Floats]:
         pixels, corners = picture.pixels, picture.spine.corners
-        if kind == "partial":
-            pixels, corners = negatives.part_of_spine(rng, pixels, corners)
-        elif kind == "turned":
-            pixels = np.ascontiguousarray(np.rot90(pixels, rng.choice([1, 3])))
-        elif self.pool.negatives and rng.random() < 0.6:
-            pixels = self.pool.negatives[rng.integers(len(self.pool.negatives))]
+        if fault == "sideways":
+            pixels = np.rot90(pixels, rng.choice([1, 3]))
+        elif self.pool.negatives and rng.random() < 0.7:
+            pixels = np.rot90(self.pool.negatives[rng.integers(len(self.pool.negatives))], int(rng.random() < 0.1))
         elif rng.random() < 0.7:
-            pixels = negatives.other_body_part(rng, pixels, corners)
+            pixels = negatives.other_body_part(rng, pixels, corners[picture.known])
         else:
             pixels = negatives.noise(rng, self.size)
-        centre = np.array(pixels.shape[::-1]) * rng.normal(0.5, (0.08, 0.03))
-        if kind == "partial":
-            centre[0] = corners[..., 0].mean()
-        scale = rng.uniform(0.55, 1.1) * self.size[0] / len(pixels)
-        return self._sample(rng, pixels, view(centre, scale, self.size, *self._pose(rng)), corners)
+        centre = np.array(pixels.shape[::-1]) * rng.normal(0.5, (rng.choice([0.04, 0.2]), 0.03))
+        matrix = view(centre, rng.uniform(0.55, 1.25) * self.size[0] / len(pixels), self.size, *self._pose(rng))
+        return self._sample(np.ascontiguousarray(pixels), matrix, corners, mirrored)
+
+    def _spoilt(
+        self, rng: np.random.Generator, image: Image, mask: Floats, corners: Floats, implants: bool
+    ) -> tuple[Image, Floats]:
+        if rng.random() < self.augment.grids:
+            image = artefacts.draw_grid_and_seam(rng, image, float(np.ptp(corners[..., 1]).clip(100, 1000)))
+        if rng.random() < 0.2:
+            image, mask = artefacts.fill_border(rng, image, mask)
+        if implants and rng.random() < 0.12:
+            first = rng.integers(max(1, len(corners) - 5))
+            image = artefacts.draw_implants(rng, image, corners[first : first + rng.integers(5, 14)])
+        return self._cluttered(rng, image, corners, 0.25), mask
 
     def _vertebra(self, rng: np.random.Generator, picture: Picture) -> Sample:
-        index = int(rng.integers(len(picture.spine.levels)))
+        index = int(rng.choice(np.flatnonzero(picture.known)))
         centre, scale, degrees = (v[index] for v in vertebra_frames(picture.spine.corners, self.size))
         turn, stretch = self._pose(rng)
         matrix = view(centre, scale * np.exp(rng.normal(0, 0.1)), self.size, degrees + turn, stretch)
         matrix[:2, 2] += np.clip(rng.normal(0, (0.035, 0.028)), -0.08, 0.08) * self.size[1]
-        image, mask, corners = self._sample(rng, picture.pixels, matrix, picture.spine.corners)
+        image, mask, corners = self._sample(picture.pixels, matrix, picture.spine.corners, rng.random() < 0.5)
         metal = self.augment.artefacts and rng.random() < 0.1
         if metal:
             image = artefacts.draw_implants(rng, image, corners[max(0, index - 2) : index + 3])
@@ -119,10 +162,8 @@ class Samples(Dataset[Sample]):
     def _pose(self, rng: np.random.Generator) -> tuple[float, float]:
         return self.augment.turn * rng.uniform(-1, 1), float(np.exp(self.augment.stretch * rng.uniform(-1, 1)))
 
-    def _sample(
-        self, rng: np.random.Generator, pixels: Image, matrix: Floats, corners: Floats
-    ) -> tuple[Image, Floats, Floats]:
-        if rng.random() < 0.5:
+    def _sample(self, pixels: Image, matrix: Floats, corners: Floats, mirrored: bool) -> tuple[Image, Floats, Floats]:
+        if mirrored:
             matrix = mirror(self.size) @ matrix
         return *sample(pixels, matrix, self.size), move_corners(matrix, corners)
 

@@ -6,38 +6,43 @@ from pathlib import Path
 
 from scolio.errors import UnreadableError
 from scolio.image.reading import read
+from scolio.landmarks.spine import C7_TO_S1
 from scoliotrain.data.check import check_splits, checked, with_same_levels
 from scoliotrain.data.film import Film
 from scoliotrain.data.labels import load_folders
+from scoliotrain.data.model_labels import with_model_labels
 from scoliotrain.errors import TrainingError, warn
 
 
 @dataclass(frozen=True)
 class Splits:
     train: list[Film]
-    """At least one, and all with the same levels."""
+    """At least one."""
     val: list[Film]
+    levels: tuple[str, ...]
+    """Of the model."""
 
     @property
     def summary(self) -> str:
         cases = [len({(film.folder, film.case) for film in films}) for films in (self.train, self.val)]
         return (
             f"Training films: {len(self.train)} (cases: {cases[0]}). Validation films: {len(self.val)} "
-            f"(cases: {cases[1]}). Levels: {self.train[0].levels[0]} to L5."
+            f"(cases: {cases[1]}). Levels: {self.levels[0]} to {self.levels[-1]}."
         )
 
 
-def load_splits(folders: Sequence[Path]) -> Splits:
+def load_splits(folders: Sequence[Path], *, any_film: bool = False) -> Splits:
     """Warns of every fault that it finds. Raises `TrainingError` if nothing is left to train on."""
     films = [film for film, _ in checked([f for f in load_folders(folders) if f.split != "test"], "Checking labels")]
     check_splits(films)
     train, val = ([film for film in films if film.split == split] for split in ("train", "val"))
+    train = list(map(with_model_labels, train)) if any_film else with_same_levels(train)
     if not train:
         shared = ", and all of them are one case: do they share a Patient ID?" * (len({f.case for f in val}) == 1)
         raise TrainingError(f"no usable film is in the training split; {len(val)} are for validation{shared}")
     if not val:
         warn("no film is in the validation split, so the model will not be scored")
-    return Splits(with_same_levels(train), val)
+    return Splits(train, val, C7_TO_S1 if any_film else train[0].levels)
 
 
 def load_negatives(folders: Sequence[Path]) -> list[Path]:

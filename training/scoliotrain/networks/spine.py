@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from scolio.landmarks.manifest import FILM_KINDS
+from scolio.landmarks.manifest import FILM_KINDS, VIEWS
 from scolio.landmarks.views import STRIDE
 from scoliotrain.networks.attention import Transformer
 from scoliotrain.networks.backbones import BACKBONES
@@ -34,7 +34,7 @@ class SpineNetwork(nn.Module):
             merged[self.attended] = attention.width
         self.reduce = nn.ModuleList(convolution(b, a, 1) for a, b in zip(widths, merged[1:], strict=False))
         self.smooth = nn.ModuleList(convolution(a, a) for a, _ in pairwise(widths))
-        self.direct = self.maps = self.level = self.film = None
+        self.direct = self.maps = self.level = self.film = self.view = None
         if config.head == "direct":
             self.pool = nn.Sequential(convolution(merged[0], 32, stride=2), nn.AvgPool2d(2), convolution(32, 8, 1))
             self.direct = nn.Linear(8 * (config.size[0] // 16) * (config.size[1] // 16), levels * 8)
@@ -48,6 +48,8 @@ class SpineNetwork(nn.Module):
             self.level = nn.Conv2d(merged[1], levels + 2, 1)
         if config.losses.film:
             self.film = nn.Sequential(nn.Linear(2 * merged[2], 64), nn.ReLU(), nn.Linear(64, len(FILM_KINDS)))
+        if config.losses.view:
+            self.view = nn.Sequential(nn.Linear(2 * merged[2], 96), nn.ReLU(), nn.Linear(96, len(VIEWS) + 3))
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         features = self.backbone(image)
@@ -69,6 +71,9 @@ class SpineNetwork(nn.Module):
         outputs = dict(zip(self.channels, maps, strict=True))
         if self.level is not None:
             outputs["level"] = self.level(features[1])
+        pooled = torch.cat([features[2].mean(dim=(2, 3)), features[2].amax(dim=(2, 3))], dim=1)
         if self.film is not None:
-            outputs["film"] = self.film(torch.cat([features[2].mean(dim=(2, 3)), features[2].amax(dim=(2, 3))], dim=1))
+            outputs["film"] = self.film(pooled)
+        if self.view is not None:
+            outputs["view"], outputs["lie"], outputs["side"] = self.view(pooled).split([len(VIEWS), 2, 1], dim=1)
         return outputs

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from scolio.landmarks.manifest import VIEWS
+from scolio.landmarks.spine import C7_TO_L5
 from scolio.landmarks.views import STRIDE, UNIT
 from scoliotrain.preset import Network
 
@@ -13,6 +15,8 @@ CONSTRAINT_DEGREES = (2.09, 1.50, 1.60, 2.18, 2.33, 2.17, 2.08, 2.00, 2.01, 1.97
 """How far the tilt of T1 to L4 may depart from the spine's direction before the constraint applies."""
 _LEVEL_SLIP = 0.06
 """The share of a level's target given to each neighbour, since labels are sometimes one level off."""
+_DOUBT = 0.004
+"""Smooths the labels of a whole film, so that the logits stay finite."""
 _NEGLIGIBLE = 30.0
 """Exponents are capped here, because a CPU is very slow on the denormal numbers beyond."""
 
@@ -100,7 +104,7 @@ def _midpoint_losses(config: Network, outputs: Tensors, middles: Tensor, halves:
     target = heatmaps(middles.transpose(1, 2), seen[:, None], heat.shape[2:], weights.sigma)
     error = heatmap_error(heat, target, weights.tau) * seen.amax(dim=1)[:, None, None, None]
     if weights.level:
-        error = error * ~_beyond(middles, halves, heat.shape[2:])
+        error = error * ~_beyond(middles, halves, batch["known"], heat.shape[2:])
     terms = {"heatmap": weights.heatmap * error.mean()}
 
     # A peak is found a little off the label, so the maps must hold around it too.
@@ -112,32 +116,54 @@ def _midpoint_losses(config: Network, outputs: Tensors, middles: Tensor, halves:
     terms["width"] = weights.width * _mean((widths - (lengths / UNIT).log()).abs(), seen)
     if weights.constraint:
         angles = torch.atan2(vectors[..., 1], vectors[..., 0].clamp(min=0.1))
-        terms["constraint"] = weights.constraint * _mean(constraint_error(angles, middles), seen[:, 1:-1])
+        # The thresholds are those of a frontal film, and S1 has none.
+        inner = (seen * (batch["view"] == 0)[:, None])[:, 1 : min(seen.shape[1], len(C7_TO_L5)) - 1]
+        error = constraint_error(angles[:, : len(C7_TO_L5)], middles[:, : len(C7_TO_L5)])
+        terms["constraint"] = weights.constraint * _mean(error, inner)
     if weights.link:
         links = _read(outputs["link"], near, size)
         across = (middles.flip(2) - near) / UNIT
         onward = (middles[:, 1:, 0] - near[:, :-1, 0]) / UNIT
         terms["link"] = weights.link * (
-            _mean((_own(links, 2) - across).abs(), seen) + _mean((links[:, :-1, 0, 2:4] - onward).abs(), seen[:, 1:])
+            _mean((_own(links, 2) - across).abs(), seen)
+            + _mean((links[:, :-1, 0, 2:4] - onward).abs(), seen[:, :-1] * batch["known"][:, 1:])
         )
     if weights.level:
-        terms["level"] = weights.level * _level_loss(outputs["level"], near.mean(dim=2), seen, size)
+        terms["level"] = weights.level * _level_loss(outputs["level"], near.mean(dim=2), batch["named"], size)
     if weights.film:
         terms["film"] = weights.film * functional.cross_entropy(outputs["film"], batch["film"])
+    if weights.view:
+        terms |= {name: weights.view * term for name, term in _view_losses(outputs, batch).items()}
     return terms
 
 
-def _beyond(middles: Tensor, halves: Tensor, shape: torch.Size) -> Tensor:
+def _view_losses(outputs: Tensors, batch: Tensors) -> Tensors:
+    def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logits, target.lerp(1 - target, _DOUBT), reduction="none")
+
+    side, counted = batch["side"].unbind(dim=1)
+    is_spine = batch["view"] != VIEWS.index("other")
+    return {
+        "view": functional.cross_entropy(outputs["view"], batch["view"], label_smoothing=_DOUBT),
+        "lie": (cross_entropy(outputs["lie"], batch["lie"]).sum(dim=1) * is_spine).mean(),
+        "side": (cross_entropy(outputs["side"][:, 0], side) * counted).mean(),
+    }
+
+
+def _beyond(middles: Tensor, halves: Tensor, known: Tensor, shape: torch.Size) -> Tensor:
     """The (batch, 2, *shape) cells past the first and last label. Real vertebrae lie there: they are no background."""
     y, x = (torch.arange(count, device=middles.device) * STRIDE + (STRIDE - 1) / 2 for count in shape)
     beyond = []
-    for end, inner in ((0, 1), (-1, -2)):
-        step = (middles[:, end] - middles[:, inner]).mean(dim=1)[:, None, :, None, None]
-        dx, dy = x - middles[:, end, :, 0, None, None], y[:, None] - middles[:, end, :, 1, None, None]
+    each, first = torch.arange(len(known), device=known.device), known.argmax(dim=1)
+    last = first + known.sum(dim=1).long() - 1
+    for end, inner in ((first, first + 1), (last, last - 1)):
+        outer = middles[each, end]
+        step = (outer - middles[each, inner]).mean(dim=1)[:, None, :, None, None]
+        dx, dy = x - outer[:, :, 0, None, None], y[:, None] - outer[:, :, 1, None, None]
         pitch = step.norm(dim=2).clamp(min=1e-3)
         along = (dx * step[:, :, 0] + dy * step[:, :, 1]) / pitch**2
         aside = (dx * step[:, :, 1] - dy * step[:, :, 0]).abs() / pitch
-        beyond.append((along > 0.5) & (aside < halves[:, end].norm(dim=-1)[..., None, None] * (1 + 0.4 * along)))
+        beyond.append((along > 0.5) & (aside < halves[each, end].norm(dim=-1)[..., None, None] * (1 + 0.4 * along)))
     return beyond[0] | beyond[1]
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import nn
 
 from scolio.landmarks.manifest import Graph, Manifest, Role
+from scolio.landmarks.spine import C7_TO_S1
 from scoliotrain.data.ends import derive_ends
 from scoliotrain.data.film import Film
 from scoliotrain.data.pool import Pool
@@ -22,6 +22,7 @@ from scoliotrain.networks import build_network, load_weights
 from scoliotrain.networks.backbones import ResNet18
 from scoliotrain.preset import Network, Preset
 from scoliotrain.train.record import Record
+from scoliotrain.train.starting import starting_weights
 from scoliotrain.train.trainer import Trainer, load_checkpoint, process_count
 
 _TUNING_EPOCHS, _FEWEST_TUNING_STEPS = 20, 100
@@ -44,7 +45,7 @@ class Run:
 
     @property
     def levels(self) -> tuple[str, ...]:
-        return self.films[0].levels
+        return C7_TO_S1 if self.preset.any_film else self.films[0].levels
 
     def checkpoint(self, role: Role) -> Path:
         return self.out / "training" / f"{role}.pt"
@@ -68,7 +69,7 @@ class Run:
         trainer = Trainer(self._network(role, config), config, self.checkpoint(role))
         if trainer.step >= config.optimiser.steps:
             return True
-        pool = pool or Pool(config, self.films, self.negatives)
+        pool = pool or Pool(config, self.films, self.negatives, self.levels)
         if role == "ends" and (unnamed := sum(film.ends is None for film in self.films)):
             warn(f"the labels of {unnamed} films name no end vertebrae, so they are derived from the corners")
             pool.pictures = [
@@ -98,14 +99,7 @@ class Run:
             return network
         if self.start is not None:
             path = self.start / f"{role}.safetensors"
-            weights, own = load_file(path), network.state_dict()
-            for name in weights.keys() & own.keys():
-                # These layers have rows for each level, head first: C7 starts as a copy of its neighbour.
-                if name.startswith(("level.", "direct.")) or (name.startswith("maps.") and config.head == "landmarks"):
-                    rows = len(own[name])
-                    weights[name] = torch.cat([weights[name][: max(0, rows - len(weights[name]))], weights[name]])[
-                        -rows:
-                    ]
+            weights = starting_weights(path, network.state_dict(), self.levels, config)
             load_weights(
                 network, weights, f"{path} does not fit this preset; leave --preset out to use the model's own"
             )
@@ -135,6 +129,7 @@ class Run:
         counts = Counter(film.folder.resolve().name for film in self.films)
         data = ", ".join(f"{count} films from {name}" for name, count in counts.items())
         Manifest(
+            format_version=2,
             version=f"{self.preset.name}{'-tuned' if earlier else ''}-{digest.hexdigest()[:8]}",
             levels=self.levels,
             graphs=graphs,

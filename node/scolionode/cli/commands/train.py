@@ -30,15 +30,15 @@ def command(
 ) -> None:
     """Train a model on labelled films, or fine-tune one."""
     from scoliotrain.data.splits import load_negatives, load_splits
+    from scoliotrain.preset import load_preset, preset_of
 
     if check:
-        return click.echo(load_splits(data).summary)
+        return click.echo(load_splits(data, any_film=load_preset(preset or "default").any_film).summary)
     if out is None:
         raise click.UsageError("Missing option '--out'.")
 
     from scolio.landmarks.manifest import SHIPPED, Manifest
     from scoliotrain.finishing import finish
-    from scoliotrain.preset import load_preset, preset_of
     from scoliotrain.train.run import Run
     from scoliotrain.train.trainer import processes
 
@@ -50,7 +50,7 @@ def command(
     foreign = (out / "manifest.json").exists() and not (out / "training").exists()
     if foreign or (start and start.resolve() == out.resolve()):
         raise click.BadParameter(f"{out} holds a model that this run would overwrite", param_hint="--out")
-    splits = load_splits(data)
+    splits = load_splits(data, any_film=recipe.any_film)
     run = Run(recipe, splits.train, out, load_negatives(negatives), start, steps, seed)
     with processes() as rank:
         if rank == 0:

@@ -1,15 +1,20 @@
 """The project's own `labels.json`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from scolio.arrays import Floats
+from scolio.image.radiograph import Side, View
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.assessment import Point
 from scoliotrain.data.film import SPLITS, Film, split_of
 from scoliotrain.data.formats.files import case_of, read_json
 from scoliotrain.errors import TrainingError, warn
+
+_COLUMN = (*(f"C{n}" for n in range(1, 7)), *C7_TO_L5)
 
 
 class _Entry(BaseModel):
@@ -17,6 +22,14 @@ class _Entry(BaseModel):
     case: str | int | None = None
     split: str | None = None
     ends: list[str] = []
+    levels: list[str] | None = None
+    """Empty for vertebrae that have no names. Without the key, the last is L5."""
+    view: View | None = None
+    s1_upper: tuple[Point, Point] | None = None
+    heart: Side | None = None
+    front: Side | None = None
+    c2_lower: tuple[Point, Point] | None = None
+    """Not learnt. Only a lateral film shows this endplate, so it stands for `view`."""
 
 
 def read(folder: Path) -> list[Film] | None:
@@ -45,7 +58,34 @@ def _film(path: Path, folder: Path, entry: _Entry) -> Film:
     split = split_of(case) if entry.split is None else SPLITS.get(entry.split.strip().lower())
     if split is None:
         raise ValueError(f"its split is {entry.split!r}, not train, val or test")
-    levels, ends = C7_TO_L5[-len(entry.corners) :], {name.strip().upper() for name in entry.ends}
-    if not ends <= set(levels):
-        raise ValueError(f"its `ends` must be among {levels[0]} to L5")
-    return Film(path, folder, case, split, np.array(entry.corners), tuple(sorted(map(levels.index, ends))) or None)
+    corners, last = _named(entry)
+    view = entry.view or ("lateral" if entry.c2_lower or entry.front else "frontal")
+    film = Film(
+        path,
+        folder,
+        case,
+        split,
+        corners,
+        last=last,
+        counted=entry.levels is None,
+        view=view,
+        s1=np.array(entry.s1_upper) if entry.s1_upper and last == "L5" else None,
+        side=entry.heart if view == "frontal" else entry.front,
+    )
+    ends = {name.strip().upper() for name in entry.ends}
+    if not ends <= set(film.levels):
+        raise ValueError(f"its `ends` must be among {film.levels[0]} to {film.levels[-1]}")
+    return replace(film, ends=tuple(sorted(map(film.levels.index, ends))) or None)
+
+
+def _named(entry: _Entry) -> tuple[Floats, str | None]:
+    """The corners from C7 down, and the last one's level."""
+    corners = np.array(entry.corners)
+    if not entry.levels:
+        return corners, "L5" if entry.levels is None else None
+    levels = tuple(name.strip().upper() for name in entry.levels)
+    if len(levels) != len(corners):
+        raise ValueError(f"it has {len(corners)} vertebrae and {len(levels)} `levels`")
+    if levels[-1] not in C7_TO_L5 or _COLUMN[: _COLUMN.index(levels[-1]) + 1][-len(levels) :] != levels:
+        raise ValueError("its `levels` must run from head to foot without a gap, and end between C7 and L5")
+    return corners[np.isin(levels, C7_TO_L5)], levels[-1]
