@@ -12,6 +12,7 @@ from scolio.arrays import Floats, Image
 from scolio.image.reading import read
 from scolio.landmarks.spine import Spine
 from scolio.landmarks.views import move_corners, resize
+from scolio.lateral_phantom import draw_lateral_phantom, random_slopes
 from scolio.phantom import draw_phantom, random_tilts
 from scoliotrain.data.film import Film
 from scoliotrain.data.pictures import Picture, filled
@@ -49,10 +50,18 @@ class Pool:
         return replace(picture, named=film.last is not None, view=film.view, side=side)
 
     def _phantom(self, seed: int) -> Picture:
-        count = len(self._levels) - ("S1" in self._levels)
-        phantom = draw_phantom(random_tilts(np.random.default_rng(seed), count), seed)
-        # A drawn heart is no anatomy, so the network learns to take no side from it.
-        return replace(self._picture(phantom.pixels.astype(np.float32) / 255, phantom.spine, None), side=0.5)
+        rng, any_film = np.random.default_rng(seed), "S1" in self._levels
+        if any_film and seed % 5 < 2:
+            # Samples are mirrored half of the time, so one way of facing is enough.
+            phantom, side = draw_lateral_phantom(random_slopes(rng), seed, front="right"), 1.0
+        else:
+            # A drawn heart is no anatomy, so the network learns to take no side from it.
+            phantom, side = draw_phantom(random_tilts(rng, len(self._levels) - any_film), seed), 0.5
+        marks = phantom.landmarks
+        s1 = np.array([marks.points["s1-left"], marks.points["s1-right"]])
+        return replace(
+            self._picture(phantom.pixels.astype(np.float32) / 255, marks.spine, s1), view=marks.view, side=side
+        )
 
     def _picture(self, pixels: Image, labels: Spine, s1: Floats | None) -> Picture:
         spine, known = filled(labels, s1, self._levels)

@@ -8,13 +8,13 @@ networks:
     attention: {kind: swin, depth: 4, heads: 4, width: 96, window: 16}
     losses: {heatmap: 10, vector: 12, constraint: 0.5, width: 1, link: 1.5, level: 0.4, view: 0.2, sigma: 1.25}
     optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 5000}
-    augmentation: {bend: 0.4, artefacts: true, phantoms: 0.035, negatives: 0.14, partial: 0.2, grids: 0.15, balance: 0.5}
+    augmentation: {bend: 0.4, artefacts: true, phantoms: 0.045, negatives: 0.14, partial: 0.2, grids: 0.15, balance: 0.5}
   vertebra:
     head: endplates
     size: [96, 128]
     normalisation: local
     backbone: {stem: resnet18, pretrained: timm/resnet18.a1_in1k}
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
-    augmentation: {turn: 12, artefacts: true, phantoms: 0.02, balance: 0.45}
+    augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
 # From `scolionode calibrate` on the shipped weights.
 thresholds: {max_endplate_spread: 3.67, max_disagreement: 9.39, interval_scale: 2.0}
