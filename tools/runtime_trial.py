@@ -55,7 +55,7 @@ class Trial:
         shown = replace(radiograph, pixels=radiograph.pixels[:-1]) if self.cuts_a_row else radiograph
         assessment, finding = self.model.examine(shown)
         self.seconds.append(sum(network.seconds for network in self.model.networks.values()) - before)
-        spine = finding.spine if finding and assessment.status == "measured" else None
+        spine = finding.vertebrae if finding and assessment.max_cobb is not None else None
         self.spines.append(spine)
         self.scores.append(score(film.spine(radiograph), spine, len(radiograph.pixels), assessment))
 

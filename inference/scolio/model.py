@@ -1,19 +1,21 @@
-"""A loaded model folder: radiograph in, assessment out."""
+"""A loaded model folder: radiograph in, report of that film out."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from scolio.image.radiograph import Radiograph
-from scolio.landmarks.finder import Finder, Finding
-from scolio.landmarks.landmarks import AngleErrors, Landmarks
+from scolio.landmarks.finder import Finder
+from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.landmarks.network import Network
-from scolio.measurements import doubts
+from scolio.landmarks.spine import C7_TO_L5
+from scolio.landmarks.uprighting import locate_upright
 from scolio.measurements.assessment import Assessment
-from scolio.measurements.curves import find_curves
+from scolio.measurements.doubts import doubts
 from scolio.measurements.film import FilmReport, Frame
-from scolio.measurements.frontal import assess_spine
+from scolio.measurements.film_assessment import assessment_of
 from scolio.measurements.measure_film import measure_film
+from scolio.measurements.refusals import Refusal, film_refusal, finding_refusal
 from scolio.runtime import Choice, open_runtime
 
 
@@ -38,54 +40,43 @@ class Model:
         return "+".join(dict.fromkeys(network.runtime.name for network in self.networks.values()))
 
     def assess(self, radiograph: Radiograph) -> Assessment:
-        return self.examine(radiograph)[0]
+        """As `measure` gives it: only a whole frontal spine is measured."""
+        return assessment_of(self.report_film(radiograph), whole_only=True)
 
     def report_film(self, radiograph: Radiograph) -> FilmReport:
         """A film of any view, whole or partial. To draw it, first apply its frame's `turns` and `negative`."""
-        assessment, finding = self.examine(radiograph)
-        frame = Frame.of(radiograph)
-        if finding is None or assessment.status != "measured":
-            film = FilmReport(
-                status="refused", reason=assessment.reason, reason_code=assessment.reason_code, frame=frame
-            )
-        else:
-            spine = finding.spine
-            errors = AngleErrors(spine.levels, finding.looks, spine.spread, self.manifest.thresholds.interval_scale)
-            landmarks = Landmarks("frontal", spine, errors=errors)
-            film = measure_film(landmarks, frame, assessment.warnings, radiograph.posture)
+        return self.examine(radiograph)[0]
+
+    def examine(self, radiograph: Radiograph) -> tuple[FilmReport, Finding | None]:
+        """The film's report, and the finding behind it if the networks ran."""
+        film, finding = self._examine(radiograph)
         return replace(
             film,
             model_version=self.version,
             runtime=self.runtime,
-            conditions=radiograph.conditions,
             posture=radiograph.posture,
-        )
-
-    def examine(self, radiograph: Radiograph) -> tuple[Assessment, Finding | None]:
-        """The assessment, and the finding behind it if the networks ran."""
-        limits = self.manifest.thresholds
-        if code := doubts.film_refusal(radiograph):
-            return self._refused(radiograph, code), None
-        finding = self.finder.locate(radiograph.pixels)
-        if not doubts.finding_refusal(finding, radiograph, limits):
-            finding = self.finder.refine(radiograph.pixels, finding)
-        if code := doubts.finding_refusal(finding, radiograph, limits):
-            return self._refused(radiograph, code), finding
-        assessment = assess_spine(finding.spine, radiograph, self.version)
-        curves = tuple(
-            replace(curve, uncertainty=doubts.uncertainty(finding, span, limits))
-            for curve, span in zip(assessment.curves, find_curves(finding.spine)[0], strict=True)
-        )
-        return replace(
-            assessment, runtime=self.runtime, curves=curves, warnings=doubts.doubts(finding, limits)
+            conditions=radiograph.conditions,
+            stitched=radiograph.stitched,
+            parts=radiograph.parts,
+            c7_in_assessment=self.manifest.levels == C7_TO_L5,
         ), finding
 
-    def _refused(self, radiograph: Radiograph, code: str) -> Assessment:
-        return Assessment(
-            model_version=self.version,
-            runtime=self.runtime,
-            status="refused",
-            reason=doubts.REASONS[code],
-            reason_code=code,
-            conditions=radiograph.conditions,
-        )
+    def _examine(self, radiograph: Radiograph) -> tuple[FilmReport, Finding | None]:
+        limits = self.manifest.thresholds
+        if refusal := film_refusal(radiograph, knows_views="S1" in self.manifest.levels):
+            return _refused(refusal, Frame.of(radiograph)), None
+        found = locate_upright(self.finder, radiograph)
+        upright, frame = found.radiograph, Frame.of(found.radiograph, found.turns, found.negative)
+        if not finding_refusal(found.finding, upright, limits):
+            found = replace(found, finding=self.finder.refine(upright.pixels, found.finding))
+        finding = found.finding
+        if refusal := finding_refusal(finding, upright, limits):
+            return _refused(refusal, frame), finding
+        scale = limits.interval_scale
+        if finding.view == "lateral":
+            frame, scale = replace(frame, right_side=None), limits.lateral_interval_scale
+        return measure_film(finding.landmarks(scale), frame, doubts(found, self.manifest), radiograph.posture), finding
+
+
+def _refused(refusal: Refusal, frame: Frame) -> FilmReport:
+    return FilmReport(status="refused", reason=refusal.reason, reason_code=refusal.code, view=refusal.view, frame=frame)

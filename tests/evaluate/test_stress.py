@@ -20,7 +20,7 @@ def test_a_bend_moves_points_and_pixels_alike():
 
 def test_the_phantom_keeps_its_angle_and_follows_a_bend():
     model, radiograph = Model(), read(dx())
-    found = model.examine(radiograph)[1].spine
+    found = model.examine(radiograph)[1].vertebrae
     (bent,) = stability.bent(model, radiograph, found, 20)
     assert bent.expected == pytest.approx(find_curves(found)[1] + 20, abs=2)
     assert max(trial.error for trial in (bent, *stability.changed(model, radiograph, found))) < 2.5

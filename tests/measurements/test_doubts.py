@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from scolio.image.reading import read
-from scolio.landmarks.finder import Finding
+from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import FILM_KINDS, Thresholds
 from scolio.measurements import doubts
-from scolio.measurements.curves import find_curves
+from scolio.measurements.refusals import finding_refusal
 from scoliotrain.evaluate.calibration import Observation, cross_fit, fit
 from tests.films import dx
 from tests.measurements.spines import spine, tilts_through
@@ -43,7 +43,7 @@ UNSTABLE = replace(SURE, looks=with_value(SURE.looks, (0, 10, 1), -19))
     ids=["sure", "levels", "metal", "end-vertebra", "inner-vertebra", "unstable"],
 )
 def test_each_doubt_has_its_code(finding, codes):
-    assert [doubt.code for doubt in doubts.doubts(finding, LIMITS)] == codes
+    assert [doubt.code for doubt in doubts.spine_doubts(finding, LIMITS)] == codes
 
 
 @pytest.mark.parametrize(
@@ -56,20 +56,20 @@ def test_each_doubt_has_its_code(finding, codes):
 )
 def test_a_refusal_names_only_a_likely_cause(chances, code):
     finding = replace(SURE, kinds=dict.fromkeys(FILM_KINDS, 0.02) | chances)
-    assert doubts.finding_refusal(finding, read(dx()), LIMITS) == code
+    assert finding_refusal(finding, read(dx()), LIMITS).code == code
 
 
 def test_doubt_widens_the_interval_and_no_calibration_gives_none():
-    (span,), _ = find_curves(SPINE)
-    sure = doubts.uncertainty(SURE, span, LIMITS)
-    assert doubts.uncertainty(blurred((4, 0)), span, LIMITS) > sure < doubts.uncertainty(UNSTABLE, span, LIMITS)
-    assert doubts.uncertainty(SURE, span, Thresholds()) is None
+    ends = ("T5", 0), ("T11", 1)
+    sure, unclear, unstable = (each.errors(2).interval(*ends) for each in (SURE, blurred((4, 0)), UNSTABLE))
+    assert unclear > sure < unstable
+    assert SURE.errors().interval(*ends) is None
 
 
 def test_calibration_finds_a_known_spread():
     rng = np.random.default_rng(0)
     observations = [
-        Observation(("data", str(case)), SURE, abs(rng.normal(0, sigma)), (doubts.Evidence(1, 1, sigma),))
+        Observation(("data", str(case)), SURE, abs(rng.normal(0, sigma)), sigma, 1, 1)
         for case, sigma in enumerate(rng.uniform(1, 3, 400))
     ]
     assert fit(observations, LIMITS).interval_scale == pytest.approx(1.645, abs=0.15)

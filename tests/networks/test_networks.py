@@ -44,6 +44,7 @@ def test_every_weight_learns_and_the_export_agrees(name, tmp_path):
         network, image = build_network(config, 17), torch.randn(2, 1, 128, 64)
         corners = torch.tensor(in_view(drawn(0).spine, config.size)).float().expand(2, -1, -1, -1)
         batch = {"corners": corners, "seen": torch.ones(2, 17), "ends": torch.ones(2, 17), "jitter": torch.zeros(2)}
+        batch["view"] = torch.zeros(2)
         sum(losses(config, network(image), batch).values()).backward()
         # Several processes can only train a network that uses all of its weights.
         assert all(p.grad is not None and p.grad.isfinite().all() for p in network.parameters())

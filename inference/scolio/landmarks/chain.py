@@ -37,10 +37,15 @@ class Chain:
     """Per vertebra. Faint peaks, broken links and unlikely levels raise it."""
     margin: float = np.inf
     """How much more per vertebra the best chain with another count of levels costs."""
+    first: int = 0
+    """The index of its first level, when it leaves some out."""
 
 
-def best_chain(candidates: Candidates, count: int) -> Chain:
-    """One candidate for each of `count` levels. A missed peak costs one weak link and shifts nothing."""
+def best_chain(candidates: Candidates, count: int, absence: Floats | None = None) -> Chain:
+    """One candidate for each of `count` levels. A missed peak costs one weak link and shifts nothing.
+
+    With `absence`, the (count,) cost of leaving out each level, the chain may start late and end early.
+    """
     uppers = candidates.middles[:, 0]
     step = candidates.onward - uppers
     pitch = np.maximum(np.linalg.norm(step, axis=1), 1.0)[:, None]
@@ -52,17 +57,22 @@ def best_chain(candidates: Candidates, count: int) -> Chain:
     if candidates.levels is not None:
         own -= _LEVEL_WEIGHT * np.maximum(candidates.levels.T, -10)
 
+    absence = np.full(count, np.inf) if absence is None else absence
+    start, end = (np.concatenate([[0], np.cumsum(costs[:-1])]) for costs in (absence, absence[::-1]))
+    end = end[::-1]
     above, below = own.copy(), np.zeros_like(own)
     for level in range(1, count):
-        above[level] += (above[level - 1][:, None] + link).min(axis=0)
-        below[-level - 1] = (link + below[-level] + own[-level]).min(axis=1)
-    path = [int(above[-1].argmin())]
-    for level in reversed(range(count - 1)):
-        path.insert(0, int((above[level] + link[:, path[0]]).argmin()))
+        above[level] += np.minimum((above[level - 1][:, None] + link).min(axis=0), start[level])
+        below[-level - 1] = np.minimum((link + below[-level] + own[-level]).min(axis=1), end[-level - 1])
+    last = first = int((above.min(axis=1) + end).argmin())
+    path = [int(above[last].argmin())]
+    while first > 0 and (before := above[first - 1] + link[:, path[0]]).min() < start[first]:
+        first -= 1
+        path.insert(0, int(before.argmin()))
 
-    cost = float(above[-1].min())
+    cost, length = float(above[last].min() + end[last]), len(path)
     elsewhere = np.linalg.norm(uppers - uppers[path][:, None], axis=2) > 0.7 * pitch[path]
-    inner = slice(count // 4, count - count // 4)
-    rival = float(np.where(elsewhere, above + below, np.inf)[inner].min())
+    inner = slice(length // 4, length - length // 4)
+    rival = float(np.where(elsewhere, (above + below)[first : last + 1], np.inf)[inner].min())
     corners = corners_of(candidates.middles[path], candidates.halves[path])
-    return Chain(corners, np.clip(candidates.heat[path], 0, 1), cost / count, (rival - cost) / count)
+    return Chain(corners, np.clip(candidates.heat[path], 0, 1), cost / count, (rival - cost) / length, first)

@@ -2,38 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from scolio.arrays import Floats, transform
 from scolio.landmarks.chain import Chain
+from scolio.landmarks.film_kind import FilmKind
+from scolio.landmarks.finding import Finding
 from scolio.landmarks.heads import decode, plates_at
 from scolio.landmarks.manifest import FILM_KINDS, Role
 from scolio.landmarks.maps import Maps, mean_maps, peaks, unmirrored
 from scolio.landmarks.network import Network
-from scolio.landmarks.spine import Spine, corners_of, direction, half_plates, midpoints, tilt
-from scolio.landmarks.views import UNIT, Size, spine_view, vertebra_frames, view
+from scolio.landmarks.spine import Spine, corners_of, direction, midpoints, tilt
+from scolio.landmarks.views import FULL_VIEW, UNIT, Size, spine_view, vertebra_frames, view
 
 _MOST_TILES = 10
+_SHORTEST = 5
+"""Vertebrae in a chain that is worth a closer look."""
 _CLOSE_UP_SHARE = 0.8
 """The close-up's weight in an endplate's angle; the whole-spine pass, which sees the neighbours, has the rest."""
-
-
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """The best spine that a film offers, and the evidence for trusting it."""
-
-    spine: Spine
-    chain_cost: float
-    level_margin: float
-    kinds: dict[str, float] | None
-    """The probability of each of `FILM_KINDS`, from a network that has a `film` output."""
-    looks: Floats
-    """(looks, levels, 2) endplate angles in degrees from each separate look."""
-    metal: Floats | None = None
-    """(levels,) probability of metal over each vertebra."""
 
 
 class Finder:
@@ -44,49 +33,68 @@ class Finder:
 
     def locate(self, pixels: Floats) -> Finding:
         """The whole-spine network's finding, which is enough to decide on a refusal."""
-        corners, overview = self._search(pixels)
-        for _ in range(3):
-            frame = spine_view(corners, self._graph.size, self._graph.fill)
+        frame, sides = self._search(pixels)
+        overview = mean_maps(sides)
+        chain, spine = self._decode(overview, frame)
+        first_look = FilmKind.of(overview) if "view" in overview else None
+        # A picture that lies wrongly is searched again once it has been put right.
+        hopeless = first_look and (len(spine.levels) < _SHORTEST or (first_look.stored_wrongly and chain.cost > 1.5))
+        for _ in range(0 if hopeless else 3):
+            frame = self._spine_view(spine)
             sides = self._both_sides(self._network, pixels, frame)
-            chain = self._decode(mean_maps(sides))
-            before, corners = corners, transform(np.linalg.inv(frame), chain.corners)
+            before = spine.corners
+            chain, spine = self._decode(mean_maps(sides), frame)
             # A search that was out by more than a vertebra may have cut the spine's end off.
-            ends = np.abs(corners - before)[[0, -1]].mean(axis=1)[:, 1]
-            if ends.max() < 0.09 * np.ptp(corners[..., 1]):
+            ends = np.abs(spine.corners[[0, -1]] - before[[0, -1]]).mean(axis=1)[:, 1]
+            if ends.max() < 0.09 * np.ptp(spine.corners[..., 1]) or len(spine.levels) < _SHORTEST:
                 break
-        looks = tilt(half_plates(corners))[None]
+        looks, closer = spine.angles[None], mean_maps(sides)
         if self._graph.head == "midpoints":
             looks = tilt(np.array([plates_at(maps, midpoints(chain.corners)) for maps in sides]))
-        kinds = _kinds(overview["film"], mean_maps(sides)["film"]) if "film" in overview else None
-        return Finding(Spine(self.levels, corners, chain.confidence), chain.cost, chain.margin, kinds, looks)
+        kinds = _kinds(overview["film"], closer["film"]) if "film" in overview else None
+        finding = Finding(spine, chain.cost, chain.margin, kinds, looks)
+        if first_look is None:
+            return finding
+        return replace(finding, kind=FilmKind.of(mean_maps([overview, closer]))).on_film(pixels.shape)
 
     def refine(self, pixels: Floats, finding: Finding) -> Finding:
         """The finding after the model's further networks, if it has any."""
-        if "vertebra" in self.networks:
+        if "vertebra" in self.networks and len(finding.spine.levels) >= _SHORTEST:
             finding = self._close_ups(self.networks["vertebra"], pixels, finding)
         if "ends" in self.networks:
             ends = self._end_vertebrae(self.networks["ends"], pixels, finding.spine)
             finding = replace(finding, spine=replace(finding.spine, ends=ends))
         return finding
 
-    def _decode(self, maps: Maps) -> Chain:
-        return decode(maps, self._graph, len(self.levels))
+    def _decode(self, maps: Maps, frame: Floats) -> tuple[Chain, Spine]:
+        """The best chain in a view, and the same on the film."""
+        chain = decode(maps, self._graph, len(self.levels))
+        levels = self.levels[chain.first :][: len(chain.corners)]
+        return chain, Spine(levels, transform(np.linalg.inv(frame), chain.corners), chain.confidence)
+
+    def _spine_view(self, spine: Spine) -> Floats:
+        """C7 and S1 lie in the margins, so that the view is the same whether or not the search saw them."""
+        corners = spine.corners[~np.isin(spine.levels, ("C7", "S1"))] if "S1" in self.levels else spine.corners
+        return spine_view(corners, self._graph.size, self._graph.fill * min(1, len(corners) / FULL_VIEW))
 
     @staticmethod
     def _both_sides(network: Network, pixels: Floats, frame: Floats) -> list[Maps]:
         (plain,), (mirrored,) = network.run_mirrored(pixels, [frame])
         return [plain, unmirrored(mirrored, network.graph.head)]
 
-    def _search(self, pixels: Floats) -> tuple[Floats, Maps]:
-        """The corners of the best chain on the whole film, and the outputs for the view that held it."""
+    def _search(self, pixels: Floats) -> tuple[Floats, list[Maps]]:
+        """The view of the whole film's height that holds the best chain, and the outputs for it."""
         tiles = _tiles(pixels.shape, self._graph.size)
         if len(tiles) == 1:
-            outputs = [mean_maps(self._both_sides(self._network, pixels, tiles[0]))]
-        else:
-            outputs = self._network.run(self._network.inputs(pixels, tiles))
-        chains = [self._decode(maps) for maps in outputs]
-        best = int(np.argmin([chain.cost - chain.confidence.mean() for chain in chains]))
-        return transform(np.linalg.inv(tiles[best]), chains[best].corners), outputs[best]
+            return tiles[0], self._both_sides(self._network, pixels, tiles[0])
+
+        def cost(maps: Maps) -> float:
+            chain = decode(maps, self._graph, len(self.levels))
+            return chain.cost - float(chain.confidence.mean()) - (2 * FilmKind.of(maps).spine if "view" in maps else 0)
+
+        outputs = self._network.run(self._network.inputs(pixels, tiles))
+        best = int(np.argmin([cost(maps) for maps in outputs]))
+        return tiles[best], [outputs[best]]
 
     @staticmethod
     def _close_ups(network: Network, pixels: Floats, finding: Finding) -> Finding:

@@ -14,9 +14,14 @@ from scolio.landmarks.views import STRIDE, UNIT
 _PEAKS, _CORNER_PEAKS = 60, 24
 _HEIGHT, _PITCH = 1.15, 1.45
 """A typical vertebra's height and pitch in half widths, for heads that predict no links."""
+_ABSENCE = np.array([2.5, 6.5, *[4.5] * 15, 6.5, 2.5])
+"""What a chain pays for each level of C7 to S1 that it leaves out. A vertebra with no peak at all costs 5.7 and more,
+and a faint one 3. T1 and L5 cost most, so that a count of 17 is rather whole than shifted."""
 
 
 def decode(maps: Maps, graph: Graph, count: int) -> Chain:
+    if "view" in maps:
+        return best_chain(_candidates(_Midpoints(maps)), count, _ABSENCE)
     if graph.head == "landmarks":
         return best_chain(_named_candidates(maps["heat"].reshape(count, 4, *maps["heat"].shape[1:])), count)
     if graph.head == "direct":

@@ -28,6 +28,9 @@ class AngleErrors:
     scale: float | None
     """A 90% interval is this many expected errors. None from a model that is not calibrated."""
 
+    def spread_at(self, plate: Endplate) -> float | None:
+        return None if self.spread is None else float(self.spread[self._index(plate)])
+
     def disagreement(self, first: Endplate, second: Endplate | None = None) -> float:
         """The range over the looks of the angle between two endplates, or between one and the horizontal."""
         angles = self.looks[:, *self._index(first)]

@@ -42,7 +42,11 @@ class Thresholds(BaseModel):
     min_confidence: float = 0.2
     """Refuse under this mean confidence of the vertebrae."""
     min_spine_probability: float = 0.5
-    """Refuse when the `film` output gives a whole upright spine less than this."""
+    """Refuse when the `film` or `view` output gives a spine less than this."""
+    min_partial_probability: float = 0.9
+    """The same for a film that ends above L4, as a chest film does."""
+    side_probability: float = 0.8
+    """Warn when the heart is on the other side than the header says with this probability."""
     max_chain_cost: float | None = None
     """Refuse over this cost per vertebra of the best chain."""
     min_level_margin: float = 0.25
@@ -55,6 +59,8 @@ class Thresholds(BaseModel):
     """Warn when two vertebrae show metal with this probability."""
     interval_scale: float | None = None
     """An angle's 90% interval is this many times its expected error. None: the model is not calibrated."""
+    lateral_interval_scale: float | None = None
+    """The same on a lateral film."""
 
 
 class Manifest(BaseModel):
@@ -66,6 +72,8 @@ class Manifest(BaseModel):
     graphs: dict[Role, Graph]
     thresholds: Thresholds = Thresholds()
     training_data: str
+    lateral_films: int = 0
+    """How many of the training films were lateral."""
     trained_on: tuple[str, ...] = ()
     """Fingerprints of the training films, so that none is ever scored."""
 

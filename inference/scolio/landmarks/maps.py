@@ -15,6 +15,8 @@ def unmirrored(maps: Maps, head: str) -> Maps:
     plain = {name: values[..., ::-1].copy() if values.ndim == 3 else values for name, values in maps.items()}
     if "plates" in maps:
         plain["plates"] = maps["plates"] * (-1, 1, 1, -1)
+    if "side" in maps:
+        plain["side"] = -maps["side"]
     if "vector" in maps:
         plain["vector"][1::2] *= -1
     if "link" in maps:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.assessment import Assessment
+from scolio.measurements.curves import severity
 from scolio.measurements.film import FilmReport
 
 _NOT_FOR_MEASURE = {
@@ -21,13 +22,17 @@ def assessment_of(film: FilmReport, *, whole_only: bool = False) -> Assessment:
         status="failed" if film.status == "failed" else "refused",
         conditions=film.conditions,
     )
-    if film.status != "measured":
-        return replace(blank, reason=film.reason, reason_code=film.reason_code)
     partial = not set(C7_TO_L5[1:]) <= {vertebra.level for vertebra in film.vertebrae}
-    if code := "lateral" if film.view == "lateral" else "partial-spine" if whole_only and partial else None:
+    if film.view == "lateral" or (whole_only and partial and film.status == "measured"):
+        code = "lateral" if film.view == "lateral" else "partial-spine"
         return replace(blank, reason=_NOT_FOR_MEASURE[code], reason_code=code)
-    vertebrae = film.vertebrae[film.vertebrae[0].level == "C7" :]
-    centres, spacing = film.landmarks().spine.centres[-len(vertebrae) :], film.frame and film.frame.spacing
+    if film.max_cobb is None:
+        return replace(blank, reason=film.reason, reason_code=film.reason_code)
+    vertebrae = tuple(vertebra for vertebra in film.vertebrae if vertebra.level != "C7" or film.c7_in_assessment)
+    offset = None
+    if film.frame and film.frame.spacing and not partial:
+        centres = film.landmarks().spine.centres[-len(vertebrae) :]
+        offset = round(float(centres[0, 0] - centres[-1, 0]) * film.frame.spacing, 1)
     return replace(
         blank,
         status="measured",
@@ -35,6 +40,6 @@ def assessment_of(film: FilmReport, *, whole_only: bool = False) -> Assessment:
         vertebrae=vertebrae,
         curves=film.curves,
         max_cobb=film.max_cobb,
-        severity=film.severity,
-        offset_mm=round(float(centres[0, 0] - centres[-1, 0]) * spacing, 1) if spacing and not partial else None,
+        severity=severity(film.max_cobb),
+        offset_mm=offset,
     )

@@ -1,5 +1,6 @@
 """Sets the width of a model's intervals and the thresholds of its warnings from labelled films."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,21 +9,21 @@ import numpy as np
 from tqdm import tqdm
 
 from scolio.image.reading import read
-from scolio.landmarks.finder import Finding
-from scolio.landmarks.manifest import Thresholds
-from scolio.measurements import doubts
-from scolio.measurements.curves import find_curves
+from scolio.landmarks.finding import Finding
+from scolio.landmarks.manifest import Manifest, Thresholds
+from scolio.measurements.doubts import SAGITTAL_ENDS, angle_ends, spine_doubts
 from scolio.model import Model
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError
+from scoliotrain.evaluate.lateral import ANGLES, LateralScore
 from scoliotrain.evaluate.metrics import LARGE_MISS
-from scoliotrain.evaluate.scoring import score
+from scoliotrain.evaluate.scoring import ANGLE_WARNINGS, largest_angle, named_after
 from scoliotrain.evaluate.tables import markdown
 
 _COVERAGE = 0.9
 _QUIET = 0.95
 """The share of films on which each calibrated warning stays silent."""
-_MIN_CASES = 20
+_MIN_CASES, _MIN_LATERAL_ANGLES = 20, 9
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,26 @@ class Observation:
     finding: Finding
     miss: float
     """Degrees between the reported angle and the labels' largest."""
-    curves: tuple[doubts.Evidence, ...]
-    """The major curve first."""
+    expected_error: float
+    """Of the major curve, up to the scale that calibration finds."""
+    spread: float
+    """The largest expected error of an endplate that ends a curve."""
+    disagreement: float
+    """The largest range of a curve's angle over the separate looks."""
 
 
 def observe(model: Model, films: Sequence[Film]) -> list[Observation]:
+    """Of the frontal films among `films`."""
     observations = []
-    for film in tqdm(films, "Measuring", leave=False, disable=None):
+    for film in tqdm([film for film in films if film.view == "frontal"], "Measuring", leave=False, disable=None):
         radiograph = read(film.path)
-        assessment, finding = model.examine(radiograph)
-        if finding and assessment.curves:
-            result = score(film.spine(radiograph), finding.spine, len(radiograph.pixels))
-            spans = sorted(find_curves(finding.spine)[0], key=lambda span: -span.cobb)
-            curves = tuple(doubts.evidence(finding, span) for span in spans)
-            observations.append(Observation((str(film.folder), film.case), finding, abs(result.miss or 0), curves))
+        report, finding = model.examine(radiograph)
+        if finding and report.curves and report.max_cobb:
+            labels, errors, angles = film.spine(radiograph), finding.errors(), angle_ends(finding)
+            miss = abs(report.max_cobb - largest_angle(labels if film.last else named_after(labels, finding.vertebrae)))
+            spread = max(errors.spread_at(end) or 0 for ends in angles for end in ends)
+            evidence = errors.expected(*angles[0]), spread, max(errors.disagreement(*ends) for ends in angles)
+            observations.append(Observation((str(film.folder), film.case), finding, miss, *evidence))
     cases = len({observation.case for observation in observations})
     if cases < _MIN_CASES:
         raise TrainingError(f"calibration needs {_MIN_CASES} unseen cases with a measured curve; these have {cases}")
@@ -55,14 +62,34 @@ def observe(model: Model, films: Sequence[Film]) -> list[Observation]:
 
 def fit(observations: Sequence[Observation], limits: Thresholds) -> Thresholds:
     """`limits` with the calibrated ones replaced."""
-    spreads = [max(curve.spread or 0 for curve in seen.curves) for seen in observations]
     return limits.model_copy(
         update={
-            "interval_scale": _bound([seen.miss / seen.curves[0].expected_error for seen in observations], _COVERAGE),
-            "max_endplate_spread": _bound(spreads, _QUIET) or None,
-            "max_disagreement": _bound([max(c.disagreement for c in seen.curves) for seen in observations], _QUIET),
+            "interval_scale": _bound([seen.miss / seen.expected_error for seen in observations], _COVERAGE),
+            "max_endplate_spread": _bound([seen.spread for seen in observations], _QUIET) or None,
+            "max_disagreement": _bound([seen.disagreement for seen in observations], _QUIET),
         }
     )
+
+
+def fit_lateral(scores: Sequence[LateralScore], limits: Thresholds) -> Thresholds:
+    """`limits` with the lateral interval's scale replaced, if there are enough angles to set it."""
+    ratios = [
+        abs(miss) / each.finding.errors().expected(*ends)
+        for each in scores
+        for name, ends in zip(ANGLES, [*SAGITTAL_ENDS, (("S1", 0),)], strict=True)
+        if each.finding and (miss := each.miss(name)) is not None
+    ]
+    if len(ratios) < _MIN_LATERAL_ANGLES:
+        return limits
+    return limits.model_copy(update={"lateral_interval_scale": _bound(ratios, _COVERAGE)})
+
+
+def calibrated(manifest: Manifest, limits: Thresholds) -> Manifest:
+    """Thresholds change results, so the version ends with a digest of them."""
+    version = (
+        f"{manifest.version.partition('+')[0]}+{hashlib.sha256(limits.model_dump_json().encode()).hexdigest()[:4]}"
+    )
+    return manifest.model_copy(update={"format_version": 2, "version": version, "thresholds": limits})
 
 
 def _bound(values: Sequence[float], share: float) -> float:
@@ -76,8 +103,8 @@ def cross_fit(observations: Sequence[Observation], limits: Thresholds) -> str:
     widths, warned = [], []
     for seen in observations:
         fitted = fit([other for other in observations if other.case != seen.case], limits)
-        widths.append((fitted.interval_scale or 0) * seen.curves[0].expected_error)
-        warned.append(any(doubt.code != "levels-uncertain" for doubt in doubts.doubts(seen.finding, fitted)))
+        widths.append((fitted.interval_scale or 0) * seen.expected_error)
+        warned.append(any(doubt.code in ANGLE_WARNINGS for doubt in spine_doubts(seen.finding, fitted)))
     misses = np.array([seen.miss for seen in observations])
     large = misses > LARGE_MISS
     return markdown(

@@ -119,6 +119,13 @@ _METRICS = {
         _percent,
         lambda s, f, e: (None if s.uncertainty is None else _error(s, f) <= s.uncertainty, 1),
     ),
+    "whole": Metric("T1 to L5 all found, %", _percent, lambda s, f, e: (e.whole, 1)),
+    "c7_and_s1": Metric("C7 and S1 both found, %", _percent, lambda s, f, e: (e.c7_and_s1, 1)),
+    "miscounts_warned": Metric(
+        "Miscounts with a warning, %",
+        _percent,
+        lambda s, f, e: (e.levels_off and "levels-uncertain" in s.warnings, e.levels_off),
+    ),
 }
 TITLES = {"measured": "Measured, %"} | {key: metric.title for key, metric in _METRICS.items()}
 

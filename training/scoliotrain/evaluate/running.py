@@ -7,7 +7,7 @@ from scolio.landmarks.spine import Spine
 from scolio.model import Model
 from scoliotrain.data.check import checked
 from scoliotrain.data.film import Film
-from scoliotrain.evaluate.scoring import Score, score
+from scoliotrain.evaluate.scoring import Score, named_after, score
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,13 @@ def unseen(model: Model, films: Sequence[Film]) -> list[Film]:
 
 
 def score_films(model: Model, films: Sequence[Film]) -> list[Scored]:
+    """The frontal films among `films`."""
     results = []
-    for film, radiograph in checked(films, "Scoring"):
-        assessment, finding = model.examine(radiograph)
-        spine = finding.spine if finding and assessment.status == "measured" else None
+    for film, radiograph in checked([film for film in films if film.view == "frontal"], "Scoring"):
+        report, finding = model.examine(radiograph)
+        spine = finding.vertebrae if finding and report.max_cobb is not None else None
         labels, rows = film.spine(radiograph), len(radiograph.pixels)
-        results.append(Scored(film, score(labels, spine, rows, assessment), rows, labels, spine))
+        if spine and film.last is None:
+            labels = named_after(labels, spine)
+        results.append(Scored(film, score(labels, spine, rows, report), rows, labels, spine))
     return results

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scolio.landmarks.spine import Spine, midpoints
-from scolio.measurements.assessment import Assessment
+from scolio.arrays import Floats
+from scolio.landmarks.spine import C7_TO_L5, Spine, midpoints
 from scolio.measurements.curves import Span, angle_matrix, apex, find_curves, region, wedging_index
+from scolio.measurements.film import FilmReport
 from scoliotrain.evaluate.challenge import three_curves
 
-_LEVEL_WARNING = "levels-uncertain"
+ANGLE_WARNINGS = ("metal", "endplate-unclear", "angle-unstable", "curve-cut-off")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Errors:
     """Labelled curves that were found, with both ends within one level."""
     curves_false: int
     """Found curves that match no labelled one."""
+    whole: bool = True
+    """All of T1 to L5 were found, so `measure` gives a result too."""
+    c7_and_s1: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,17 +71,19 @@ class Score:
 
     @property
     def warned(self) -> bool:
-        """Whether a warning doubts the angles, which the one about level names does not."""
-        return any(code != _LEVEL_WARNING for code in self.warnings)
+        """Whether a warning doubts the angles, which those about level names and sides do not."""
+        return any(code in ANGLE_WARNINGS for code in self.warnings)
 
 
-def score(labels: Spine, found: Spine | None, rows: int, assessment: Assessment | None = None) -> Score:
-    """Score a spine, or its absence, on an upright film of `rows` rows. An assessment adds warnings and intervals."""
+def score(labels: Spine, found: Spine | None, rows: int, film: FilmReport | None = None) -> Score:
+    """Score a spine, or its absence, on an upright film of `rows` rows. The report adds warnings and intervals."""
     result = Score(replace(_angles(labels, rows), max_cobb=largest_angle(labels)))
-    if found is not None:
-        shared = [level for level in labels.levels if level in found.levels]
+    shared = [level for level in labels.levels if found and level in found.levels]
+    if found is not None and len(shared) > 2:
         truth, own = _only(labels, shared), _only(found, shared)
         distances = np.linalg.norm(own.corners - truth.corners, axis=-1) / rows
+        shift = labels.levels.index(shared[0]) - found.levels.index(shared[0])
+        thoracic = np.char.startswith(shared, "T")
         result = Score(
             replace(result.labels, challenge=_challenge(truth, rows)),
             replace(_angles(found, rows), challenge=_challenge(own, rows)),
@@ -85,19 +91,21 @@ def score(labels: Spine, found: Spine | None, rows: int, assessment: Assessment 
                 float(np.abs(own.angles - truth.angles).mean()),
                 float(np.linalg.norm(midpoints(own.corners - truth.corners), axis=-1).mean()) / rows,
                 float(distances.mean()),
-                float(distances[np.char.startswith(shared, "T")].mean()),
-                float(distances[np.char.startswith(shared, "L")].mean()),
+                _mean(distances[thoracic]),
+                _mean(distances[np.char.startswith(shared, "L")]),
                 bool(np.linalg.norm(own.centres - truth.centres, axis=-1).mean() > truth.pitch / 2),
-                *match_curves(find_curves(labels)[0], find_curves(found)[0], len(labels.levels) - len(found.levels)),
+                *match_curves(find_curves(labels)[0], find_curves(found)[0], shift),
+                whole=set(C7_TO_L5[1:]) <= set(found.levels),
+                c7_and_s1=found.levels[0] == "C7" and film is not None and "s1-left" in film.points,
             ),
         )
-    if assessment is None:
+    if film is None:
         return result
     return replace(
         result,
-        warnings=tuple(doubt.code for doubt in assessment.warnings),
-        reason_code=assessment.reason_code,
-        uncertainty=next((curve.uncertainty for curve in assessment.curves if curve.major), None),
+        warnings=tuple(doubt.code for doubt in film.warnings),
+        reason_code=film.reason_code,
+        uncertainty=next((curve.uncertainty for curve in film.curves if curve.major), None),
     )
 
 
@@ -117,6 +125,19 @@ def match_curves(labelled: Sequence[Span], found: Sequence[Span], shift: int = 0
         bool,
     ).reshape(len(labelled), len(found))
     return int(near.any(axis=1).sum()), int((~near.any(axis=0)).sum())
+
+
+def named_after(labels: Spine, found: Spine) -> Spine:
+    """Labels that have no names, with those of the found vertebrae that they lie on, from T1 to L5."""
+    nearest = np.linalg.norm(labels.centres[:, None] - found.centres, axis=2).argmin(axis=1)
+    places = np.arange(len(nearest))
+    places += C7_TO_L5.index(found.levels[0]) + round(float(np.median(nearest - places)))
+    kept = (places > 0) & (places < len(C7_TO_L5))
+    return Spine(tuple(C7_TO_L5[place] for place in places[kept]), labels.corners[kept])
+
+
+def _mean(values: Floats) -> float:
+    return float(values.mean()) if values.size else np.nan
 
 
 def _only(spine: Spine, levels: Sequence[str]) -> Spine:

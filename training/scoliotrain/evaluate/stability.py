@@ -45,7 +45,7 @@ class Trial:
 
 
 def try_pixels(model: Model, name: str, radiograph: Radiograph, pixels: Floats, expected: float) -> Trial:
-    return Trial(name, expected, model.assess(replace(radiograph, pixels=pixels)).max_cobb)
+    return Trial(name, expected, model.report_film(replace(radiograph, pixels=pixels)).max_cobb)
 
 
 def changed(model: Model, radiograph: Radiograph, found: Spine) -> Iterator[Trial]:

@@ -1,44 +1,74 @@
-"""Runs the stability and refusal studies on labelled films, and tabulates them."""
+"""Runs the studies of stability and of odd pictures on labelled films, and tabulates them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
 from scolio.model import Model
 from scoliotrain.data.film import Film
-from scoliotrain.evaluate import refusals, stability
-from scoliotrain.evaluate.scoring import largest_angle
+from scoliotrain.data.model_labels import with_model_labels
+from scoliotrain.evaluate import odd_pictures, stability
+from scoliotrain.evaluate.odd_pictures import OddPicture
 from scoliotrain.evaluate.stability import Trial
 from scoliotrain.evaluate.tables import markdown
 
 _BENDS = (10.0, 20.0, 30.0)
 _SEVERE = 60.0
 _SAME, _RIGHT = 2.0, 5.0
+_COLUMNS = ("Picture", "Should be", "Count", "Cobb angle", f"Within {_RIGHT:.0f} deg", "Named lateral", "Side doubted")
 
 
-def stress(model: Model, films: Sequence[Film], negatives: Sequence[Path]) -> str:
-    """Two Markdown tables. `negatives` are pictures of something other than a whole spine."""
+@dataclass(frozen=True)
+class _Outcome:
+    name: str
+    wanted: str
+    counts: tuple[bool | None, ...]
+    """For the columns from `Cobb angle` on, and for C7 or S1 wrongly found. None where the question has no meaning."""
+
+
+def stress(model: Model, films: Sequence[Film], negatives: Sequence[Path], frontal: Sequence[Path] = ()) -> str:
+    """Two Markdown tables. `negatives` are pictures of no spine, and `frontal` are frontal films with no labels."""
     rng = np.random.default_rng(0)
     steady: list[Trial] = []
-    doubtful: list[Trial] = []
+    outcomes: list[_Outcome] = []
     for index, film in enumerate(tqdm(films, "Stressing", leave=False, disable=None)):
         radiograph = read(film.path)
-        labels, (assessment, finding) = film.spine(radiograph), model.examine(radiograph)
-        if finding and assessment.status == "measured":
-            steady += stability.changed(model, radiograph, finding.spine)
-            steady += stability.bent(model, radiograph, finding.spine, _BENDS[index % len(_BENDS)])
-        truth = assessment.max_cobb or largest_angle(labels)
-        for name, pixels in refusals.misplaced(radiograph.pixels):
-            doubtful.append(stability.try_pixels(model, name, radiograph, pixels, truth))
-        for name, pixels in chain(refusals.parts(radiograph.pixels, labels), refusals.empty(rng)):
-            doubtful.append(stability.try_pixels(model, name, radiograph, pixels, np.inf))
-    doubtful += [Trial(path.parent.name, np.inf, model.assess(read(path)).max_cobb) for path in negatives]
-    return f"Model {model.version}.\n\n{_stability_table(steady)}\n\n{_refusal_table(doubtful)}"
+        pixels, labels = radiograph.pixels, film.spine(radiograph)
+        if film.view == "lateral":
+            outcomes += [_tried(model, radiograph, each) for each in odd_pictures.of_lateral(pixels, labels)]
+            continue
+        report, finding = model.examine(radiograph)
+        if finding and report.max_cobb is not None and not (report.frame and report.frame.turns):
+            steady += stability.changed(model, radiograph, finding.vertebrae)
+            steady += stability.bent(model, radiograph, finding.vertebrae, _BENDS[index % len(_BENDS)])
+        pictures = odd_pictures.of_frontal(pixels, labels if film.last else None, with_model_labels(film).side)
+        outcomes += [_tried(model, radiograph, p, report.max_cobb) for p in chain(pictures, odd_pictures.empty(rng))]
+    for path in (*frontal, *negatives):
+        radiograph = read(path)
+        picture = OddPicture(path.parent.name, radiograph.pixels, "frontal" if path in frontal else "refused")
+        outcomes.append(_tried(model, radiograph, picture))
+    return f"Model {model.version}.\n\n{_stability_table(steady)}\n\n{_picture_table(outcomes)}"
+
+
+def _tried(model: Model, radiograph: Radiograph, picture: OddPicture, angle: float | None = None) -> _Outcome:
+    film = model.report_film(replace(radiograph, pixels=picture.pixels, right_side=picture.right_side))
+    close = film.max_cobb is not None and angle is not None and abs(film.max_cobb - angle) <= _RIGHT
+    has_end = "s1-left" in film.points or any(vertebra.level == "C7" for vertebra in film.vertebrae)
+    counts = (
+        film.max_cobb is not None,
+        close if picture.same_angle else None,
+        film.view == "lateral",
+        any(doubt.code == "side-doubtful" for doubt in film.warnings) if picture.right_side else None,
+        has_end if picture.lacks_ends else None,
+    )
+    return _Outcome(picture.name, picture.wanted, counts)
 
 
 def _by_name(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
@@ -63,9 +93,10 @@ def _stability_table(trials: Sequence[Trial]) -> str:
     return markdown(rows)
 
 
-def _refusal_table(trials: Sequence[Trial]) -> str:
-    rows = [["Picture", "Count", "Refused", f"Measured, within {_RIGHT:.0f} deg", "Wrongly measured"]]
-    for name, group in _by_name(trials).items():
-        refused, right = sum(t.reported is None for t in group), sum(t.error <= _RIGHT for t in group)
-        rows.append([name, *map(str, (len(group), refused, right, len(group) - refused - right))])
+def _picture_table(outcomes: Sequence[_Outcome]) -> str:
+    rows = [[*_COLUMNS, "False C7 or S1"]]
+    for name, wanted in sorted(dict.fromkeys((each.name, each.wanted) for each in outcomes), key=lambda pair: pair[1]):
+        group = [each.counts for each in outcomes if each.name == name]
+        sums = ["" if None in column else str(sum(column)) for column in zip(*group, strict=True)]
+        rows.append([name, wanted, str(len(group)), *sums])
     return markdown(rows)

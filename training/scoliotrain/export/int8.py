@@ -50,7 +50,7 @@ def quantise(folder: Path, films: Sequence[Film]) -> float:
         for role, graph in graphs.items():
             observed = observe(graph, batches[role])
             int8.save(graph, {name: rounded(each) for name, each in observed.items() if suits(each)})
-        change = float(np.median(np.abs(_angles(Model(folder, "cpu"), checks) - before)))
+        change = float(np.nanmedian(np.abs(_angles(Model(folder, "cpu"), checks) - before)))
         if not change <= TOLERANCE:
             raise TrainingError(f"INT8 would move endplate angles by a median of {change:.2f} deg, over {TOLERANCE}")
     except BaseException:
@@ -72,5 +72,10 @@ def _spread(films: Sequence[Film]) -> list[Film]:
 
 
 def _angles(model: Model, films: Sequence[Film]) -> Floats:
-    images = (read(film.path).pixels for film in films)
-    return np.array([model.finder.refine(pixels, model.finder.locate(pixels)).spine.angles for pixels in images])
+    """(films, levels, 2), and not a number at a level that a film does not show."""
+    angles = np.full((len(films), len(model.manifest.levels), 2), np.nan)
+    for row, film in zip(angles, films, strict=True):
+        pixels = read(film.path).pixels
+        spine = model.finder.refine(pixels, model.finder.locate(pixels)).spine
+        row[np.isin(model.manifest.levels, spine.levels)] = spine.angles
+    return angles

@@ -135,6 +135,7 @@ class Run:
             graphs=graphs,
             thresholds=self.preset.thresholds,
             training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
+            lateral_films=max(earlier.lateral_films if earlier else 0, sum(f.view == "lateral" for f in self.films)),
             trained_on=tuple(sorted(trained_on)),
         ).save(self.out)
         self.preset.save(self.out)

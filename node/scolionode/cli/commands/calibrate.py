@@ -18,13 +18,16 @@ from scolionode.cli.training import FOLDER, TrainingCommand
 def command(data: tuple[Path, ...], folder: Path | None) -> None:
     """Fit a model's 90% intervals and warning thresholds to the `val` films."""
     from scolio.model import Model
-    from scoliotrain.evaluate.calibration import cross_fit, fit, observe
+    from scoliotrain.evaluate.calibration import calibrated, cross_fit, fit, fit_lateral, observe
+    from scoliotrain.evaluate.lateral import score_laterals
     from scoliotrain.evaluate.validation_films import validation_films
 
     model = Model(folder)
-    observations = observe(model, validation_films(model, data))
+    films = validation_films(model, data)
+    observations = observe(model, films)
     click.echo(cross_fit(observations, model.manifest.thresholds))
     if folder:
-        thresholds = fit(observations, model.manifest.thresholds)
-        model.manifest.model_copy(update={"thresholds": thresholds}).save(folder)
-        click.echo(f"\nThresholds are written to {folder / 'manifest.json'}.")
+        limits = fit_lateral(score_laterals(model, films), fit(observations, model.manifest.thresholds))
+        manifest = calibrated(model.manifest, limits)
+        manifest.save(folder)
+        click.echo(f"\nThresholds are written to {folder / 'manifest.json'}. The model is now {manifest.version}.")

@@ -27,6 +27,7 @@ def command(
     from scoliotrain.data.check import check_splits
     from scoliotrain.data.labels import load_folders
     from scoliotrain.errors import warn
+    from scoliotrain.evaluate.lateral import lateral_table, score_laterals
     from scoliotrain.evaluate.report import Report, save_films
     from scoliotrain.evaluate.running import score_films, unseen
 
@@ -41,7 +42,11 @@ def command(
         warn(f"{others} films that the model has not seen are not in the `val` split; --all-films scores them too")
     if shown and all(film.path.name != Path(shown).name for film in films):
         raise click.BadParameter(f"{shown} is not among the films to score", param_hint="--film")
-    results = score_films(loaded, films)
+    results, laterals = score_films(loaded, films), score_laterals(loaded, films)
+    if laterals:
+        click.echo(lateral_table(laterals) + "\n")
+    if laterals and not results:
+        return
     if not results:
         raise click.ClickException("no film to score: give `val` films, or --all-films, that the model has not seen")
     report = Report.of(loaded.version, results)

@@ -16,8 +16,11 @@ from scolionode.cli.training import FOLDER, TrainingCommand
     metavar="DIR...",
     help="Folders of films that must be refused. Every second file is used, those that `train` leaves out.",
 )
+@click.option("--frontal", multiple=True, type=FOLDER, metavar="DIR...", help="Unlabelled films that must be measured.")
 @click.option("--model", "folder", type=FOLDER, help="A model folder, instead of the shipped model.")
-def command(data: tuple[Path, ...], negatives: tuple[Path, ...], folder: Path | None) -> None:
+def command(
+    data: tuple[Path, ...], negatives: tuple[Path, ...], frontal: tuple[Path, ...], folder: Path | None
+) -> None:
     """Turn, bend, cut and invert the `val` films, and show what stays right and what is refused."""
     from scolio.model import Model
     from scoliotrain.evaluate.stress import stress
@@ -25,4 +28,5 @@ def command(data: tuple[Path, ...], negatives: tuple[Path, ...], folder: Path | 
 
     model = Model(folder)
     others = [path for source in negatives for path in sorted(source.iterdir())[1::2]]
-    click.echo(stress(model, validation_films(model, data), others))
+    unlabelled = [path for source in frontal for path in sorted(source.iterdir()) if path.suffix != ".json"]
+    click.echo(stress(model, validation_films(model, data), others, unlabelled))

@@ -1,0 +1,97 @@
+"""When a film gets no answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scolio.image.radiograph import Radiograph, View
+from scolio.landmarks.film_kind import FilmKind
+from scolio.landmarks.finding import Finding
+from scolio.landmarks.manifest import Thresholds
+
+FEWEST_VERTEBRAE = 12
+_MIN_ROWS, _MIN_COLUMNS = 256, 64
+
+REASONS = {
+    "lateral": "The header says that this is not a frontal view.",
+    "blank": "The image is blank.",
+    "too-small": f"The image is too small to show endplates: it needs {_MIN_ROWS} rows and {_MIN_COLUMNS} columns.",
+    "partial-spine": "The film shows too little of the thoracic and lumbar spine.",
+    "not-upright": "The picture seems to be upside down or sideways. Send it head up.",
+    "inverted": "The picture seems to be a negative, with dark bone. Send it with bright bone.",
+    "no-spine": "No thoracic and lumbar spine was found that could be measured.",
+    "no-end-vertebrae": "The model found no pair of end vertebrae to measure between.",
+    "view-unclear": "The picture does not show clearly whether it is a frontal or a lateral view.",
+    "front-unclear": "The picture does not show clearly which way the patient faces.",
+}
+_KIND_CODES = {"partial": "partial-spine", "turned": "not-upright", "inverted": "inverted"}
+_SURE_OF_CAUSE = 2 / 3
+"""Under this probability a refusal names no cause, since a wrong one would send a radiographer astray."""
+_SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
+"""One view's share of the two: to measure at all, and to measure against the header."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: str
+    reason: str
+    view: View | None = None
+
+    @classmethod
+    def of(cls, code: str, view: View | None = None) -> "Refusal":
+        return cls(code, REASONS[code], view)
+
+
+def film_refusal(radiograph: Radiograph, *, knows_views: bool) -> Refusal | None:
+    """A reason not to run the networks at all. A model that `knows_views` checks the header against the pixels."""
+    stated = radiograph.stated_view
+    if stated and radiograph.lateral and (not knows_views or (stated.coded and stated.view == "oblique")):
+        return Refusal.of("lateral")
+    if radiograph.pixels.min() == radiograph.pixels.max():
+        return Refusal.of("blank")
+    columns, rows = sorted(radiograph.pixels.shape)
+    return Refusal.of("too-small") if rows < _MIN_ROWS or columns < _MIN_COLUMNS else None
+
+
+def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds) -> Refusal | None:
+    """A reason not to report a finding."""
+    spine, kinds, kind = finding.spine, finding.kinds, finding.kind
+    if kinds is not None and kinds["spine"] < limits.min_spine_probability:
+        return Refusal.of(next((c for name, c in _KIND_CODES.items() if kinds[name] >= _SURE_OF_CAUSE), "no-spine"))
+    if kind and (refusal := _view_refusal(kind, radiograph, limits) or _extent_refusal(finding, kind, limits)):
+        return refusal
+    costly = limits.max_chain_cost is not None and finding.chain_cost > limits.max_chain_cost
+    faint = spine.confidence is not None and spine.confidence.mean() < limits.min_confidence
+    if costly or faint or not np.isfinite(spine.corners).all():
+        return Refusal.of("no-spine", kind and kind.view)
+    if not kind and ((spine.centres < 0) | (spine.centres > radiograph.pixels.shape[::-1])).any():
+        return Refusal.of("partial-spine")
+    # The front end of S1's endplate is the lower one. Every sign of a lateral film rests on this side.
+    if finding.front and spine.levels[-1] == "S1" and spine.angles[-1, 0] * (-1) ** (finding.front == "left") < -10:
+        return Refusal.of("front-unclear", "lateral")
+    return Refusal.of("no-end-vertebrae") if spine.ends is not None and len(spine.ends) < 2 else None
+
+
+def _view_refusal(kind: FilmKind, radiograph: Radiograph, limits: Thresholds) -> Refusal | None:
+    stated = radiograph.stated_view
+    if kind.spine < limits.min_spine_probability:
+        return Refusal.of("lateral" if stated and stated.coded and radiograph.lateral else "no-spine")
+    if kind.stored_wrongly:
+        code = "not-upright" if kind.upside_down > kind.negative else "inverted"
+        return Refusal.of(code if kind.spine >= _SURE_OF_VIEW else "no-spine")
+    share = max(kind.frontal, kind.lateral) / kind.spine
+    if stated and stated.view != kind.view:
+        # A Cobb angle on a lateral film is the worse mistake, so pixels never overrule a coded lateral view.
+        if share < _BEYOND_DOUBT or (stated.coded and radiograph.lateral):
+            reason = f"The header says that the view is {stated.view}, but the picture looks {kind.view}."
+            return Refusal("lateral" if radiograph.lateral else "view-unclear", reason)
+    elif share < _SURE_OF_VIEW and not (stated and stated.coded and kind.view == "lateral"):
+        return Refusal.of("view-unclear")
+    return None
+
+
+def _extent_refusal(finding: Finding, kind: FilmKind, limits: Thresholds) -> Refusal | None:
+    levels = finding.vertebrae.levels
+    if "L4" not in levels and kind.view == "frontal" and kind.frontal < limits.min_partial_probability:
+        return Refusal.of("no-spine")
+    return Refusal.of("partial-spine", kind.view) if len(levels) < FEWEST_VERTEBRAE else None
