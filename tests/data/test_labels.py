@@ -8,6 +8,7 @@ from scipy.io import savemat
 
 from scolio.coco import Keypoints
 from scolio.image.reading import read
+from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.frontal import assess_spine
 from scoliotrain.data.check import checked
 from scoliotrain.data.labels import load_films
@@ -162,7 +163,9 @@ def test_doubtful_labels_are_named_and_kept(tmp_path, capsys, corners, note):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"corners": CORNERS[1:]}, "16 vertebrae"),
+        ({"corners": CORNERS[10:]}, "7 vertebrae"),
+        ({"levels": ["T1", "T2"]}, "17 vertebrae and 2 `levels`"),
+        ({"levels": ["C7", *C7_TO_L5[2:]]}, "without a gap"),
         ({"corners": CORNERS[:, :3]}, "corners.0"),
         ({"corners": CORNERS * np.nan}, "not a number"),
         ({"corners": CORNERS * 4}, "outside the image"),
@@ -188,7 +191,8 @@ def test_the_check_goes_on_past_every_fault(tmp_path):
     shutil.copy(tmp_path / "film0.png", tmp_path / "film4.png")
     labels["film5.png"]["corners"] = drawn(5, 18).spine.corners.tolist()
     write_labels(tmp_path, labels)
-    result = succeeds("train", "--check", "--data", tmp_path)
+    assert succeeds("train", "--check", "--data", tmp_path).stdout.endswith("Levels: C7 to S1.\n")
+    result = succeeds("train", "--check", "--data", tmp_path, "--preset", "hrnet18-swin")
     assert result.stdout == "Training films: 2 (cases: 2). Validation films: 2 (cases: 2). Levels: T1 to L5.\n"
     causes = ["film1.png: left out", "no such file", "in both splits", "a copy of the training film", "1 films have C7"]
     assert [cause for cause in causes if cause not in result.stderr] == []

@@ -21,7 +21,7 @@ def cells(stride):
     return np.stack([x, y], axis=-1)
 
 
-def ideal_maps(corners, missing=()):
+def ideal_maps(corners, missing=(), first=0, count=None):
     middles, halves, grid = midpoints(corners), half_plates(corners), cells(STRIDE)
     distance = np.linalg.norm(grid - middles[:, :, None, None], axis=-1)
     heat = np.exp(-((distance / STRIDE) ** 2) / 3)
@@ -35,7 +35,7 @@ def ideal_maps(corners, missing=()):
         "vector": np.dstack([(halves / lengths)[upper, 0], (halves / lengths)[lower, 1]]),
         "width": np.log(np.dstack([lengths[upper, 0], lengths[lower, 1]]) / UNIT),
         "link": np.dstack([middles[upper, 1] - grid, onward[upper] - grid, middles[lower, 0] - grid]) / UNIT,
-        "level": 4 * np.eye(len(corners) + 2)[near + 1],
+        "level": 4 * np.eye((count or len(corners)) + 2)[first + near + 1],
     }
     return {name: np.moveaxis(values, -1, 0) for name, values in maps.items()} | {"heat": heat.max(axis=0)}
 
@@ -70,3 +70,14 @@ def test_the_margin_vanishes_when_the_count_could_start_at_two_places():
     assert decode(maps, GRAPH, 17).margin > 0.5
     del maps["level"]
     assert decode(maps, GRAPH, 16).margin < 0.05
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_model_for_any_film_chains_just_the_levels_that_it_sees(seed):
+    rng = np.random.default_rng(seed)
+    length = rng.integers(8, 18)
+    first = rng.integers(18 - length)
+    shown = CORNERS[first : first + length]
+    chain = decode(ideal_maps(shown, [(4, 0), (4, 1)], first + 1, 19) | {"view": np.zeros(3)}, GRAPH, 19)
+    assert (chain.first, len(chain.corners)) == (first + 1, length)
+    assert chain.corners == pytest.approx(shown, abs=0.3)

@@ -22,7 +22,8 @@ class FilmKind:
     @classmethod
     def of(cls, maps: Maps) -> "FilmKind":
         frontal, lateral, _ = softmax(maps["view"]).tolist()
-        return cls(frontal, lateral, *expit(maps["lie"]).tolist(), float(expit(maps["side"][0])))
+        upside_down, negative = expit(maps["lie"]).tolist()
+        return cls(frontal, lateral, upside_down, negative, float(expit(maps["side"][0])))
 
     @property
     def spine(self) -> float:

@@ -8,6 +8,7 @@ from scolio.landmarks.landmarks import Endplate
 from scolio.landmarks.manifest import Manifest, Thresholds
 from scolio.landmarks.uprighting import Uprighted
 from scolio.measurements.assessment import Doubt
+from scolio.measurements.buckles import brace_doubts
 from scolio.measurements.curves import find_curves
 
 SAGITTAL_ENDS: tuple[tuple[Endplate, Endplate], ...] = ((("T5", 0), ("T12", 1)), (("L1", 0), ("S1", 0)))
@@ -19,6 +20,8 @@ def doubts(found: Uprighted, manifest: Manifest) -> tuple[Doubt, ...]:
     finding, limits = found.finding, manifest.thresholds
     listed = [*_picture_doubts(found), *_header_doubts(finding, found.radiograph, limits)]
     listed += spine_doubts(finding, limits)
+    if finding.view == "frontal" and "in-brace" not in found.radiograph.conditions:
+        listed += brace_doubts(found.radiograph.pixels, finding.vertebrae)
     if finding.view == "lateral" and manifest.lateral_films < _FEW_FILMS:
         message = f"The model learnt the lateral view from only {manifest.lateral_films} films. Check its lines."
         listed.append(Doubt("few-training-films", message))

@@ -63,7 +63,7 @@ def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     costly = limits.max_chain_cost is not None and finding.chain_cost > limits.max_chain_cost
     faint = spine.confidence is not None and spine.confidence.mean() < limits.min_confidence
     if costly or faint or not np.isfinite(spine.corners).all():
-        return Refusal.of("no-spine", kind and kind.view)
+        return Refusal.of("no-spine", kind.view if kind else None)
     if not kind and ((spine.centres < 0) | (spine.centres > radiograph.pixels.shape[::-1])).any():
         return Refusal.of("partial-spine")
     # The front end of S1's endplate is the lower one. Every sign of a lateral film rests on this side.

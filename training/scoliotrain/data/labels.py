@@ -42,8 +42,10 @@ def _unnamed_if_cut(films: list[Film]) -> list[Film]:
 
     Where many films of a folder have fewer, it was labelled by what each film shows, and 17 may be any 17.
     """
-    short = [film for film in films if film.counted and len(film.corners) < 17]
+    short = [film for film in films if film.counted and _FEWEST <= len(film.corners) < 17]
     cut = len(short) > max(2, len(films) / 5)
+    for film in () if cut else short:
+        warn(f"{film.path}: it has {len(film.corners)} vertebrae and no `levels`, so they are used without names")
     return [replace(film, last=None) if film.counted and (cut or film in short) else film for film in films]
 
 

@@ -1,0 +1,84 @@
+"""How the pixels' view and the header's are weighed, and how much of a spine is enough."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scolio.image.radiograph import Radiograph, StatedView
+from scolio.landmarks.film_kind import FilmKind
+from scolio.landmarks.finding import Finding
+from scolio.landmarks.manifest import SHIPPED, Manifest, Thresholds
+from scolio.landmarks.spine import C7_TO_S1, Spine
+from scolio.landmarks.uprighting import Uprighted
+from scolio.measurements.doubts import doubts
+from scolio.measurements.refusals import finding_refusal
+
+FILM = Radiograph(np.zeros((1000, 300), np.float32), np.eye(3), (1000, 300))
+CORNERS = np.array([[100.0, 20], [160, 20], [100, 55], [160, 55]]) + np.arange(19)[:, None, None] * (0, 50)
+FRONTAL, LATERAL = FilmKind(0.995, 0.001), FilmKind(0.001, 0.995, right=0.99)
+
+
+def found(kind=FRONTAL, kept=slice(None), corners=CORNERS):
+    spine = Spine(C7_TO_S1[kept], corners[kept], np.ones(19)[kept])
+    return Finding(spine, 0.5, 2.0, None, spine.angles[None], kind=kind)
+
+
+def outcome(finding, **header):
+    """The code of the refusal, or the codes of the warnings."""
+    film = replace(FILM, **header)
+    if refusal := finding_refusal(finding, film, Thresholds()):
+        return refusal.code
+    manifest = Manifest.load(SHIPPED).model_copy(update={"thresholds": Thresholds()})
+    return [doubt.code for doubt in doubts(Uprighted(film, finding), manifest)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "stated", "expected"),
+    [
+        (FRONTAL, None, []),
+        (FRONTAL, StatedView("lateral", True), "lateral"),
+        (FRONTAL, StatedView("lateral", False), ["view-disputed"]),
+        (FilmKind(0.93, 0.06), StatedView("lateral", False), "lateral"),
+        (FilmKind(0.7, 0.29), StatedView("frontal", True), "view-unclear"),
+        (FilmKind(0.7, 0.29), None, "view-unclear"),
+        (LATERAL, None, ["few-training-films"]),
+        (LATERAL, StatedView("frontal", True), ["view-disputed", "few-training-films"]),
+        (FilmKind(0.06, 0.93), StatedView("frontal", True), "view-unclear"),
+        (FilmKind(0.2, 0.1), None, "no-spine"),
+    ],
+)
+def test_the_pixels_and_the_header_are_two_witnesses(kind, stated, expected):
+    assert outcome(found(kind), stated_view=stated) == expected
+
+
+@pytest.mark.parametrize(
+    ("heart_right", "right_side", "expected"),
+    [(0.99, "left", []), (0.99, "right", ["side-doubtful"]), (0.01, "left", ["side-doubtful"]), (0.01, None, [])],
+)
+def test_the_heart_only_doubts_the_header(heart_right, right_side, expected):
+    assert outcome(found(replace(FRONTAL, right=heart_right)), right_side=right_side) == expected
+
+
+def test_twelve_vertebrae_are_enough_and_need_an_end_to_count_from():
+    assert outcome(found(kept=slice(1, 13))) == outcome(found(kept=slice(6, 19))) == []
+    assert outcome(found(kept=slice(3, 16))) == ["levels-uncertain"]
+    assert outcome(found(kept=slice(7, 19))) == "partial-spine"
+
+
+def test_a_film_that_could_be_a_chest_film_needs_more_certainty():
+    doubtful = FilmKind(0.7, 0.0)
+    assert (outcome(found(doubtful)), outcome(found(doubtful, slice(14)))) == ([], "no-spine")
+
+
+def test_a_sacrum_that_slopes_backwards_refuses_the_lateral_film():
+    corners = CORNERS.copy()
+    corners[-1, [0, 2], 1] += 30
+    assert outcome(found(LATERAL, corners=corners)) == "front-unclear"
+    assert outcome(found(replace(LATERAL, right=0.01), corners=corners)) == ["few-training-films"]
+
+
+def test_c7_and_s1_are_never_placed_beyond_the_film():
+    assert found().on_film((1000, 300)).spine.levels == C7_TO_S1
+    assert found(corners=CORNERS - (0, 30)).on_film((895, 300)).spine.levels == C7_TO_S1[1:-1]
+    assert found(corners=CORNERS - (0, 130)).on_film((700, 300)).spine.levels == C7_TO_S1[3:16]
