@@ -14,7 +14,7 @@ from scolio.landmarks.views import STRIDE, UNIT
 _PEAKS, _CORNER_PEAKS = 60, 24
 _HEIGHT, _PITCH = 1.15, 1.45
 """A typical vertebra's height and pitch in half widths, for heads that predict no links."""
-_ABSENCE = np.array([2.5, 6.5, *[4.5] * 15, 6.5, 2.5])
+_ABSENCE = np.array([2.5, 5.3, *[4.5] * 15, 5.3, 2.5])
 """What a chain pays for each level of C7 to S1 that it leaves out. A vertebra with no peak at all costs 5.7 and more,
 and a faint one 3. T1 and L5 cost most, so that a count of 17 is rather whole than shifted."""
 
@@ -156,6 +156,8 @@ def _candidates(plates: _Endplates) -> Candidates:
     # Reading a map repeats its edge, which must not pass for a vertebra beyond it.
     size = np.array(plates.maps["heat"].shape[:0:-1]) * STRIDE
     inside = ((uppers + lowers >= 0) & (uppers + lowers < 2 * size)).all(axis=1)
+    # Nor must a place past the last vertebra borrow that one's lower endplate.
+    inside &= ((lowers - uppers) * _down(plates.half(uppers, 0))).sum(axis=1) > 0
     levels = None
     if "level" in plates.maps:
         logits = read(plates.maps["level"], (uppers + lowers) / 2, 2 * STRIDE)
