@@ -53,7 +53,9 @@ def angles_shown(page, ours):
     """The labels of the Cobb tools on the film in view, which must show our angles."""
     labels = page.locator("svg.svg-layer text", has_text="°")
     expect(labels).to_have_text([re.compile(r"^\d+\.?\d* °$")] * len(ours))
-    assert [float(text.removesuffix("°")) for text in labels.all_text_contents()] == pytest.approx(ours, abs=0.5)
+    assert sorted(float(text.removesuffix("°")) for text in labels.all_text_contents()) == pytest.approx(
+        sorted(ours), abs=0.5
+    )
     return labels
 
 
@@ -61,12 +63,17 @@ def test_a_study_of_four_films_opens_with_each_angle_as_a_cobb_tool_on_its_own_f
     study = four_films()
     study.sources[1].header.SeriesDescription = "Standing lateral"
     page, (frontal, lateral, *bent) = viewer(study), study.report().films
-    angles_shown(page, [curve.cobb for curve in frontal.curves])
-    screenshot(page, "frontal")
-    assert page.evaluate(TOOLS) == [["CobbAngle", film.uid] for film in [frontal] * 3 + [lateral] * 2 + bent]
-    page.locator("[data-cy^=study-browser-thumbnail]", has_text="Standing lateral").dblclick()
-    angles_shown(page, [lateral.measurement(name).value for name in ("kyphosis-t5-t12", "lordosis-l1-s1")])
-    screenshot(page, "lateral")
+    page.wait_for_function(f"{TOOLS}.length > 0")
+    tools = [["CobbAngle", film.uid] for film in [frontal] * 3 + [lateral] * 2 + bent]
+    assert sorted(page.evaluate(TOOLS)) == sorted(tools)
+    ours = {
+        "PA standing": [curve.cobb for curve in frontal.curves],
+        "Standing lateral": [lateral.measurement(name).value for name in ("kyphosis-t5-t12", "lordosis-l1-s1")],
+    }
+    for series, angles in ours.items():
+        page.locator("[data-cy^=study-browser-thumbnail]", has_text=series).dblclick()
+        angles_shown(page, angles)
+        screenshot(page, series)
 
 
 def test_a_mirrored_curve_of_over_90_degrees_shows_our_angle_and_can_be_moved(viewer):

@@ -30,4 +30,8 @@ def build_note(header: Dataset, superseded: Sequence[Reference], station: str) -
     origin = Origin(header, station, key, "withdraws superseded results")
     content = ko.KeyObjectSelection(codes.REJECTED, objects, description="Superseded by a later revision")
     note = ko.KeyObjectSelectionDocument(evidence=objects, content=content, **origin.arguments("rejection-note"))
+    for item in note.ContentSequence:
+        if "ReferencedSOPSequence" in item:
+            # highdicom gives each a purpose, which TID 2010 forbids.
+            del item.ConceptNameCodeSequence
     return origin.finish(note)
