@@ -38,6 +38,7 @@ COMPARISON = Comparison(
     prior=Reference("2.25.11", "2.25.12", Comprehensive3DSRStorage, "2.25.13"),
     prior_date=date(2023, 3, 1),
     interval_days=366,
+    first_date=date(2021, 9, 1),
     curves=(
         CurveChange(
             upper_end="T5",
@@ -47,6 +48,9 @@ COMPARISON = Comparison(
             cobb=32.0,
             change=8.0,
             uncertainty=4.0,
+            verdict="progression",
+            first_cobb=17.0,
+            total_change=15.0,
             possible_progression=True,
             history=(Visit(date(2021, 9, 1), 17, True), Visit(date(2023, 3, 1), 24), Visit(date(2024, 3, 1), 32)),
         ),

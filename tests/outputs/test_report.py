@@ -153,6 +153,7 @@ def test_a_comparison_gives_each_change_and_names_the_prior():
     sr = report(case(), comparison=COMPARISON)
     assert COMPARISON.summary in values(sr, "Impression")[0]
     assert values(sr, "Change since the prior film") == [8, 2]
+    assert values(sr, "Change since the first film") == [15]
     assert values(sr, "Time since the prior film") == [366, 366]
     assert values(sr, "Possible progression") == ["Yes"]
     assert sr.PertinentOtherEvidenceSequence[0].StudyInstanceUID == COMPARISON.prior.study_uid

@@ -28,6 +28,7 @@ RESULT_CLASSES: dict[Kind, UID] = {
     "rejection-note": KeyObjectSelectionDocumentStorage,
 }
 SOP_CLASSES = {kind: RESULT_CLASSES[kind] for kind in KINDS}
+"""Those of the default kinds."""
 SERIES_NAMES: dict[Kind, str] = {
     "sr": "Cobb report",
     "capture": "Cobb overview",
@@ -35,8 +36,7 @@ SERIES_NAMES: dict[Kind, str] = {
     "pdf": "Cobb PDF",
     "rejection-note": "Cobb rejection note",
 }
-SERIES_DESCRIPTIONS = {kind: f"{SERIES_NAMES[kind]} (automated)" for kind in KINDS}
-"""Those of a first revision."""
+"""A Series Description is one of these, and a remark in brackets."""
 SERIES_NUMBERS: dict[Kind, int] = {"capture": 9901, "sr": 9902, "gsps": 9903, "pdf": 9904, "rejection-note": 9905}
 
 MANUFACTURER = "The scolionode project"

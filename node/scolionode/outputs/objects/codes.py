@@ -56,6 +56,8 @@ COMPARISON = _private("COMPARISON", "Comparison with the prior")
 PRIOR_ANGLE = _private("PRIOR-ANGLE", "Angle on the prior film")
 CURRENT_ANGLE = _private("CURRENT-ANGLE", "Angle on this film between the same vertebrae")
 CHANGE = _private("CHANGE", "Change since the prior film")
+TOTAL_CHANGE = _private("TOTAL-CHANGE", "Change since the first film")
+CORRECTION = _private("CORRECTION", "Correction since the prior film")
 INTERVAL = _private("INTERVAL", "Time since the prior film")
 PROGRESSION = _private("PROGRESSION", "Possible progression")
 

@@ -175,8 +175,11 @@ def _change(change: CurveChange, interval_days: int) -> Items:
         codes.UNCERTAINTY: change.uncertainty,
         codes.PRIOR_ANGLE: change.prior_cobb,
         codes.CURRENT_ANGLE: change.cobb,
+        codes.TOTAL_CHANGE: change.total_change,
     }
     yield from (_number(name, value) for name, value in numbers.items() if value is not None)
+    if change.correction is not None:
+        yield _number(codes.CORRECTION, change.correction, codes.unit("%"))
     yield _number(codes.INTERVAL, interval_days, codes.DAYS)
     yield coded(codes.UPPER_END, codes.vertebra(change.upper_end))
     yield coded(codes.LOWER_END, codes.vertebra(change.lower_end))
