@@ -90,6 +90,17 @@ def test_no_label_hides_anything_on_real_spines(folder):
         assert_nothing_is_hidden(planned(film.astype(np.float32) / 255, corners))
 
 
+def test_no_label_hides_anything_on_real_lateral_films():
+    for path, labels in validation_films("lateral"):
+        film = cv2.imread(str(path), cv2.IMREAD_REDUCED_GRAYSCALE_4)
+        radiograph = Radiograph(film.astype(np.float32) / 255, np.eye(3), film.shape, spacing=1.2)
+        back, front = np.array(labels["s1_upper"]) / 4
+        points = {"s1-left": back, "s1-right": front, "hip-axis": (back + front) / 2 + (22, 75)}
+        spine = Spine(C7_TO_L5, np.array(labels["corners"][-18:]) / 4)
+        report = assemble([measure_film(Landmarks("lateral", spine, points, "right"), Frame.of(radiograph))], "test")
+        assert_nothing_is_hidden(film_views(report, [Source(None, radiograph)])[0])
+
+
 @pytest.mark.parametrize("margins", [((0, 0), (0, 0)), ((300, 1500), (0, 0)), ((0, 0), (1500, 200))])
 @pytest.mark.parametrize("tilts", [STRAIGHT, SEVERE], ids=["straight", "severe"])
 def test_the_spine_is_large_and_clear_on_films_of_any_shape(tilts, margins):
@@ -169,6 +180,12 @@ def test_a_study_shows_its_films_side_by_side_with_one_table(monkeypatch):
     short = [each for index in (2, 3) for each in report.films[index].measurements if each.brief]
     for each in (*short, *report.measurements, *report.findings):
         assert {each.label, each.text} <= set(texts)
+
+
+def test_films_of_one_kind_are_told_apart(monkeypatch):
+    assert {"Lateral (1)", "LATERAL (1)", "Lateral (2)", "LATERAL (2)"} <= set(
+        written(monkeypatch, lateral() + lateral())
+    )
 
 
 def test_it_says_what_is_left_out_cut_off_or_skipped(monkeypatch):

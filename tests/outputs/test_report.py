@@ -188,6 +188,17 @@ def test_a_curve_that_runs_off_the_film_may_be_larger_and_what_is_missing_has_it
     assert "Coronal balance" in values(sr, "Measurements left out")[0]
 
 
+def test_levels_beyond_the_usual_ones_get_private_codes():
+    film = case()
+    marks = film.film.landmarks()
+    levels = (*marks.spine.levels[2:13], "T13", *marks.spine.levels[13:], "L6")
+    sr = report(
+        replace(film, films=(measure_film(replace(marks, spine=replace(marks.spine, levels=levels)), film.film.frame),))
+    )
+    sites = {item.ConceptCodeSequence[0].CodeValue for item in find(sr, "Finding Site")}
+    assert {"LEVEL-T13", "LEVEL-L6"} <= sites
+
+
 def test_a_skipped_part_and_a_refused_film_are_named_beside_the_result():
     skipped = FilmReport(status="skipped", reason="It is a part.", reason_code="part-of-whole")
     sr = report(case() + lateral().refused("no-spine") + Case((Source(case().source),), (skipped,)))

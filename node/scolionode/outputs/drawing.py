@@ -11,9 +11,8 @@ from scolio.landmarks.spine import Spine
 from scolio.measurements.film import Frame
 from scolio.measurements.lines import segment
 from scolio.measurements.measurement import Measurement
-from scolio.measurements.words import film_title
 from scolio.study import StudyReport
-from scolionode.outputs.summary import is_doubted, short_list
+from scolionode.outputs.summary import is_doubted, short_list, title
 
 Colour = tuple[int, int, int]
 
@@ -96,7 +95,7 @@ def drawing_of(report: StudyReport, index: int, frame: Frame) -> Drawing:
     if film.view == "lateral":
         texts = {"right": ("Back", "Front"), "left": ("Front", "Back"), None: ("front unknown",)}[film.front]
     marks = _marks(report, index, frame)
-    drawing = Drawing(frame, film_title(film), texts, side, is_doubted(film), marks=marks)
+    drawing = Drawing(frame, title(report, index), texts, side, is_doubted(film), marks=marks)
     if not film.vertebrae:
         return drawing
     landmarks = film.landmarks()

@@ -55,6 +55,13 @@ def ranked(report: StudyReport) -> list[int]:
     return sorted(measured, key=lambda index: (index != report.main_film, index != report.lateral_film))
 
 
+def title(report: StudyReport, index: int) -> str:
+    """A measured film's. Films that would have the same title are numbered."""
+    name = film_title(report.films[index])
+    alike = [each for each in ranked(report) if film_title(report.films[each]) == name]
+    return f"{name} ({alike.index(index) + 1})" if len(alike) > 1 else name
+
+
 def short_list(film: FilmReport) -> list[Measurement]:
     """The measurements for a short table. With no curve, the largest angle stands in for one."""
     listed = [each for each in film.measurements if each.brief or (each.name == "max-cobb" and not film.curves)]
@@ -73,7 +80,7 @@ def sections(report: StudyReport, *, brief: bool) -> Iterator[Section]:
         rows = [_row(each, film) for each in (film.measurements if whole else short_list(film))]
         wanted = {each.name for each in film_definitions() if each.brief or not brief}
         omitted = [each for each in film.omitted if each.name in wanted and film.posture != "bending"]
-        yield Section(film_title(film), tuple(rows), omissions(omitted), index)
+        yield Section(title(report, index), tuple(rows), omissions(omitted), index)
     rows = [Row(each.label, each.text) for each in report.measurements]
     rows += [Row(each.label, each.text) for each in report.findings]
     notes = tuple(" ".join(each.reasons) for each in report.findings if each.reasons)
@@ -99,11 +106,11 @@ def is_doubted(film: FilmReport) -> bool:
 
 def warnings(report: StudyReport) -> list[str]:
     """Those that the impression lacks, as one from a site's template may."""
-    films = [] if report.rejected else [report.films[index] for index in ranked(report)]
+    films = [] if report.rejected else ranked(report)
     return [
-        f"{film_title(film)}: {uncapital(doubt.message)}" if len(films) > 1 else doubt.message
-        for film in films
-        for doubt in film.warnings
+        f"{title(report, index)}: {uncapital(doubt.message)}" if len(films) > 1 else doubt.message
+        for index in films
+        for doubt in report.films[index].warnings
         if doubt.message[1:] not in report.impression
     ]
 

@@ -14,7 +14,6 @@ from scolio.followup.comparison import Reference
 from scolio.image.values import number, text
 from scolio.landmarks.spine import tilt
 from scolio.measurements.film import Frame
-from scolio.measurements.words import film_title
 from scolio.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import drawing_of
@@ -50,7 +49,7 @@ def build_presentations(origin: Origin, report: StudyReport, sources: Sequence[S
         overlaid = any(element.tag.group in _OVERLAY_GROUPS for element in appearance)
         state = _state(image, frame, annotations, overlaid, origin.arguments("gsps", content, place))
         state.update(appearance)
-        state.ContentDescription = f"{film_title(report.films[index])}. {'Reviewed' if report.review else NOTICE}"
+        state.ContentDescription = f"{summary.title(report, index)}. {'Reviewed' if report.review else NOTICE}"
         state.BodyPartExamined = "SPINE"
         _show_upright(state, frame, annotations.extra_rows)
         states.append(origin.finish(state))
@@ -79,7 +78,7 @@ def _sentences(report: StudyReport, index: int) -> list[str]:
     if index == summary.ranked(report)[0]:
         lines = [*report.impression.splitlines(), *summary.warnings(report), *summary.follow_up(report)]
     else:
-        lines = [f"{film_title(film)}.", *(f"Warning: {doubt.message}" for doubt in film.warnings)]
+        lines = [f"{summary.title(report, index)}.", *(f"Warning: {doubt.message}" for doubt in film.warnings)]
     return [*lines, summary.signature(report), f"{DISCLAIMER}."]
 
 

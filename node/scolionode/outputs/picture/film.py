@@ -12,7 +12,7 @@ from scolionode.outputs.label_placement import Box, Layout
 from scolionode.outputs.picture.canvas import BLACK, MUTED, PANEL, RULE, WHITE, Canvas, Font
 
 ROWS, STRIP_ROWS = 1400, 72
-_MIN_COLUMNS, _MAX_COLUMNS, _SHARED_COLUMNS = 560, 1100, 640
+_MIN_COLUMNS, _MAX_COLUMNS, _SHARED_COLUMNS = 560, 1100, 760
 _LABEL_ROOM = 190
 """Pixels kept on each side of the spine."""
 _SMALL_SPINE, _ENLARGED_SPINE = 0.42, 0.62
