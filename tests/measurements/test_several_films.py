@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from scolio.measurements.assessment import Doubt
 from scolio.measurements.film import FilmReport
 from scolio.study import assemble
 from tests.measurements.spines import film, lateral, tilts_through
@@ -58,6 +59,7 @@ def test_a_bending_film_stored_mirrored_or_named_a_level_off_gives_the_same_flex
     [
         (bent("left", 0, 60, 10), "no measured film is bent to the right"),
         (bent("right", 0, 30, 40, part=slice(6, None)), "an end vertebra is not on the other film"),
+        (bent("right", 0, 65, 40), "much larger on the other film"),
         (bent("right", 0, 30, 40, side=None), "side is known on some of the films"),
     ],
 )
@@ -82,6 +84,12 @@ def test_correction_in_a_brace():
     report = assemble([film(tilts(0, 35, 15), posture="in-brace"), film(tilts())], "test")
     assert (report.main_film, flexibility(report)) == (1, {"T5": 30, "T11": 50})
     assert "Brace correction: main thoracic 30% (50° to 35°)" in report.impression
+
+
+def test_a_film_with_a_buckle_counts_as_in_a_brace():
+    report = assemble([film(tilts()), film(tilts(0, 35, 15), warnings=[Doubt("brace-suspected", "A buckle.")])], "test")
+    assert (report.main_film, flexibility(report)) == (0, {"T5": 30, "T11": 50})
+    assert "Caution (frontal, perhaps in brace): a buckle." in report.impression
 
 
 def test_a_stitched_image_wins_over_its_parts():

@@ -18,6 +18,8 @@ from scolio.measurements.words import cobb_text, rounded, side_name, uncapital, 
 
 _AGREE = 5.0
 """Degrees within which the likely ways to match the levels must give one angle."""
+_WORSENS = 10.0
+"""Degrees of growth that neither a brace nor a bend toward the convex side explains."""
 _MIRROR_FITS_BETTER = 2
 _NOISE_FLOOR = 0.3
 _KINDS = {"flexibility": (FLEXIBILITY, "Flexibility"), "brace-correction": (BRACE_CORRECTION, "Brace correction")}
@@ -94,6 +96,8 @@ def _carried(standing: FilmReport, curve: Curve, films: Sequence[FilmReport], in
     if any(abs(rival.angle - seen[0].angle) > _AGREE for rival in seen):
         raise MissingError("The levels of the two films could not be matched surely enough.")
     angle = round(seen[0].angle * copysign(1, span.angle) * (-1 if mirrored else 1), DIGITS)
+    if angle > span.cobb + _WORSENS:
+        raise MissingError("It is much larger on the other film. Check that film's side, posture and patient.")
     lines = angle_lines(second.corners[seen[0].upper, :2], second.corners[seen[0].lower, 2:], other.frame.shape)
     text, label = f"{rounded(angle, stays_structural)}°", f"{curve.upper_end} to {curve.lower_end}"
     return replace(COBB.measurement(Reading(angle, text, lines, label=label), other.frame), film=index)

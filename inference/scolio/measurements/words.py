@@ -61,7 +61,8 @@ def film_title(film: FilmReport) -> str:
     if film.posture == "bending" and film.view != "lateral":
         return f"Bending to {side_name(film.bend)}" if film.bend else "Bending"
     posture = film.posture and _POSTURES.get(film.posture, film.posture)
-    return ", ".join(filter(None, [film.view, posture])).capitalize() or "Film"
+    suspicion = "perhaps in brace" if film.braced and film.posture != "in-brace" else None
+    return ", ".join(filter(None, [film.view, posture, suspicion])).capitalize() or "Film"
 
 
 def levels_seen(film: FilmReport) -> str:
