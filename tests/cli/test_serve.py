@@ -18,8 +18,9 @@ from scolionode.spool import Spool
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
 from tests.pipeline import faults
-from tests.pipeline.parts import calling, scrap, send_bytes, store_command
+from tests.pipeline.parts import scrap
 from tests.servers import listening, wait_for
+from tests.transport.raw import calling, send_bytes, store_command
 
 MEGABYTE = 2**20
 CAP = 768 * MEGABYTE

@@ -90,7 +90,7 @@ def test_values_are_read_as_meant(read, tmp_path):
         ("SCOLIO", "\u201cSCOLIO\u201d", "is no AE title"),
         (", port: 4242", "", "destinations[0]: add port"),
         ("127.0.0.1, port: 4242", "'pacs:4242', port: 4242", "destinations[0].host: 'pacs:4242' is no host"),
-        ("4242", "4242, results: [pdf]", "destinations[0].results[0]: it must be 'sr', 'capture' or 'gsps'"),
+        ("4242", "4242, results: [png]", "destinations[0].results[0]: it must be 'sr', 'capture'"),
         ("4242", "4242, url: 'http://pacs/dw'", "keep either url, or"),
         ("4242", "4242, tls: {ca: gone.crt}", "gone.crt does not exist"),
         ("sources: [{ae_title: PACS}]\n", "", "sources: this key is missing"),
@@ -103,7 +103,7 @@ def test_values_are_read_as_meant(read, tmp_path):
         ("{ae_title: PACS}", "{ae_title: PACS}, {ae_title: PACS, trust_orientation: no}", "PACS is listed twice"),
         ("spool: spool", "spool: a\nspool: b", "line 5: the key spool is given twice"),
         ("spool: spool", "limits:\n\ttries: 2", "line 5: YAML does not allow a tab"),
-        ("spool: spool", "limits:\n\xa0\xa0tries: 2", "no-break spaces"),
+        ("spool: spool", "pdf: {font: gone.ttf}", "gone.ttf does not exist"),
         ("spool: spool", "limits:\n  spool: a", "remove its indentation"),
         ("spool: spool", 'spool: "C:\\spool"', "use single quotes"),
         ("spool: spool", "retention: {days: 7 days}", "retention.days: write a number such as 1.5, with no unit"),
@@ -160,6 +160,21 @@ destinations:
     for address, name in (("192.0.2.9", "north"), ("::ffff:198.51.100.7", "south")):
         assert [each.name for each in config.destinations_of(config.source("PACS", address))] == [name]
     assert config.source("PACS", "203.0.113.1") is None
+
+
+PEERS = "sources: [{ae_title: PACS}]\ndestinations: [{ae_title: PACS, host: 127.0.0.1, port: 104}]\n"
+
+
+def test_no_break_spaces_count_as_plain_ones_but_inside_a_value(read):
+    pasted = PEERS + "listen:\n  ae_title:  NODE \nselection:\n  skip_descriptions:\n  - 'one_two'\n"
+    config = read(pasted.replace(" ", "\xa0").replace("one_two", "one\xa0two"))
+    assert config == read(pasted.replace("one_two", "one\xa0two"))
+    assert (config.listen.ae_title, config.selection.skip_descriptions) == ("NODE", ("one\xa0two",))
+
+
+def test_whole_studies_are_off_until_their_section_is_there(read):
+    assert read(PEERS).studies is None
+    assert read(PEERS + "studies:").studies.quiet_seconds == read(PEERS + "studies: {}").studies.quiet_seconds == 20
 
 
 def keys_of(annotation):

@@ -1,6 +1,5 @@
 """Parts of a node that run without a worker, and so without the model."""
 
-import socket
 import subprocess
 import time
 from contextlib import closing, contextmanager
@@ -8,11 +7,10 @@ from dataclasses import dataclass
 from io import BytesIO
 
 import numpy as np
-from pydicom.uid import ExplicitVRLittleEndian
-from pynetdicom.dsutils import encode
-from pynetdicom.pdu import A_ASSOCIATE_RQ
-from pynetdicom.presentation import build_context
+from pydicom.uid import generate_uid
 
+from scolio.measurements.film import FilmReport
+from scolio.study import assemble
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import KINDS, SOP_CLASSES
 from scolionode.pipeline.intake import Intake
@@ -20,7 +18,7 @@ from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.outbox import Outbox
 from scolionode.spool import Spool
 from scolionode.spool.records import Arrival, Encoded, Verdict
-from scolionode.transport.channel import C_STORE, Channel, Pdu, association
+from scolionode.spool.revisions import Closing, Publication
 from scolionode.transport.receiver import Receiver
 from tests.films import dx
 from tests.needs import program
@@ -57,7 +55,7 @@ def receiving(folder, **keys):
     config = configured(folder, **keys)
     with closing(Spool(config.spool)) as spool:
         journal = Journal(config)
-        receiver = Receiver(config, Intake(config, spool, journal).store, journal.rejected)
+        receiver = Receiver(config, Intake(config, spool, journal).store, turned_away=journal.rejected)
         receiver.thread.start()
         try:
             yield Door(receiver.port, spool)
@@ -71,11 +69,33 @@ def outbox(config, spool, name=None):
     return Outbox(config, destination, spool, Journal(config), lambda: None)
 
 
-def add_film(spool, **header):
-    arrival = Arrival(source="PACS", address="127.0.0.1", sop_class_uid="1.2", sop_instance_uid="1.3", **header)
+def add_film(spool, gathering=None, verdict=None, **header):
+    """A queued job. It is a film of its own unless `header` gives UIDs."""
+    header = {"source": "PACS", "sop_instance_uid": generate_uid(), "study_uid": generate_uid()} | header
+    arrival = Arrival(address="127.0.0.1", sop_class_uid="1.2", **header)
     with spool.files.draft() as draft:
         draft.write(b"film")
-        return spool.add(arrival, draft, Verdict("queued"), time.perf_counter())
+        return spool.add(arrival, draft, verdict or Verdict("queued"), time.perf_counter(), gathering)
+
+
+def measure_next(spool):
+    job = spool.take()
+    spool.measured(job, FilmReport(uid=job.sop_instance_uid, status="refused"), image_digest=str(job.id))
+    return job
+
+
+def report_next(spool, destinations=("PACS",), kinds=KINDS):
+    """Gives the study that is due its next revision, and returns the study. None when none is due."""
+    with spool.due_study() as study:
+        if study:
+            jobs = [job for job in spool.films(study.id) if job.model_film]
+            report = assemble([job.model_film for job in jobs], "test", revision=study.revision + 1)
+            routes = dict.fromkeys(destinations, kinds)
+            publication = Publication(
+                report=report, jobs=jobs, fingerprint="1", results=stand_ins(kinds), routes=routes
+            )
+            spool.publish(study, publication, Closing())
+        return study and spool.study(study.id)
 
 
 def stand_ins(kinds=KINDS):
@@ -90,45 +110,14 @@ def stand_ins(kinds=KINDS):
 
 def add_results(spool, destinations=("PACS",), kinds=KINDS, **header):
     """The number of a new job whose results wait for the destinations."""
-    add_film(spool, **header)
-    job = spool.take()
-    spool.finish(job, Verdict("measured"), results=stand_ins(kinds), routes=dict.fromkeys(destinations, kinds))
+    job = add_film(spool, **header)
+    measure_next(spool)
+    report_next(spool, destinations, kinds)
     return job.id
 
 
 def states(spool, job):
     return {each.kind: each.state for each in spool.job(job).deliveries}
-
-
-def request(calling="PACS", sop_class="1.2.840.10008.1.1", syntax=ExplicitVRLittleEndian):
-    """An A-ASSOCIATE-RQ, with titles that a library would not send."""
-    primitive, context = association("PACS", "SCOLIO"), build_context(sop_class, syntax)
-    context.context_id = 1
-    primitive.presentation_context_definition_list = [context]
-    encoded = A_ASSOCIATE_RQ(primitive).encode()
-    return encoded[:26] + calling.ljust(16).encode() + encoded[42:]
-
-
-@contextmanager
-def calling(port, *args, **keys):
-    """A channel on which an association has been asked for, and the answer."""
-    with closing(Channel(socket.create_connection(("127.0.0.1", port), 120))) as channel:
-        channel.send(request(*args, **keys))
-        yield channel, channel.read_pdu(Pdu.ACCEPT, Pdu.REJECT)
-
-
-def store_command(film):
-    command = type(film)()
-    command.AffectedSOPClassUID, command.AffectedSOPInstanceUID = film.SOPClassUID, film.SOPInstanceUID
-    command.CommandField, command.MessageID, command.Priority = C_STORE, 1, 0
-    return command
-
-
-def send_bytes(port, film, data=None, syntax=ExplicitVRLittleEndian):
-    """The response to a C-STORE of the film, with the stream `data` in place of its data set."""
-    with calling(port, "PACS", film.SOPClassUID, syntax) as (channel, _):
-        channel.send_message(1, store_command(film), data or BytesIO(encode(film, False, True)))
-        return channel.read_command()[1]
 
 
 def dcmtk(name, *arguments):

@@ -10,9 +10,8 @@ from pynetdicom import AE, evt
 
 from scolionode.dicom.identity import SOP_CLASSES
 from scolionode.pipeline import outbox as outbox_module
-from scolionode.spool.records import Verdict
 from tests.nodes import archive, destination
-from tests.pipeline.parts import add_results, configured, outbox, stand_ins, states
+from tests.pipeline.parts import add_results, configured, outbox, states
 from tests.servers import free_port
 
 DELIVERED = {"sr": "delivered", "capture": "delivered", "gsps": "delivered"}
@@ -134,20 +133,26 @@ def test_a_pacs_that_does_not_know_the_node_gives_the_cure(tmp_path, spool):
     assert "does not know the calling AE title SCOLIO; register the node there" in spool.backlogs()["PACS"].last_error
 
 
-def test_a_damaged_result_is_shown_and_a_re_run_mends_it(tmp_path, spool, pacs):
-    job, box = add_results(spool, kinds=[]), outbox(configured(tmp_path, pacs.port), spool)
-    results = stand_ins()
-
-    def measure():
-        spool.rerun(job)
-        spool.finish(spool.take(), Verdict("measured"), results=results, routes={"PACS": list(SOP_CLASSES)})
-
-    measure()
-    sr, capture, _ = (each.path for each in spool.job(job).results)
-    sr.unlink()
-    capture.write_bytes(bytes(1000))
+def test_a_new_results_retry_does_not_wait_behind_results_that_keep_failing(tmp_path, spool, pacs, pauses):
+    for _ in range(8):
+        add_results(spool, kinds=["sr"])
+    pacs.status = 0x0110
+    box = outbox(configured(tmp_path, pacs.port), spool)
+    assert pauses(box, 60)[-1] == 60
+    job = add_results(spool, kinds=["capture"])
+    assert pauses(box, 1) == [1]
+    pacs.status = lambda result: 0 if result.SOPClassUID == SOP_CLASSES["capture"] else 0x0110
     box.work()
-    assert states(spool, job) == DELIVERED | {"sr": "rejected", "capture": "rejected"}
-    measure()
-    box.work()
-    assert states(spool, job) == DELIVERED
+    assert states(spool, job) == {"capture": "delivered"}
+
+
+def test_a_full_disk_sends_nothing_twice_and_holds_nothing_back(tmp_path, spool, pacs, monkeypatch, caplog):
+    job, box = add_results(spool), outbox(configured(tmp_path, pacs.port), spool)
+    with monkeypatch.context() as full:
+        full.setattr(spool.files, "free_bytes", lambda: 0)
+        spool.database._writer.execute("PRAGMA query_only = ON")
+        assert [box.work(), box.work()] == [5, 5]
+    assert caplog.text.count("the disk is full") == 1
+    spool.database._writer.execute("PRAGMA query_only = OFF")
+    assert box.work() is None
+    assert (states(spool, job), len(pacs.received)) == (DELIVERED, 3)

@@ -133,6 +133,7 @@ def test_one_film_on_four_associations_at_once_gets_one_set(site):
         assert [each.Status for each in responses] == [0] * 4
     assert site.node.wait_idle(120)
     assert len(site.north.of(film)) == 2
+    assert site.results(film) == {}
     assert "came before" in site.node.spool.jobs(limit=1)[0].note
 
 
@@ -159,7 +160,7 @@ def test_a_corrected_patient_or_study_is_new_work_that_names_no_predecessor(site
 
 def test_changed_content_gets_new_uids_and_names_its_predecessor_even_after_retention(site):
     def expire():
-        while site.node.spool.delete_files(float("inf")):
+        while site.node.spool.delete_files(float("inf"), held=True):
             pass
 
     film = dx(draw_phantom(rows=900).pixels, SpecificCharacterSet="ISO_IR 100", PatientID="TEST-Ü")

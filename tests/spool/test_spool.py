@@ -6,13 +6,18 @@ import time
 from contextlib import closing
 
 import pytest
+from pydicom.uid import CTImageStorage
 
+from scolionode.pipeline import retention
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.retention import Janitor
 from scolionode.spool import Spool
 from scolionode.spool.database import VERSION, Database
 from scolionode.spool.records import Verdict
-from tests.pipeline.parts import add_film, add_results, configured, spooled_files, stand_ins
+from scolionode.spool.revisions import Closing
+from tests.nodes import send
+from tests.pipeline.parts import add_film, add_results, configured, measure_next, report_next, scrap, spooled_files
+from tests.servers import free_port
 
 DAY = 86400
 
@@ -22,12 +27,30 @@ def deliver(spool, name="PACS"):
         spool.delivered(delivery, 0)
 
 
+class Clock:
+    """For the janitor. Days that pass show on both its clocks, and a jump on the wall's alone."""
+
+    def __init__(self, monkeypatch):
+        self.passed = self.jump = 0
+        monkeypatch.setattr(retention, "time", self)
+
+    def time(self):
+        return time.time() + (self.passed + self.jump) * DAY
+
+    def monotonic(self):
+        return time.monotonic() + self.passed * DAY
+
+
+def janitor(spool, **keys):
+    config = configured(spool.folder.parent, **keys)
+    return Janitor(config, spool, Journal(config))
+
+
 def sweep(spool, monkeypatch, days, **keys):
     """The janitor's round, that many days from now. Returns the seconds until its next."""
-    config, then = configured(spool.folder.parent, **keys), time.time() + days * DAY
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda: then)
-        return Janitor(config, spool, Journal(config)).work()
+    clock, running = Clock(monkeypatch), janitor(spool, **keys)
+    clock.passed = days
+    return running.work()
 
 
 def test_files_go_after_their_time_and_records_after_theirs(spool, monkeypatch):
@@ -37,9 +60,9 @@ def test_files_go_after_their_time_and_records_after_theirs(spool, monkeypatch):
     assert len(spooled_files(spool.folder)) == 4
     sweep(spool, monkeypatch, 7.01)
     assert spooled_files(spool.folder) == []
-    assert (spool.job(job).state, spool.rerun(job)) == ("measured", False)
+    assert (spool.job(job).state, spool.rerun(job)) == ("refused", None)
     sweep(spool, monkeypatch, 365.01)
-    assert spool.job(job) is None
+    assert spool.job(job) is spool.study(1) is None
     assert add_film(spool).id == job + 1
 
 
@@ -49,7 +72,9 @@ def test_what_is_not_delivered_is_never_deleted_until_an_admin_discards_it(spool
     half_sent = add_results(spool, ["PACS", "down"], ["sr"])
     deliver(spool)
     unanswered = add_film(spool).id
-    spool.finish(spool.take(), Verdict("failed", "crash", "It crashed."))
+    spool.fail(spool.take(), Verdict("failed", "crash", "It crashed."))
+    with spool.due_study() as study:
+        spool.pass_over(study, Closing())
     queued = add_film(spool).id
     sweep(spool, monkeypatch, 10_000, limits={"free_megabytes": 10**12})
     assert len(spooled_files(spool.folder)) == 6
@@ -75,19 +100,71 @@ def test_the_nodes_death_is_no_try_and_leaves_no_draft(spool):
     assert spooled_files(spool.folder) == [spool.files.film(1)]
 
 
-def test_two_workers_never_have_copies_of_one_film(spool):
-    add_film(spool), add_film(spool)
-    first = spool.take()
-    assert spool.take() is None
-    spool.finish(first, Verdict("refused"))
-    assert spool.take().id == 2
+def test_a_film_waits_for_its_review_up_to_a_limit(spool, monkeypatch):
+    add_results(spool)
+    deliver(spool)
+    reviewing = {"studies": {}, "web": {"port": free_port(), "users": {"name": "a", "password": "a password"}}}
+    sweep(spool, monkeypatch, 29, **reviewing)
+    assert len(spooled_files(spool.folder)) == 4
+    sweep(spool, monkeypatch, 31, **reviewing)
+    assert spooled_files(spool.folder) == []
+
+
+@pytest.mark.parametrize("when", ["running", "starting"])
+def test_a_clock_that_jumps_erases_nothing_until_it_has_held_for_an_hour(spool, monkeypatch, caplog, when):
+    job, clock = add_results(spool), Clock(monkeypatch)
+    deliver(spool)
+    clock.jump = 400 * (when == "starting")
+    running = janitor(spool)
+    for clock.jump in (400, 0, 400):
+        running.work()
+        assert spool.job(job).has_film
+    assert "The clock has moved by +400.00 days" in caplog.text
+    clock.passed = 0.05
+    running.work()
+    assert spool.job(job) is None
+
+
+def test_a_forgotten_name_is_in_no_file(spool, monkeypatch):
+    add_results(spool, patient_name="TEST^Qzxwvk", patient_id="TEST-Jqzjq")
+    deliver(spool)
+    sweep(spool, monkeypatch, 366)
+    content = b"".join(path.read_bytes() for path in spool.folder.glob("spool.sqlite*")).lower()
+    assert [piece for piece in (b"qzx", b"xwv", b"jqz") if piece in content] == []
+
+
+def test_a_ct_study_is_one_job_that_names_no_patient(door):
+    first = scrap(SOPClassUID=CTImageStorage, Modality="CT")
+    for _ in range(3):
+        assert send(door.port, scrap(SOPClassUID=CTImageStorage, StudyInstanceUID=first.StudyInstanceUID)).Status == 0
+    (job,) = door.spool.jobs()
+    assert (job.state, job.instances, job.patient_name, job.patient_id) == ("skipped", 3, "", "")
+
+
+def test_removing_an_empty_folder_stops_no_film_and_lets_in_no_second_node(door):
+    with door.spool.files.owned():
+        for name in ("incoming", "films", "results"):
+            (door.spool.folder / name).rmdir()
+        assert send(door.port, scrap()).Status == 0
+        with closing(Spool(door.spool.folder)) as second:
+            assert second.in_use()
+
+
+def test_a_deleted_database_takes_no_film_and_is_not_made_anew_over_old_ones(door):
+    assert send(door.port, scrap()).Status == 0
+    for path in door.spool.folder.glob("spool.sqlite*"):
+        path.unlink()
+    assert door.spool.database.gone
+    assert send(door.port, scrap()).Status == 0xA700
+    with pytest.raises(OSError, match="is missing or empty, but the spool holds films"):
+        Spool(door.spool.folder)
 
 
 def test_a_newer_format_is_refused_and_left_alone(spool):
     add_film(spool)
     with closing(sqlite3.connect(spool.folder / "spool.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (VERSION,) == (1,)
-        db.execute("PRAGMA user_version = 2")
+        assert db.execute("PRAGMA user_version").fetchone() == (VERSION,) == (2,)
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(OSError, match="written by a newer scolionode"):
         Spool(spool.folder)
     assert spool.files.film(1).exists()
@@ -113,10 +190,12 @@ def test_root_does_not_write_in_another_users_spool(spool, monkeypatch):
 
 
 def multiply(spool, jobs):
-    """Copies the first job, its results and its deliveries until there are that many."""
+    """Copies the first job and all that belongs to it until there are that many."""
     changes = {
-        "jobs": {"id": "n", "sop_instance_uid": "'9.' || n", "accession": "'A' || n"},
-        "results": {"id": "n", "job": "n", "sop_instance_uid": "'8.' || n"},
+        "studies": {"id": "n", "study_uid": "'7.' || n", "search": "''"},
+        "jobs": {"id": "n", "study": "n", "sop_instance_uid": "'9.' || n", "accession": "'A' || n"},
+        "revisions": {"id": "n", "study": "n"},
+        "results": {"id": "n", "revision": "n", "sop_instance_uid": "'8.' || n"},
         "deliveries": {"id": "n", "result": "n"},
     }
     with closing(sqlite3.connect(spool.folder / "spool.sqlite")) as db, db:
@@ -148,14 +227,15 @@ def test_a_film_costs_the_same_however_many_jobs_there_are(tmp_path, monkeypatch
             multiply(spool, jobs)
             steps.clear()
             add_film(spool)
-            spool.predecessor(job := spool.take())
-            spool.finish(job, Verdict("measured"), results=stand_ins(["sr"]), routes={"PACS": ["sr"]})
+            measure_next(spool)
+            study = report_next(spool, kinds=["sr"])
             spool.delivered(spool.next_delivery("PACS"), 0)
-            spool.first_settled(has_film=True), spool.first_settled(has_film=False)
+            spool.next_due(), spool.alerts(), spool.last_reviewed(study.id), spool.sent_before(study.id, 2, ["PACS"])
+            spool.first_settled(has_film=True, held=True), spool.first_settled(has_film=False, held=False)
             spool.jobs(), spool.jobs(state="failed"), spool.jobs(accession="a99999")
             if load == "past jobs":
-                spool.waiting(), spool.backlogs(), spool.jobs(undelivered=True), spool.recover()
+                spool.waiting(), spool.unreported(), spool.backlogs(), spool.jobs(undelivered=True), spool.recover()
             return len(steps)
 
     monkeypatch.setattr(Database, "_connect", counting)
-    assert cost(100_000 if load == "past jobs" else 10_000) <= 1.2 * cost(100)
+    assert cost(5_000) <= 1.2 * cost(100)

@@ -14,10 +14,13 @@ def as_dict(job: Job) -> dict[str, Any]:
     return {
         "schema_version": 1,
         **{key: getattr(job, key) for key in (*_KEYS, "reason", "reason_code", "note", "tries")},
+        **{key: getattr(job, key) for key in ("instances", "study", "replaced_by")},
         "received": _moment(job.received),
         "finished": job.finished and _moment(job.finished),
         "seconds": job.times,
         "assessment": job.assessment and job.assessment.to_dict(),
+        "comparison": job.report and job.report.comparison and job.report.comparison.to_dict(),
+        "report": job.report and job.report.to_dict(),
         "deliveries": [
             {key: getattr(each, key) for key in ("destination", "kind", "state", "tries", "error", "seconds")}
             | {"sop_instance_uid": each.result.sop_instance_uid}
@@ -54,10 +57,21 @@ def _sent(job: Job) -> str:
 
 
 def _detail(job: Job) -> str:
-    angle = job.assessment.max_cobb if job.assessment and job.finished else None
-    errors = dict.fromkeys(f"{each.destination}: {each.error}." for each in job.deliveries if each.error)
-    largest = None if angle is None else f"Largest angle {angle:.0f}°."
-    return " ".join(filter(None, [largest, job.reason, job.note, *errors]))
+    report = job.report if job.finished else None
+    angle = job.film.max_cobb if job.film and job.finished else None
+    parts = [
+        job.instances > 1 and f"{job.instances:,} instances.",
+        job.replaced_by and f"Job {job.replaced_by} is a later copy.",
+        report
+        and report.revision > 1
+        and f"Revision {report.revision}{', ' + report.review.verdict if report.review else ''}.",
+        angle is not None and f"Largest angle {angle:.0f}°.",
+        report and report.comparison and report.comparison.summary,
+        job.reason,
+        job.note,
+        *dict.fromkeys(f"{each.destination}: {each.error}." for each in job.deliveries if each.error),
+    ]
+    return " ".join(map(str, filter(None, parts)))
 
 
 def _trouble(backlog: Backlog) -> str:

@@ -1,6 +1,7 @@
 """Reads the YAML file, and says what is wrong with it."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -13,6 +14,8 @@ from scolionode.config.fields import ConfigError, Section
 from scolionode.config.schema import Config, SpoolPath
 
 _MAX_BYTES = 2**20
+_SPACES = "[ \xa0\u2000-\u200b\u202f\u205f\u3000]+"
+_ODD_SPACES = re.compile(rf"(?:^|(?<=[-:,\[{{\ufeff])){_SPACES}|{_SPACES}(?=[#:,\]}}\r]|$)", re.MULTILINE)
 _NAMING_KEYS = ("ae_title", "name", "send_to", "search")
 _CURES = {
     "missing": "this key is missing; add it",
@@ -74,7 +77,9 @@ def _load(path: Path, schema: type[S]) -> S:
             text = file.read(_MAX_BYTES + 1)
         if len(text) > _MAX_BYTES:
             raise ConfigError(f"{path}: this is too large to be the configuration; check the path")
-        return schema.model_validate(yaml.load(text, _Loader) or {}, context={"folder": path.absolute().parent})
+        return schema.model_validate(
+            yaml.load(_with_plain_spaces(text), _Loader) or {}, context={"folder": path.absolute().parent}
+        )
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}; 'scolionode init' writes a configuration") from None
     except yaml.MarkedYAMLError as error:
@@ -84,6 +89,12 @@ def _load(path: Path, schema: type[S]) -> S:
         raise ConfigError(f"{path}: near line {line}: this is not plain UTF-8 text; save the file as UTF-8") from None
     except ValidationError as error:
         raise ConfigError(f"{path}: {_explain(min(error.errors(), key=_rank))}") from None
+
+
+def _with_plain_spaces(data: bytes) -> str:
+    """Text that is pasted from a web page has no-break spaces. Those inside a value, such as a password, stay."""
+    text: str = yaml.reader.Reader(data).buffer[:-1]
+    return _ODD_SPACES.sub(lambda spaces: " " * len(spaces[0].replace("\u200b", "")), text)
 
 
 def _syntax(error: yaml.MarkedYAMLError) -> str:
@@ -121,8 +132,6 @@ def _unknown_key(place: tuple[int | str, ...]) -> str:
     key, known = str(place[-1]), list(section.model_fields)
     if ":" in key:
         return "put a space after the colon"
-    if "\xa0" in key:
-        return "this line has no-break spaces, as pasted from a web page; type plain ones"
     if key in Config.model_fields:
         return "unknown key here; if it is the top-level one, remove its indentation"
     if close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.7):

@@ -1,8 +1,9 @@
 """The whole configuration."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -17,6 +18,7 @@ from scolionode.config.tls import ServerTls
 from scolionode.config.web import WebSettings
 
 MEGABYTE = 2**20
+_REVIEW_DAYS = 30
 SpoolPath = Annotated[FilePath, Field(default=Path("spool"), validate_default=True)]
 
 
@@ -48,6 +50,28 @@ class Retention(Section):
     """For the film and its results."""
     history_days: float = Field(default=365, ge=0, le=36500)
     """For the job's record, which never goes before its files."""
+    review_days: float | None = Field(default=None, ge=0, le=36500)
+    """For the films of a study that waits for review. See `Config.review_days`."""
+
+
+class Gathering(Section):
+    """How long a whole study waits for more films."""
+
+    quiet_seconds: float = Field(default=20, ge=0, le=86400)
+    """After its last film."""
+    longest_seconds: float = Field(default=600, gt=0, le=86400)
+    """After its first film that is not yet reported. It is never less than the quiet time."""
+
+
+class PdfSettings(Section):
+    font: FilePath | None = None
+
+    @field_validator("font")
+    @classmethod
+    def _exists(cls, font: Path) -> Path:
+        if not font.is_file():
+            raise ValueError(f"the file {font} does not exist; correct its path")
+        return font
 
 
 class Config(Section):
@@ -60,6 +84,10 @@ class Config(Section):
     workers: int = Field(default=1, ge=1, le=64)
     threads: int | None = Field(default=None, ge=1, le=1024)
     """For each worker."""
+    studies: Gathering | None = None
+    """Without it, each frontal film is a study of its own."""
+    impression_template: FilePath | None = None
+    pdf: PdfSettings = PdfSettings()
     selection: Selection = Selection()
     limits: Limits = Limits()
     retention: Retention = Retention()
@@ -67,6 +95,14 @@ class Config(Section):
     web: WebSettings | None = None
     monitoring: MonitoringSettings | None = None
     logging: LogSettings = LogSettings()
+
+    @property
+    def review_days(self) -> float:
+        """A site shows that it reviews by having the page, and whole studies or a destination that waits for review."""
+        if self.retention.review_days is not None:
+            return self.retention.review_days
+        reviews = self.web and (self.studies or any(each.reviewed_only for each in self.destinations))
+        return _REVIEW_DAYS if reviews else 0
 
     def source(self, ae_title: str, address: str) -> Source | None:
         """The source that a caller counts as. One that is tied to addresses comes before one that is not."""
@@ -78,6 +114,12 @@ class Config(Section):
 
     def destinations_of(self, source: Source) -> tuple[Destination, ...]:
         return tuple(each for each in self.destinations if not source.send_to or each.name in source.send_to)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _bare_studies_turns_them_on(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
+        bare = isinstance(data, dict) and data.get("studies", True) is None
+        return validate(data | {"studies": {}} if bare else data)
 
     @field_validator("destinations")
     @classmethod
@@ -101,7 +143,7 @@ class Config(Section):
                 raise ValueError(
                     f"sources[{index}]: {source.ae_title} is listed twice; merge them, or give each its own addresses"
                 )
-        searchable = [destination.name for destination in self.destinations if not destination.url]
+        searchable = [each.name for each in self.destinations if each.protocol == "dicom"]
         _check_names("follow_up.search", self.follow_up.search or (), "DICOM destination", searchable)
         return self
 

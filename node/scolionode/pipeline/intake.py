@@ -7,26 +7,27 @@ from itertools import chain
 from pathlib import Path
 
 from pydicom import Dataset
-from pydicom.uid import UID, Comprehensive3DSRStorage
+from pydicom.uid import UID, Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage
 from pynetdicom.dsutils import create_file_meta, encode, encode_file_meta
 
 from scolio.errors import UnreadableError
 from scolio.image.header import read_header
-from scolio.image.values import number, values
+from scolio.image.values import number, text
 from scolionode.config.peers import Source
 from scolionode.config.schema import MEGABYTE, Config
 from scolionode.dicom.selection import NEVER_MEASURED, passed_over
+from scolionode.dicom.subject import patient_of
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.monitoring.metrics import unit_of
 from scolionode.spool import Spool
 from scolionode.spool.files import Draft
+from scolionode.spool.gathering import issuer_of
 from scolionode.spool.records import Arrival, Verdict
-from scolionode.transport.acceptor import Caller, Offer
-from scolionode.transport.channel import IMPLEMENTATION_UID, IMPLEMENTATION_VERSION
-from scolionode.transport.peers import Status
+from scolionode.transport.peers import IMPLEMENTATION_UID, IMPLEMENTATION_VERSION, Caller, Offer, Status
 
 OUT_OF_RESOURCES, DOES_NOT_MATCH, CANNOT_UNDERSTAND = 0xA700, 0xA900, 0xC000
 _DISK_CHECK_BYTES = 4 * MEGABYTE
+_REPORTS = (Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage)
 _NEEDED_FOR_RESULTS = ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID")
 
 
@@ -36,7 +37,7 @@ class _Refusal(Exception):
 
 
 class Intake:
-    """`wake` is called after each instance, and `claim` may take a report that a search for priors has asked for."""
+    """`wake` is called after each instance, and `claim` may take a structured report, which then gets no job."""
 
     def __init__(
         self,
@@ -75,9 +76,9 @@ class Intake:
         began, header, status = time.perf_counter(), Dataset(), Status()
         try:
             self._write(draft, offer, data)
-            is_report = offer.sop_class_uid == Comprehensive3DSRStorage
-            if is_report and self._claim and self._claim(offer.sop_instance_uid, draft.path):
-                return status
+            with _spooling():
+                if offer.sop_class_uid in _REPORTS and self._claim and self._claim(offer.sop_instance_uid, draft.path):
+                    return status
             header = _header(draft)
             verdict = self._judge(header, caller.source)
         except _Refusal as refusal:
@@ -87,7 +88,9 @@ class Intake:
             verdict = Verdict("failed", refusal.code, f"{refusal.reason} The sender was told so.")
         kept = not status.code and verdict.reason_code not in NEVER_MEASURED
         with _spooling():
-            job = self._spool.add(_arrival(caller, offer, header), draft if kept else None, verdict, began)
+            job = self._spool.add(
+                _arrival(caller, offer, header), draft if kept else None, verdict, began, self._config.studies
+            )
         self._journal.received(job, accepted=not status.code)
         return status
 
@@ -109,7 +112,8 @@ class Intake:
     def _judge(self, header: Dataset, source: Source) -> Verdict:
         if not _text(header, "SOPClassUID"):
             raise _Refusal(DOES_NOT_MATCH, "no-uid", "The instance has no SOPClassUID.")
-        if skipped := passed_over(header, self._config.selection, trust_orientation=source.trust_orientation):
+        rules, whole = self._config.selection, self._config.studies is not None
+        if skipped := passed_over(header, rules, trust_orientation=source.trust_orientation, whole_studies=whole):
             return skipped
         for keyword in _NEEDED_FOR_RESULTS:
             if not _text(header, keyword):
@@ -150,18 +154,22 @@ def _header(draft: Draft) -> Dataset:
 
 
 def _text(header: Dataset, keyword: str) -> str:
-    return "\\".join(map(str, values(header, keyword)))[:256].strip()
+    return text(header, keyword)[:256]
 
 
 def _arrival(caller: Caller, offer: Offer, header: Dataset) -> Arrival:
+    patient = patient_of(header)
     return Arrival(
         source=caller.source.ae_title,
         address=caller.address,
+        site="\n".join(sorted(caller.source.send_to)),
         sop_class_uid=_text(header, "SOPClassUID") or offer.sop_class_uid,
         sop_instance_uid=_text(header, "SOPInstanceUID") or offer.sop_instance_uid[:256],
         study_uid=_text(header, "StudyInstanceUID"),
         study_date=_text(header, "StudyDate"),
         patient_id=_text(header, "PatientID"),
+        issuer=issuer_of(patient)[:256],
+        birth_date=patient.birth_date,
         patient_name=_text(header, "PatientName"),
         accession=_text(header, "AccessionNumber"),
         description=_text(header, "SeriesDescription"),

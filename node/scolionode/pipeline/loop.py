@@ -5,6 +5,8 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
+from scolionode.spool.files import SpoolError
+
 _PAUSE_SECONDS = 5
 
 _log = logging.getLogger(__name__)
@@ -43,10 +45,11 @@ class Loop(ABC):
             last = self._draining
             try:
                 pause = self.work()
-            except Exception:
+            except Exception as error:
                 if self.stopped:
                     return
-                _log.exception("The %s failed, and will try again", self.thread.name)
+                cause = f". {error}" if isinstance(error, SpoolError) else ""
+                _log.error("The %s failed, and will try again%s", self.thread.name, cause, exc_info=not cause)
                 pause = _PAUSE_SECONDS
             if not last:
                 self._woken.wait(pause)

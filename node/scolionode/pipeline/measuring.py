@@ -1,47 +1,43 @@
-"""Takes films from the spool, has a worker process measure them, and stores the results."""
+"""Keeps one worker busy: with what a person waits for, then with studies that are due, then with films."""
 
 import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from scolio.errors import ModelError
-from scolio.image.header import read_header
-from scolio.measurements.assessment import Assessment
-from scolio.measurements.film_assessment import assessment_of
-from scolionode.config.peers import Destination, Source
-from scolionode.config.schema import Config
-from scolionode.dicom.identity import Kind
+from scolio.measurements.film import FilmReport
+from scolionode.config.schema import MEGABYTE, Config
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.loop import Loop
-from scolionode.pipeline.priors.search import Pending, PriorSearch
-from scolionode.pipeline.studies import report_study
-from scolionode.pipeline.tasks import Film, Loaded, Setup, Study, Wanted
+from scolionode.pipeline.priors.search import Pending
+from scolionode.pipeline.reporting import Reporter
+from scolionode.pipeline.tasks import Loaded, Setup
 from scolionode.pipeline.worker import Worker, WorkerFailure
-from scolionode.spool import Job, Spool
+from scolionode.spool import Conflict, Job, Spool, Study
 from scolionode.spool.records import Verdict
+from scolionode.spool.revisions import Closing
 
-_RELOAD_SECONDS = 10
+_RELOAD_SECONDS, _ROOM_SECONDS = 10, 2
+_LONGEST_SLEEP = 60
+"""The clock can be set while the thread sleeps."""
 _NO_SOURCE = Verdict(
     "failed", "unknown-source", "Its source has left the configuration, so its site is unknown. Add it, and re-run."
 )
+_LATERAL = "It is a lateral film, which is measured only as part of a whole study."
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Upload:
-    """A file that is measured and drawn, with nothing stored or sent."""
+class Errand:
+    """Work for a person who waits at the page."""
 
-    path: Path
-    outcome: Future[tuple[Assessment, bytes]] = field(default_factory=Future)
-
-
-def unanswered(code: str, reason: str) -> tuple[Assessment, bytes]:
-    return Assessment(model_version="", status="failed", reason=reason, reason_code=code), b""
+    run: Callable[[Worker], Any]
+    outcome: Future[Any] = field(default_factory=Future)
 
 
 @dataclass(frozen=True)
@@ -49,10 +45,11 @@ class Workshop:
     """What the measuring threads share."""
 
     config: Config
+    setup: Setup
     spool: Spool
     journal: Journal
-    priors: PriorSearch
-    uploads: SimpleQueue[Upload]
+    reporter: Reporter
+    errands: SimpleQueue[Errand]
     finished: Callable[[], None]
 
 
@@ -61,11 +58,11 @@ class Measurer(Loop):
 
     def __init__(self, shop: Workshop) -> None:
         super().__init__("measurer")
-        self._shop, self._config, self._spool = shop, shop.config, shop.spool
-        config = shop.config
-        setup = Setup(config.model, config.runtime, config.threads, config.listen.ae_title, None, config.logging)
-        self._worker = Worker(setup, config.limits.measure_seconds, shop.journal.metrics.worker_restarted)
+        self._shop, self._config, self._spool, self._reporter = shop, shop.config, shop.spool, shop.reporter
+        self._worker = Worker(shop.setup, shop.config.limits.measure_seconds, shop.journal.metrics.worker_restarted)
         self._job: Job | None = None
+        self._searches: dict[int, Pending] = {}
+        self._had_room = True
         self.first_load: Future[Loaded] = Future()
         self.problem: str | None = "the model is loading"
 
@@ -75,22 +72,16 @@ class Measurer(Loop):
 
     def work(self) -> float | None:
         while not self.stopped:
-            if not (worker := self._ready_worker()):
+            if not self._load():
                 return _RELOAD_SECONDS
-            uploaded = self._serve_upload(worker)
-            if not worker.alive:
-                continue
-            # A job that the spool could not store the results of stays here, and is done again.
-            self._job = self._job or self._spool.take()
-            if self._job:
-                self._process(worker, self._job)
-                self._job = None
-                self._shop.finished()
-            elif not uploaded:
-                break
+            errand = self._run_errand()
+            if not (self._next(background=False) or self._next(background=True) or errand):
+                due = self._spool.next_due()
+                return due and min(max(due - time.time(), 0 if self._had_room else _ROOM_SECONDS), _LONGEST_SLEEP)
+            self._shop.finished()
         return None
 
-    def _ready_worker(self) -> Worker | None:
+    def _load(self) -> bool:
         try:
             loaded = self._worker.load()
         except (ModelError, OSError) as error:
@@ -100,81 +91,98 @@ class Measurer(Loop):
                 self.first_load.set_exception(error)
             elif not self.stopped:
                 _log.error("Films wait, because %s", self.problem)
-            return None
+            return False
         self.problem = None
         if not self.first_load.done():
             self.first_load.set_result(loaded)
-        return self._worker
-
-    def _serve_upload(self, worker: Worker) -> bool:
-        try:
-            upload = self._shop.uploads.get_nowait()
-        except Empty:
-            return False
-        if upload.outcome.set_running_or_notify_cancel():
-            outcome = report_study(worker, Study((Film(upload.path),), wanted=Wanted(picture=True)))
-            upload.outcome.set_result((assessment_of(outcome.report.films[0]), outcome.picture))
         return True
 
-    def _process(self, worker: Worker, job: Job) -> None:
-        source = self._source(job)
-        if source is None:
-            return self._end_without_results(job, _NO_SOURCE)
-        set_aside = job.tries >= self._config.limits.tries
+    def _run_errand(self) -> bool:
         try:
-            self._measure(worker, job, source, set_aside)
+            errand = self._shop.errands.get_nowait()
+        except Empty:
+            return False
+        if errand.outcome.set_running_or_notify_cancel():
+            try:
+                errand.outcome.set_result(errand.run(self._worker))
+            except Exception as error:
+                errand.outcome.set_exception(error)
+        return True
+
+    def _next(self, *, background: bool) -> bool:
+        """Reports one study, or else measures one film. False when there is neither."""
+        with self._spool.due_study(background=background) as study:
+            if study and self._has_room():
+                self._report(study)
+                return True
+        # A job whose outcome the spool could not store stays here, and is done again.
+        self._job = self._job or self._spool.take(self._config.studies, background=background)
+        if self._job is None:
+            return False
+        self._measure(self._job)
+        self._job = None
+        return True
+
+    def _has_room(self) -> bool:
+        """Results may take half of the reserve, since only their delivery lets waiting films be deleted."""
+        room = self._spool.free_bytes() >= self._config.limits.free_megabytes * MEGABYTE / 2
+        if self._had_room and not room:
+            _log.error("No results are made, because the spool's disk is nearly full; make room on it")
+        self._had_room = room
+        return room
+
+    def _measure(self, job: Job) -> None:
+        if self._reporter.source(job) is None:
+            return self._fail(job, _NO_SOURCE)
+        film, study = self._reporter.film(job), self._spool.study(job.study or 0)
+        alone, times = bool(study and study.instance_uid), {"wait": max(0.0, time.time() - job.received)}
+        if self._is_set_aside(job):
+            film = replace(film, failure=(job.reason_code or "crash", f"{job.reason} It was set aside."))
+        elif study and alone and not job.replaced_by:
+            self._searches = {job.id: self._reporter.search(study, job)}
+        try:
+            measured = self._worker.stages.measure(film)
         except WorkerFailure as failure:
-            if self.stopped:
-                return
-            if set_aside:
-                return self._end_without_results(job, Verdict("failed", job.reason_code, job.reason))
+            return self._count_against([job], failure)
+        report, times = measured.film, times | measured.times
+        if alone and report.view == "lateral" and not job.anyway:
+            report = FilmReport(uid=report.uid, status="skipped", reason_code="lateral", reason=_LATERAL)
+        self._spool.measured(job, report, measured.heading, measured.image_digest, times)
+        verdict = Verdict(report.status, report.reason_code, report.reason)
+        self._shop.journal.finished(job, verdict, report.warnings, times)
+
+    def _report(self, study: Study) -> None:
+        jobs = [job for job in self._spool.films(study.id) if job.model_film and job.model_film.status != "skipped"]
+        if not jobs:
+            return self._spool.pass_over(study, Closing())
+        if self._reporter.source(jobs[-1]) is None:
+            return self._fail(jobs[-1], _NO_SOURCE)
+        try:
+            self._reporter.report(self._worker, study, jobs, self._searches.pop(jobs[0].id, None))
+        except Conflict:
+            pass  # It is still due, and its next turn sees what has changed.
+        except WorkerFailure as failure:
+            self._count_against(jobs, failure)
+        except (ModelError, OSError):
+            raise
+        except Exception:  # One study must not hold up all others.
+            _log.exception("Study %d could not be reported", study.id)
+            self._count_against(jobs, WorkerFailure("error", "The node met an unexpected error on this film."))
+
+    def _count_against(self, jobs: list[Job], failure: WorkerFailure) -> None:
+        """The films are measured again, then reported as set aside, and if even that fails they get no results."""
+        if self.stopped:
+            return
+        again = [job for job in jobs if job.has_film and not self._is_set_aside(job)]
+        for job in again:
             _log.warning("Job %d, try %d of %d: %s", job.id, job.tries + 1, self._config.limits.tries, failure)
             self._spool.put_back(job, Verdict("failed", failure.code, str(failure)))
+        for job in () if again else jobs:
+            self._fail(job, Verdict("failed", job.reason_code or failure.code, job.reason or str(failure)))
 
-    def _source(self, job: Job) -> Source | None:
-        """A source that was renamed while its films waited needs no routing, as long as there is one site."""
-        sources = self._config.sources
-        if source := self._config.source(job.source, job.address):
-            return source
-        if any(each.send_to for each in sources):
-            return None
-        return Source(ae_title=job.source, trust_orientation=all(each.trust_orientation for each in sources))
+    def _is_set_aside(self, job: Job) -> bool:
+        return job.tries >= self._config.limits.tries
 
-    def _measure(self, worker: Worker, job: Job, source: Source, set_aside: bool) -> None:
-        film = self._spool.files.film(job.id)
-        destinations = self._config.destinations_of(source)
-        times = {"wait": max(0.0, time.time() - job.received)}
-        search = Pending() if set_aside else self._search(film, destinations)
-        failure = (job.reason_code or "crash", f"{job.reason} It was set aside.") if set_aside else None
-        films = [Film(film, None, source.trust_orientation, failure=failure)]
-        assessed = worker.stages.measure(films[0])
-        assessment, waiting = assessment_of(assessed.film), time.perf_counter()
-        measured = assessment.status == "measured"
-        priors, building = (search if measured else Pending()).wait(), time.perf_counter()
-        routes = {each.name: each.results for each in destinations if measured or each.refusals}
-        # The status page shows the capture, wherever it goes.
-        wanted: set[Kind] = {"capture", *(kind for kinds in routes.values() for kind in kinds)}
-        report = worker.stages.compose(films, [assessed.film], priors.reports)
-        built = worker.stages.render(report, films, Wanted(tuple(wanted), predecessor=self._spool.predecessor(job)))
-        if built.problem:
-            raise WorkerFailure("error", "The results could not be made.")
-        times |= assessed.times | {"priors": building - waiting, "results": time.perf_counter() - building}
-        verdict = Verdict(assessment.status, assessment.reason_code, assessment.reason)
-        note = priors.problem and f"Earlier reports may have been missed: {priors.problem}."
-        self._spool.finish(
-            job, verdict, assessment=assessment, results=built.results, routes=routes, times=times, note=note
-        )
-        self._shop.journal.finished(job, verdict, assessment, times)
-
-    def _search(self, film: Path, destinations: tuple[Destination, ...]) -> Pending:
-        if self._config.follow_up.enabled:
-            try:
-                return self._shop.priors.start(read_header(film), (each.name for each in destinations))
-            except Exception:  # A header that cannot be parsed must not hold up the queue.
-                _log.exception("The search for priors could not start")
-                return Pending(problem="the film's header could not be read")
-        return Pending()
-
-    def _end_without_results(self, job: Job, verdict: Verdict) -> None:
-        self._spool.finish(job, verdict)
-        self._shop.journal.finished(job, verdict, None, {})
+    def _fail(self, job: Job, verdict: Verdict) -> None:
+        self._spool.fail(job, verdict)
+        self._shop.journal.finished(job, verdict, (), {})

@@ -3,25 +3,36 @@
 import logging
 import threading
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Self
+from typing import Self, TypeVar
 
-from scolio.measurements.assessment import Assessment
+from scolio.errors import UnreadableError
+from scolio.image.radiograph import WORKING_SIZE, Radiograph
+from scolio.measurements.film import FilmReport
+from scolio.study import Author, Review, StudyReport
 from scolionode.config.schema import MEGABYTE, Config
 from scolionode.pipeline.intake import Intake
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.loop import Loop
-from scolionode.pipeline.measuring import Measurer, Upload, Workshop, unanswered
+from scolionode.pipeline.measuring import Errand, Measurer, Workshop
 from scolionode.pipeline.outbox import Outbox
 from scolionode.pipeline.priors.search import PriorSearch
+from scolionode.pipeline.reporting import Reporter
 from scolionode.pipeline.retention import Janitor
-from scolionode.spool import Spool
-from scolionode.spool.wakeup import Bell
+from scolionode.pipeline.studies import report_study, setup_of
+from scolionode.pipeline.tasks import Film, Outcome, Rendered, Study, Wanted
+from scolionode.pipeline.worker import Worker, WorkerFailure
+from scolionode.spool import Job, Spool
+from scolionode.spool.wakeup import Wakeup
 from scolionode.transport import outgoing
 from scolionode.transport.peers import PeerError
 from scolionode.transport.receiver import Receiver
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -33,13 +44,15 @@ class Node:
     """The DICOM port, once it has started."""
 
     def __init__(self, config: Config) -> None:
-        """Opens the spool. Raises `OSError`."""
+        """Opens the spool. Raises `OSError` or `ConfigError`."""
+        setup = setup_of(config)
         self.config, self.spool = config, Spool(config.spool)
         self._journal = journal = Journal(config)
         self.metrics, self.audit = journal.metrics, journal.audit
-        self._priors = PriorSearch(config)
-        self._uploads: SimpleQueue[Upload] = SimpleQueue()
-        shop = Workshop(config, self.spool, journal, self._priors, self._uploads, self._wake_all)
+        self._priors = PriorSearch(config, self.spool)
+        self._reporter = Reporter(config, self.spool, journal, self._priors)
+        self._errands: SimpleQueue[Errand] = SimpleQueue()
+        shop = Workshop(config, setup, self.spool, journal, self._reporter, self._errands, self._wake_all)
         self._measurers = [Measurer(shop) for _ in range(config.workers)]
         self._outboxes = [Outbox(config, each, self.spool, journal, self._progress) for each in config.destinations]
         self._janitor = Janitor(config, self.spool, journal)
@@ -74,14 +87,15 @@ class Node:
     def alive(self) -> list[str]:
         """What only a restart can cure."""
         dead = [] if self._stopping else [thread for thread in self._threads if not thread.is_alive()]
-        return [f"the {thread.name} has stopped" for thread in dead]
+        lost = ["the spool's database has been deleted"] if self.spool.database.gone else []
+        return lost + [f"the {thread.name} has stopped" for thread in dead]
 
     def ready(self) -> list[str]:
         """Why the node should be sent no films now. An unreachable destination is no reason: results wait."""
         problems = self.alive() + sorted({each.problem for each in self._measurers if each.problem})
         if self._stopping:
             problems.append("the node is stopping")
-        if self.spool.free_bytes() < self.config.limits.free_megabytes * MEGABYTE:
+        if not self.spool.database.gone and self.spool.free_bytes() < self.config.limits.free_megabytes * MEGABYTE:
             problems.append("the spool's disk is nearly full")
         return problems
 
@@ -91,7 +105,12 @@ class Node:
 
     def rerun(self, job_id: int, user: str) -> bool:
         self.audit.record("rerun", job=job_id, user=user)
-        return self.spool.rerun(job_id)
+        return bool(self.spool.rerun(job_id))
+
+    def dismiss(self, study_id: int, user: str) -> bool:
+        """Ends a study's alert."""
+        self.audit.record("dismiss", study=study_id, user=user)
+        return self.spool.dismiss(study_id)
 
     def echo(self, name: str) -> str | None:
         """Why a destination does not answer, or None when it does."""
@@ -103,29 +122,53 @@ class Node:
             return str(error)
         return None
 
-    def measure_upload(self, path: Path) -> tuple[Assessment, bytes]:
-        """A file's assessment and its capture as PNG, from a worker. Nothing is stored or sent.
+    def measure_upload(self, path: Path, trust_orientation: bool = True) -> Outcome:
+        """A file's report and picture. Nothing is stored or sent. Raises `WorkerFailure` when no worker is free."""
+        study = Study((Film(path, None, trust_orientation),), wanted=Wanted(picture=True))
+        return self._errand(lambda worker: report_study(worker, study))
 
-        An unreadable file gives the status `failed`, and so does one that no worker could finish, with no picture.
+    def revise(
+        self, study_id: int, based_on: int, films: Sequence[FilmReport], author: Author, review: Review
+    ) -> StudyReport:
+        """Stores a person's revision and queues its results. `films` are in the order of the base revision's.
+
+        Raises `Conflict` unless `based_on` is the newest revision, or `WorkerFailure`. Nothing is stored then.
         """
-        upload = Upload(path)
-        self._uploads.put(upload)
-        self._wake_measurers()
-        try:
-            return upload.outcome.result(2 * self.config.limits.measure_seconds)
-        except TimeoutError:
-            upload.outcome.cancel()
-            return unanswered("timeout", "No worker was free to measure the file; try again.")
+        return self._errand(lambda worker: self._reporter.sign(worker, study_id, based_on, films, author, review))
+
+    def render(self, study_id: int, wanted: Wanted, number: int | None = None) -> Rendered:
+        """Outputs of a stored revision, or of the newest. Raises `WorkerFailure`."""
+        revision = self.spool.revision(study_id, number)
+        if not revision or not revision.fingerprint:
+            return Rendered(problem="The node has too little of this report to draw it. Measure the film again.")
+        return self._errand(lambda worker: self._reporter.render(worker, revision, wanted))
+
+    def decode(self, job: Job, longest: int = WORKING_SIZE) -> Radiograph:
+        """A job's film. Raises `UnreadableError` or `WorkerFailure`."""
+        radiograph = self._errand(lambda worker: worker.stages.decode(self._reporter.film(job), longest))
+        if radiograph is None:
+            raise UnreadableError("The film's file is gone, or cannot be decoded.")
+        return radiograph
 
     def wait_idle(self, timeout: float | None = None) -> bool:
-        """Waits until every film is finished and no result is pending. False when the time ran out first."""
+        """Waits until every study is reported and no result is pending. False when the time ran out first."""
 
         def idle() -> bool:
-            films, _ = self.spool.waiting()
-            return not films and not any(self.spool.next_delivery(each.name) for each in self.config.destinations)
+            busy = self.spool.waiting()[0] or self.spool.unreported()
+            return not busy and not any(self.spool.next_delivery(each.name) for each in self.config.destinations)
 
         with self._changed:
             return self._changed.wait_for(idle, timeout)
+
+    def _errand(self, run: Callable[[Worker], T]) -> T:
+        errand = Errand(run)
+        self._errands.put(errand)
+        self._wake_measurers()
+        wait([errand.outcome], 2 * self.config.limits.measure_seconds)
+        if errand.outcome.cancel():
+            raise WorkerFailure("timeout", "No worker was free; try again.")
+        outcome: T = errand.outcome.result()
+        return outcome
 
     def _start(self) -> None:
         config, resources = self.config, self._resources
@@ -137,12 +180,12 @@ class Node:
                 destination.tls.context()  # A bad certificate file shows now, and not at the first result.
         self.spool.recover()
         self._warn_of_orphans()
-        bell = Bell(self.spool.folder)
-        ringing = threading.Thread(target=self._answer, args=[bell], name="bell", daemon=True)
+        wakeup = Wakeup(self.spool.folder)
+        ringing = threading.Thread(target=self._answer, args=[wakeup], name="wake-up listener", daemon=True)
         ringing.start()
         resources.callback(self.spool.ring)
         intake = Intake(config, self.spool, self._journal, self._received, self._priors.claim)
-        receiver = Receiver(config, intake.store, self._journal.rejected)
+        receiver = Receiver(config, intake.store, turned_away=self._journal.rejected)
         self.port = receiver.port
         pages = resources.enter_context(ExitStack())  # Entered first, so that the probes answer during the drain.
         resources.callback(self._drain, receiver)
@@ -164,6 +207,8 @@ class Node:
                 loop.drain()
             for loop in stage:
                 loop.stop(deadline)
+        if self.spool.database.gone:
+            return
         pending = sum(backlog.pending for backlog in self.spool.backlogs().values())
         _log.info("Stopped; %d films and %d results wait for the next start", self.spool.waiting()[0], pending)
 
@@ -175,10 +220,10 @@ class Node:
                     "%d results wait for %s, which has left the configuration; %s", backlog.pending, name, cure
                 )
 
-    def _answer(self, bell: Bell) -> None:
-        with closing(bell):
+    def _answer(self, wakeup: Wakeup) -> None:
+        with closing(wakeup):
             while not self._stopping:
-                bell.wait()
+                wakeup.wait()
                 self._wake_all()
 
     def _received(self) -> None:

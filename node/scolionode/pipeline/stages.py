@@ -13,16 +13,19 @@ from pydicom import Dataset, dcmread
 from pydicom.uid import ExplicitVRLittleEndian
 
 from scolio.errors import UnreadableError
+from scolio.followup.comparison import Comparison
 from scolio.followup.prior import DatedFilm
 from scolio.image.header import read_header
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read_with_header
+from scolio.image.values import text
 from scolio.measurements.film import FilmReport
 from scolio.model import Model
-from scolio.study import StudyReport
+from scolio.study import StudyReport, assemble
 from scolionode.dicom.identity import ALL_KINDS, derived_uid, is_own_result
 from scolionode.dicom.subject import subject_of
 from scolionode.outputs import results as outputs
+from scolionode.outputs.hl7 import build_message
 from scolionode.outputs.results import Result, Source
 from scolionode.pipeline.priors.compared import compared_report
 from scolionode.pipeline.tasks import Film, Measured, Rendered, Setup, Wanted
@@ -64,19 +67,28 @@ class Stages:
             network = self._network_seconds() - in_network
             times = {"decode": decoded - started, "network": network, "curves": time.perf_counter() - decoded - network}
         self._decoded = dict([*self._decoded.items(), (_key(film), Source(header, radiograph))][-_FILMS_KEPT:])
-        uid = str(header.SOPInstanceUID) if header is not None and header.get("SOPInstanceUID") else None
+        uid = None if header is None else text(header, "SOPInstanceUID") or None
         report = replace(report, source=film.source, uid=uid)
         return Measured(report, header, _heading(header), _digest(radiograph), times)
 
     def compose(
-        self, films: Sequence[Film], reports: Sequence[FilmReport], priors: Sequence[DatedFilm], **signature: Any
+        self,
+        films: Sequence[Film],
+        reports: Sequence[FilmReport],
+        priors: Sequence[DatedFilm],
+        comparison: Comparison | None = None,
+        **details: Any,
     ) -> StudyReport:
-        """`signature` is the author and the review of a person's revision."""
+        """A `comparison` that is known already takes the place of priors. `details` are keywords of `assemble`."""
         headers = [self._source(film, pixels=False).header for film in films]
-        return compared_report(reports, headers, priors, self.model.version, **signature)
+        version, details["template"] = self.model.version, self._setup.template
+        report = compared_report(reports, headers, priors, version, threshold=self._setup.threshold, **details)
+        return assemble(reports, version, comparison, age=report.age, **details) if comparison else report
 
-    def decode(self, film: Film) -> Radiograph | None:
-        return self._source(film, pixels=True).radiograph
+    def decode(self, film: Film, longest: int) -> Radiograph | None:
+        with suppress(UnreadableError):
+            return read_with_header(film.path, trust_orientation=film.trust_orientation, longest=longest)[1]
+        return None
 
     def render(self, report: StudyReport, films: Sequence[Film], wanted: Wanted) -> Rendered:
         sources = [
@@ -86,8 +98,9 @@ class Stages:
             self._decoded.pop(_key(film), None)
         radiographs, picture = tuple(source.radiograph for source in sources), BytesIO()
         if wanted.picture and any(radiographs):
-            outputs.draw_report(report, sources).save(picture, "PNG", compress_level=1)
-        rendered = Rendered((), picture.getvalue(), radiographs if wanted.radiographs else ())
+            outputs.draw_report(report, sources, font=self._setup.font).save(picture, "PNG", compress_level=1)
+        pdf = outputs.pdf_bytes(report, sources, font=self._setup.font) if wanted.pdf else b""
+        rendered = Rendered((), picture.getvalue(), pdf, radiographs if wanted.radiographs else ())
         if not wanted.kinds or all(source.header is None for source in sources):
             return rendered
         try:
@@ -103,7 +116,14 @@ class Stages:
         results = outputs.build_results(
             report, sources, kinds, predecessor=last, station=setup.station, font=setup.font
         )
-        return list(map(_encode, results))
+        if last and wanted.superseded and "rejection-note" in kinds:
+            results.append(outputs.build_rejection_note(last, wanted.superseded, station=setup.station))
+        encoded = list(map(_encode, results))
+        if "hl7" in wanted.kinds:
+            header = next(source.header for source in sources if source.header is not None)
+            message = build_message(report, header, station=setup.station, corrects=wanted.reviewed_before)
+            encoded.append(Encoded("hl7", "", derived_uid("hl7", encoded[0].sop_instance_uid), message))
+        return encoded
 
     def _source(self, film: Film, *, pixels: bool) -> Source:
         if kept := self._decoded.get(_key(film)):

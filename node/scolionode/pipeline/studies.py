@@ -6,13 +6,31 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
+from scolio.impression_template import TemplateError, load_template
 from scolio.measurements.film import FilmReport
 from scolio.measurements.film_assessment import assessment_of
 from scolio.study import assemble
+from scolionode.config.fields import ConfigError
+from scolionode.config.schema import Config
 from scolionode.pipeline.tasks import Film, Measured, Outcome, Rendered, Setup, Study, Wanted
 from scolionode.pipeline.worker import Worker, WorkerFailure
 
 _SECONDS_A_FILM = 300
+
+
+def setup_of(config: Config) -> Setup:
+    """Raises `ConfigError`."""
+    try:
+        template = load_template(config.impression_template) if config.impression_template else None
+    except TemplateError as error:
+        raise ConfigError(f"impression_template: {error}") from None
+    if config.pdf.font:
+        from scolionode.outputs.typefaces import font_problem  # Most nodes never need its libraries here.
+
+        if problem := font_problem(config.pdf.font):
+            raise ConfigError(f"pdf.font: {problem}")
+    station, font, threshold = config.listen.ae_title, config.pdf.font, config.follow_up.threshold
+    return Setup(config.model, config.runtime, config.threads, station, font, config.logging, template, threshold)
 
 
 def report_studies(setup: Setup, studies: Iterable[Study], workers: int = 1) -> Generator[Outcome, None, None]:
@@ -37,9 +55,10 @@ def report_study(worker: Worker, study: Study) -> Outcome:
     """A film that crashes or hangs the worker is `failed`, and costs no other. Raises `ModelError`."""
     films, measured = zip(*(_measure(worker, film) for film in study.films), strict=True)
     reports = [_whole_only(each.film) if study.whole_only else each.film for each in measured]
+    priors = study.priors.result() if isinstance(study.priors, Future) else study.priors
     report, rendered = None, Rendered()
     try:
-        report = worker.stages.compose(films, reports, study.priors)
+        report = worker.stages.compose(films, reports, priors)
         if study.wanted != Wanted():
             rendered = worker.stages.render(report, films, study.wanted)
     except WorkerFailure as failure:

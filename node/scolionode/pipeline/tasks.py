@@ -1,5 +1,6 @@
 """What goes to a worker process, and what comes back."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,9 +26,13 @@ class Setup:
     station: str = ""
     """The node's AE title."""
     font: Path | None = None
-    """For the PDF."""
+    """For text that the shipped font cannot set."""
     logging: LogSettings | None = None
     """None for a command, which says itself what went wrong."""
+    template: str | None = None
+    """The text of a site's own template for the impression."""
+    threshold: float = 5.0
+    """Degrees from which a rise is possible progression."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,8 @@ class Wanted:
     kinds: tuple[ResultKind, ...] = ()
     picture: bool = False
     radiographs: bool = False
+    pdf: bool = False
+    """As a plain file. The kind `pdf` is a DICOM object."""
     predecessor: bytes | None = None
     """The heading of the study's last SR."""
     superseded: tuple[Reference, ...] = ()
@@ -84,6 +91,7 @@ class Rendered:
     results: tuple[Encoded, ...] = ()
     picture: bytes = b""
     """PNG. Empty when no film could be decoded."""
+    pdf: bytes = b""
     radiographs: tuple[Radiograph | None, ...] = ()
     """One for each film, as decoded."""
     problem: str | None = None
@@ -95,7 +103,8 @@ class Study:
     """Files to report together."""
 
     films: tuple[Film, ...]
-    priors: tuple[DatedFilm, ...] = ()
+    priors: tuple[DatedFilm, ...] | Future[tuple[DatedFilm, ...]] = ()
+    """A future is waited for only once the films are measured."""
     wanted: Wanted = Wanted()
     whole_only: bool = False
     """Refuses every film but a whole frontal one, as `measure` does."""

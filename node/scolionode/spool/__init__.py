@@ -1,6 +1,7 @@
-"""Files plus SQLite: every film that was acknowledged, its results, and where those have still to go."""
+"""Files plus SQLite: every film that was acknowledged, its study's reports, and where their results have to go."""
 
-from scolionode.spool.records import Backlog, Delivery, Job, Result
+from scolionode.spool.records import Alert, Backlog, Delivery, Job, Result, Revision, Study
+from scolionode.spool.revisions import Conflict
 from scolionode.spool.store import Spool
 
-__all__ = ["Backlog", "Delivery", "Job", "Result", "Spool"]
+__all__ = ["Alert", "Backlog", "Conflict", "Delivery", "Job", "Result", "Revision", "Spool", "Study"]

@@ -1,93 +1,50 @@
-"""The SQLite file: its tables, its version and its transactions."""
+"""The SQLite file: its version and its transactions."""
 
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
-VERSION = 1
+from scolionode.spool import migration
+from scolionode.spool.files import Files, SpoolError
+from scolionode.spool.schema import TABLES, VERSION
 
-_TABLES = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS jobs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    state TEXT NOT NULL,
-    received REAL NOT NULL,
-    finished REAL,
-    settled REAL,  -- when it was finished and had nothing left to deliver
-    tries INTEGER NOT NULL DEFAULT 0,
-    resend INTEGER NOT NULL DEFAULT 0,  -- a re-run: its results go out even where they have been before
-    has_film INTEGER NOT NULL,
-    source TEXT NOT NULL, address TEXT NOT NULL,
-    sop_class_uid TEXT NOT NULL, sop_instance_uid TEXT NOT NULL, study_uid TEXT NOT NULL, study_date TEXT NOT NULL,
-    patient_id TEXT NOT NULL, patient_name TEXT NOT NULL, accession TEXT NOT NULL COLLATE NOCASE,
-    description TEXT NOT NULL, unit TEXT NOT NULL,
-    reason_code TEXT, reason TEXT, note TEXT, times TEXT NOT NULL, assessment TEXT
-);
-CREATE INDEX IF NOT EXISTS jobs_by_state ON jobs (state);
-CREATE INDEX IF NOT EXISTS jobs_queued ON jobs (tries, id, received) WHERE state = 'queued';
-CREATE INDEX IF NOT EXISTS jobs_by_accession ON jobs (accession, state);
-CREATE INDEX IF NOT EXISTS jobs_by_instance ON jobs (sop_instance_uid);
-CREATE INDEX IF NOT EXISTS jobs_settled ON jobs (has_film, settled);
-
-CREATE TABLE IF NOT EXISTS results (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    kind TEXT NOT NULL, sop_class_uid TEXT NOT NULL, sop_instance_uid TEXT NOT NULL,
-    made REAL NOT NULL,
-    has_file INTEGER NOT NULL DEFAULT 1,
-    heading BLOB,
-    UNIQUE (job, sop_instance_uid)
-);
-CREATE INDEX IF NOT EXISTS results_by_uid ON results (sop_instance_uid);
-
-CREATE TABLE IF NOT EXISTS deliveries (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    result INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
-    destination TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'pending',
-    queued REAL NOT NULL,
-    tries INTEGER NOT NULL DEFAULT 0,
-    error TEXT, delivered REAL, seconds REAL,
-    UNIQUE (result, destination)
-);
-CREATE INDEX IF NOT EXISTS deliveries_open ON deliveries (destination, state, tries, id) WHERE state != 'delivered';
-
-CREATE TABLE IF NOT EXISTS destinations (
-    name TEXT PRIMARY KEY, last_error TEXT, last_error_at REAL, last_delivered_at REAL
-);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-
-
-class SpoolError(OSError):
-    """The spool cannot be used. The message is one line."""
+_FULL_BYTES = 2**20
 
 
 class Database:
     """Safe from any thread and process. Readers have their own connections, so that none holds up a film."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, files: Files) -> None:
+        self._files, self._path = files, files.folder / "spool.sqlite"
         self._lock = threading.Lock()
-        if not path.exists():
-            path.touch(0o600)  # SQLite gives its other files the same mode.
+        if not self._path.exists():
+            self._require_no_films()
+            self._path.touch(0o600)  # SQLite gives its other files the same mode.
+        self._inode = self._path.stat().st_ino
         with self._explained():
             self._writer = self._connect()
-            version = self._writer.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
+            try:
+                self._writer.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+                self._bring_up_to_date()
+                self._writer.execute("PRAGMA foreign_keys = ON")
+            except BaseException:
                 self._writer.close()
-                raise SpoolError(f"The spool {path.parent} was written by a newer scolionode; upgrade this one")
-            if not version:
-                self._writer.execute("PRAGMA journal_mode = WAL")
-                self._writer.executescript(_TABLES)
-            self._writer.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+                raise
+
+    @property
+    def gone(self) -> bool:
+        """Whether the file has been deleted or replaced, so that whatever is written to it now would be lost."""
+        try:
+            return self._path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction, on disk when the block ends."""
+        if self.gone:
+            raise SpoolError(f"{self._path} has been deleted")
         with self._lock, self._explained(), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
@@ -99,12 +56,47 @@ class Database:
             connection.execute("BEGIN")
             yield connection
 
+    def empty_log(self) -> bool:
+        """The write-ahead log keeps old copies of deleted rows. False when a reader was in the way."""
+        with self._explained(), closing(self._connect()) as connection:
+            connection.execute("PRAGMA busy_timeout = 200")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
         with self._lock:
             self._writer.close()
 
+    def _bring_up_to_date(self) -> None:
+        if self._version() == VERSION:
+            return
+        self._writer.execute("PRAGMA journal_mode = WAL")
+        with self.writing() as db:
+            version = self._version()  # Another process may have been quicker.
+            if version == 0:
+                self._require_no_films()
+                _create_tables(db)
+            elif version == 1:
+                if self._files.in_use_by_format_1():
+                    raise SpoolError(f"An older node is using the spool {self._files.folder}; stop it first")
+                migration.from_format_1(db, _create_tables)
+            db.execute(f"PRAGMA user_version = {VERSION}")
+
+    def _version(self) -> int:
+        version: int = self._writer.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise SpoolError(f"The spool {self._files.folder} was written by a newer scolionode; upgrade this one")
+        return version
+
+    def _require_no_films(self) -> None:
+        if self._files.holds_films():
+            raise SpoolError(
+                f"{self._path} is missing or empty, but the spool holds films. Restore that file, or move the spool "
+                "aside, start the node, and send it the files of the old folder films again"
+            )
+
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
+        address = f"{self._path.absolute().as_uri()}?mode=rw"
+        connection = sqlite3.connect(address, timeout=60, isolation_level=None, check_same_thread=False, uri=True)
         connection.row_factory = sqlite3.Row
         return connection
 
@@ -113,4 +105,16 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise SpoolError(f"Cannot use {self._path}: {error}") from error
+            full = not self.gone and self._files.free_bytes() < _FULL_BYTES
+            cause = "the disk is full; make room on it" if full else error
+            raise SpoolError(f"Cannot use {self._path}: {cause}") from error
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    """Statement by statement, since `executescript` would end the transaction."""
+    statement = ""
+    for line in TABLES.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""

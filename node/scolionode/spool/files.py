@@ -10,10 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from scolionode.spool.database import SpoolError
-
 _WRITE_BACK_BYTES = 2**21
 _PATIENCE_SECONDS = 2
+
+
+class SpoolError(OSError):
+    """The spool cannot be used. The message is one line."""
 
 
 class Draft:
@@ -68,10 +70,14 @@ class Files:
     def film(self, job: int) -> Path:
         return self._films / f"{job}.dcm"
 
-    def result(self, result: int) -> Path:
-        return self._results / f"{result}.dcm"
+    def result(self, result: int, kind: str) -> Path:
+        return self._results / f"{result}.{'hl7' if kind == 'hl7' else 'dcm'}"
+
+    def holds_films(self) -> bool:
+        return any(self._films.iterdir())
 
     def draft(self) -> Draft:
+        self._mend()
         return Draft(self._incoming)
 
     def keep(self, drafts: dict[Path, Draft]) -> None:
@@ -90,7 +96,7 @@ class Files:
     @contextmanager
     def owned(self) -> Iterator[None]:
         """Holds the lock that one node alone may have. The system lifts it when the process dies."""
-        with self._locked(_PATIENCE_SECONDS) as locked:
+        with _locked(self.folder, _PATIENCE_SECONDS) as locked:
             if not locked:
                 raise SpoolError(f"Another node is using the spool {self.folder}; stop it, or give this one its own")
             for path in self._incoming.iterdir():
@@ -99,17 +105,29 @@ class Files:
             yield
 
     def in_use(self) -> bool:
-        with self._locked(0) as locked:
+        with _locked(self.folder, 0) as locked:
             return not locked
 
-    @contextmanager
-    def _locked(self, patience: float) -> Iterator[bool]:
-        # A node that was just killed keeps its lock until the system has taken it apart.
-        deadline = time.monotonic() + patience
-        with _opened(self._incoming) as descriptor:
-            while not (locked := _try_lock(descriptor)) and time.monotonic() < deadline:
-                time.sleep(0.05)
-            yield locked
+    def in_use_by_format_1(self) -> bool:
+        with _locked(self._incoming, _PATIENCE_SECONDS) as locked:
+            return not locked
+
+    def _mend(self) -> None:
+        """Programs that tidy disks remove empty folders."""
+        for folder in (self._incoming, self._films, self._results):
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700, exist_ok=True)
+                _sync(self.folder)
+
+
+@contextmanager
+def _locked(folder: Path, patience: float) -> Iterator[bool]:
+    # A node that was just killed keeps its lock until the system has taken it apart.
+    deadline = time.monotonic() + patience
+    with _opened(folder) as descriptor:
+        while not (locked := _try_lock(descriptor)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        yield locked
 
 
 def _try_lock(descriptor: int) -> bool:

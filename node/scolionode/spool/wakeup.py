@@ -18,7 +18,7 @@ def ring(folder: Path) -> None:
             os.close(descriptor)
 
 
-class Bell:
+class Wakeup:
     def __init__(self, folder: Path) -> None:
         with suppress(FileExistsError):
             os.mkfifo(folder / _NAME, 0o600)

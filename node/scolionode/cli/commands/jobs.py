@@ -49,6 +49,8 @@ def command(state: str | None, accession: str | None, undelivered: bool, limit: 
     lines = [json.dumps(job_list.as_dict(job)) for job in jobs] if as_json else job_list.as_text(jobs, spool.backlogs())
     for line in lines:
         click.echo(line)
+    for alert in spool.alerts():
+        click.echo(f"{alert.text} Then run 'scolionode jobs dismiss {alert.job}'.", err=True)
 
 
 @command.command()
@@ -74,8 +76,9 @@ def rerun(jobs: tuple[int, ...]) -> None:
     left = []
     for job in dict.fromkeys(jobs):
         _audit(spool, "rerun", job=job)
-        if spool.rerun(job):
-            click.echo(f"Job {job} is queued again.{_if_stopped(spool)}")
+        if queued := spool.rerun(job):
+            which = f"Job {job}" if queued == job else f"Job {queued}, the latest copy of job {job}'s film,"
+            click.echo(f"{which} is queued again.{_if_stopped(spool)}")
         else:
             left.append(str(job))
     if left:
@@ -98,6 +101,19 @@ def discard(jobs: tuple[int, ...], destination: str | None) -> None:
         _audit(spool, "discard", job=job, destination=destination)
         count += spool.discard(job, destination)
     click.echo(f"Results discarded: {count}.")
+
+
+@command.command()
+@_config_option
+@click.argument("jobs", type=int, nargs=-1, required=True)
+def dismiss(jobs: tuple[int, ...]) -> None:
+    """End the alerts for the JOBS, once their misfiled results have been removed from the PACS."""
+    spool = _spool(jobs)
+    alerts = [alert for alert in spool.alerts() if alert.job in jobs]
+    for alert in alerts:
+        _audit(spool, "dismiss", study=alert.study)
+        spool.dismiss(alert.study)
+    click.echo(f"Alerts ended: {len(alerts)}.")
 
 
 def _spool(jobs: tuple[int, ...] = (), destination: str | None = None) -> "Spool":

@@ -19,6 +19,7 @@ from scolionode.dicom.private_block import ReportError
 from scolionode.dicom.subject import acquired, patient_of
 from scolionode.pipeline.priors.download import Mailbox, collect
 from scolionode.pipeline.priors.time_budget import TimeBudget
+from scolionode.spool import Spool, Study
 from scolionode.transport.peers import PeerError
 
 _log = logging.getLogger(__name__)
@@ -63,14 +64,14 @@ class Pending:
 class PriorSearch:
     """One for each node. Each PACS has its own threads, so that a slow one delays no other's searches."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, spool: Spool | None = None) -> None:
         self._config = config
         self._mailbox = Mailbox()
         self._archives = {pacs.name: pacs for pacs in searched(config)}
         self._pools = {name: ThreadPoolExecutor(config.workers + 1, "priors") for name in self._archives}
         self._budgets = {name: TimeBudget(config.follow_up.timeout_seconds) for name in self._archives}
 
-    def start(self, header: Dataset, destinations: Iterable[str]) -> Pending:
+    def start(self, header: Dataset, destinations: Iterable[str], study: Study | None = None) -> Pending:
         """Begin to search the first PACS among a film's own destinations. Returns at once."""
         names = set(destinations)
         pacs = next((pacs for name, pacs in self._archives.items() if name in names), None)
