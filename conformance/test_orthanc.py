@@ -1,6 +1,5 @@
-"""The main job with real parts: a real film goes into Orthanc, which routes it to the node and gets the results."""
+"""The main job with real parts: a study goes into Orthanc, which routes it to the node and gets the results."""
 
-import json
 import subprocess
 from pathlib import Path
 
@@ -8,11 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scolionode.dicom.identity import SOP_CLASSES
+from scolio.lateral_phantom import draw_lateral_phantom
+from scolio.phantom import draw_phantom
+from scolionode.dicom.identity import ALL_KINDS, is_own_result
+from scolionode.dicom.private_block import predecessors_of, read_study
 from tests.films import dx
 from tests.needs import program, validation_films
-from tests.nodes import serve, settings
-from tests.servers import free_port, listening, orthanc, wait_for
+from tests.nodes import destination, running_node
+from tests.outputs.cases import BENT
+from tests.servers import free_port, orthanc, wait_for
 
 ROUTE = Path(__file__).parents[1] / "deploy/orthanc/route.lua"
 FILM = "film28.jpg"
@@ -27,25 +30,44 @@ def cobb_angles(item):
         yield from cobb_angles(child)
 
 
-def test_a_real_film_comes_back_measured(tmp_path):
+def test_a_real_film_comes_back_measured_and_three_late_films_supersede_that_result(tmp_path):
     path, labels = next(each for each in validation_films("full-length") if each[0].name == FILM)
-    film = dx(np.asarray(Image.open(path).convert("L")), BodyPartExamined="TLSPINE", ImagerPixelSpacing=[0.148, 0.148])
-    configuration = settings(tmp_path, pacs_port := free_port())
-    port = configuration["listen"]["port"]
-    routing = {"DicomModalities": {"scolio": ["SCOLIO", "127.0.0.1", port]}, "LuaScripts": [str(ROUTE)]}
-    with orthanc(tmp_path / "orthanc", DicomPort=pacs_port, **routing) as pacs:
-        node = serve(tmp_path, configuration)
-        try:
-            wait_for(lambda: listening(port))
-            study = pacs.store(film)["ParentStudy"]
-            wait_for(lambda: len(json.loads(pacs.request(f"/studies/{study}/instances"))) == 4)
-        finally:
-            node.terminate()
-            node.wait()
-        stored = {each.SOPClassUID: each for each in pacs.instances()}
-    assert set(stored) == {film.SOPClassUID, *SOP_CLASSES.values()}
-    for kind, sop_class in SOP_CLASSES.items():
-        stored[sop_class].save_as(tmp_path / kind)
-        said = subprocess.run([program("dciodvfy"), "-new", tmp_path / kind], capture_output=True, text=True)
+    pixels = np.asarray(Image.open(path).convert("L"))
+    film = dx(pixels, BodyPartExamined="TLSPINE", SeriesDescription="PA standing", ImagerPixelSpacing=[0.148, 0.148])
+    study = {"StudyInstanceUID": film.StudyInstanceUID, "BodyPartExamined": "TLSPINE"}
+    late = [
+        dx(draw_phantom(tilts, heart="right").pixels, SeriesDescription="Bending", **study) for tilts in BENT.values()
+    ]
+    late.append(dx(draw_lateral_phantom().pixels, PatientOrientation=["A", "F"], **study))
+    pacs_port = free_port()
+    keys = {"destinations": [destination(pacs_port, results=ALL_KINDS)], "studies": {"quiet_seconds": 1}}
+    with running_node(tmp_path, **keys) as node:
+        routing = {"DicomModalities": {"scolio": ["SCOLIO", "127.0.0.1", node.port]}, "LuaScripts": [str(ROUTE)]}
+        with orthanc(tmp_path / "orthanc", DicomPort=pacs_port, **routing) as pacs:
+
+            def results_after(films, count):
+                for each in films:
+                    pacs.store(each)
+                wait_for(lambda: len(node.spool.jobs()) == count)
+                assert node.wait_idle(120)
+                return list(filter(is_own_result, pacs.instances()))
+
+            first, results = results_after([film], 1), results_after(late, 4)
+
+    assert sorted(each.Modality for each in first) == ["DOC", "OT", "PR", "SR"]
+    notes = [each for each in results if each.Modality == "KO"]
+    withdrawn = {each.value for note in notes for each in note.iterall() if each.keyword == "ReferencedSOPInstanceUID"}
+    assert {each.SOPInstanceUID for each in first} <= withdrawn <= {each.SOPInstanceUID for each in results}
+    current = [each for each in results if each.SOPInstanceUID not in withdrawn and each.Modality != "KO"]
+    assert sorted({each.SeriesInstanceUID: each.Modality for each in current}.values()) == ["DOC", "OT", "PR", "SR"]
+    assert all("supersedes" in each.SeriesDescription for each in current)
+    (sr,) = (each for each in current if each.Modality == "SR")
+    assert {each.SOPInstanceUID for each in predecessors_of(sr)} < withdrawn
+    report = read_study(sr)
+    main = report.films[report.main_film]
+    assert (len(report.films), main.uid) == (4, film.SOPInstanceUID)
+    assert max(list(cobb_angles(sr))[: len(main.curves)]) == pytest.approx(labels["angles"][0], abs=5)
+    for result in (*current, *notes):
+        result.save_as(tmp_path / "result")
+        said = subprocess.run([program("dciodvfy"), "-new", tmp_path / "result"], capture_output=True, text=True)
         assert (said.returncode, [line for line in said.stderr.splitlines() if "Error" in line]) == (0, [])
-    assert max(cobb_angles(stored[SOP_CLASSES["sr"]])) == pytest.approx(labels["angles"][0], abs=5)

@@ -98,7 +98,7 @@ def drawing_of(report: StudyReport, index: int, frame: Frame) -> Drawing:
     drawing = Drawing(frame, title(report, index), texts, side, is_doubted(film), marks=marks)
     if not film.vertebrae:
         return drawing
-    landmarks = film.landmarks()
+    landmarks = replace(film, frame=frame).landmarks()
     ends = [landmarks.points[name] for name in ("s1-left", "s1-right") if name in landmarks.points]
     sacrum = np.array(ends) if len(ends) == 2 else None
     return replace(drawing, spine=landmarks.spine, label_sides=_free_sides(landmarks.spine, marks), sacrum=sacrum)
