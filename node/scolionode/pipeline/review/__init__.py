@@ -1,0 +1,1 @@
+"""From what a person marks on a study to its next revision."""
