@@ -85,3 +85,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No film has arrived for a week. Check the PACS's routing rule."
+
+      # This month and the last against the ten before, for each X-ray unit with 20 reviews in both periods.
+      - alert: ScolionodeQualityDrifting
+        expr: |
+          sum by (unit) (scolionode_reviewed_studies{months_ago!~"0|1", verdict="approved"})
+            / (sum by (unit) (scolionode_reviewed_studies{months_ago!~"0|1"}) >= 20)
+          - sum by (unit) (scolionode_reviewed_studies{months_ago=~"0|1", verdict="approved"})
+            / (sum by (unit) (scolionode_reviewed_studies{months_ago=~"0|1"}) >= 20)
+          > 0.2
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Reviewers correct or reject many more studies from {{ $labels.unit }} than they used to."
+
+      - alert: ScolionodeResultsMisfiled
+        expr: scolionode_misfiled_studies > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Results went out for a film that later came again under another patient or study. See the status page."

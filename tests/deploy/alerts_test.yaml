@@ -59,3 +59,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: scolionode}
             exp_annotations: {summary: The node  does not answer.}
+
+  - name: drift needs a large fall in approvals, and enough reviews
+    interval: 5m
+    input_series:
+      - {series: 'scolionode_reviewed_studies{unit="worse",months_ago="5",verdict="approved"}', values: 90+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="worse",months_ago="5",verdict="corrected"}', values: 10+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="worse",months_ago="0",verdict="approved"}', values: 12+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="worse",months_ago="0",verdict="corrected"}', values: 12+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="steady",months_ago="5",verdict="approved"}', values: 90+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="steady",months_ago="5",verdict="corrected"}', values: 10+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="steady",months_ago="1",verdict="approved"}', values: 20+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="steady",months_ago="1",verdict="corrected"}', values: 4+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="few",months_ago="5",verdict="approved"}', values: 90+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="few",months_ago="5",verdict="corrected"}', values: 10+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="few",months_ago="0",verdict="approved"}', values: 1+0x24}
+      - {series: 'scolionode_reviewed_studies{unit="few",months_ago="0",verdict="corrected"}', values: 9+0x24}
+    alert_rule_test:
+      - eval_time: 90m
+        alertname: ScolionodeQualityDrifting
+        exp_alerts:
+          - exp_labels: {severity: warning, unit: worse}
+            exp_annotations: {summary: Reviewers correct or reject many more studies from worse than they used to.}

@@ -1,77 +1,89 @@
-"""Times the status page of a real node with 100,000 past jobs: `python -m tests.web.benchmark`."""
+"""Times the pages of a real node as its history grows, and the editor on a large film.
 
-import sqlite3
+`python -m tests.web.benchmark [STUDIES]`. The targets are a worklist that takes at most twice as long with 100,000
+studies as with 1,000, and a 22 MB film on screen within 1.5 s.
+"""
+
+import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
+import cv2
 import numpy as np
+from playwright.sync_api import sync_playwright
 
-from tests.web.sites import Client, running_site
+from tests.films import dx, phantom
+from tests.needs import program
+from tests.nodes import archive, finished, running_node
+from tests.web.browsing import signed_in
+from tests.web.sites import Client, web
 
-JOBS = 100_000
-REPEATS = 21
-PATHS = (
-    "/",
-    "/?before=100",
-    "/?accession=PAST-054321",
-    "/?accession=P",
-    "/?state=failed",
-    "/?state=undelivered",
-    "/jobs/50000",
-    "/jobs/1/overlay.png",
-    "/metrics",
-)
+FEW, REPEATS = 1000, 11
+PATHS = ("/worklist", "/worklist?all", "/worklist?search=past-000321", "/worklist?search=phantom", "/", "/metrics")
+ON_SCREEN = """() => new Promise(function check(done) {
+  const shown = () => requestAnimationFrame(() => done(performance.now()));
+  window.Konva?.stages[0]?.findOne(".film").image() ? requestAnimationFrame(shown) : setTimeout(check, 5, done);
+})"""
 
 
-def add_past_jobs(path, job, count):
-    """Copies of a measured job, each with three results. Those of every hundredth wait for a lost destination."""
-    with closing(sqlite3.connect(path, timeout=60)) as db, db:
-        (first,) = db.execute("SELECT max(id) + 1 FROM jobs").fetchone()
-        changed = {
-            "id": "n",
-            "has_film": "0",
-            "accession": "printf('PAST-%06d', n)",
-            "sop_instance_uid": "'2.25.' || n",
-        }
-        columns = [changed.get(name, name) for _, name, *_ in db.execute("PRAGMA table_info(jobs)")]
-        db.execute(
-            f"""WITH RECURSIVE numbers (n) AS (SELECT :first UNION ALL SELECT n + 1 FROM numbers LIMIT :count)
-                INSERT INTO jobs SELECT {", ".join(columns)} FROM numbers, jobs WHERE id = :job""",
-            {"first": first, "count": count, "job": job.id},
-        )
-        db.execute(
-            """INSERT INTO results (job, kind, sop_class_uid, sop_instance_uid, made, has_file)
-               SELECT j.id, kind, r.sop_class_uid, j.sop_instance_uid || '.' || r.id, made, 0
-               FROM jobs j, results r WHERE j.id >= ? AND r.job = ?""",
-            [first, job.id],
-        )
-        db.execute(
-            """INSERT INTO deliveries (result, destination, state, queued, delivered)
-               SELECT id, iif(job % 100, 'PACS', 'LOST'), iif(job % 100, 'delivered', 'pending'), made, made
-               FROM results WHERE job >= ?""",
-            [first],
-        )
+def grow(spool, job, total):
+    """Adds copies of a job's study until there are that many. All wait for review, which is the worst case."""
+    accession = "printf('PAST-%06d', n)"
+    copies = {
+        "studies": {"id": "n", "accession": accession, "patient_id": "n", "urgent": "n % 5 = 0"}
+        | {"study_uid": "'2.25.' || n", "search": f"'test phantom ' || lower({accession})"},
+        "jobs": {"id": "n", "study": "n", "has_film": "0", "accession": accession, "film": "NULL", "heading": "NULL"}
+        | {"sop_instance_uid": "'2.25.' || n"},
+        "revisions": {"id": "n", "study": "n", "jobs": "json_array(n)", "heading": "NULL"},
+    }
+    with spool.database.writing() as db:
+        (first,) = db.execute("SELECT max(id) + 1 FROM studies").fetchone()
+        for table, changed in copies.items():
+            columns = [changed.get(name, name) for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+            db.execute(
+                f"""WITH RECURSIVE numbers (n) AS (SELECT ? UNION ALL SELECT n + 1 FROM numbers LIMIT ?)
+                    INSERT INTO {table} SELECT {", ".join(columns)} FROM numbers, {table} WHERE id = ?""",
+                [first, max(total - first + 1, 0), job.study],
+            )
 
 
 def milliseconds(client, path):
-    """By the clock, and of the processor for the server and the client together."""
-    clock, processor = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
     client.get(path).raise_for_status()
-    return 1000 * (time.perf_counter() - clock), 1000 * (time.process_time() - processor)
+    return 1000 * (time.perf_counter() - started)
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder, running_site(Path(folder)) as site, Client(site.url) as client:
-        add_past_jobs(site.node.spool.folder / "spool.sqlite", site.jobs["measured"], JOBS)
-        client.sign_in().raise_for_status()
-        jobs = sum(site.node.spool.counts().values())
-        print(f"{jobs:,} jobs; medians of {REPEATS} requests, by the clock and of the processor")
-        for path in PATHS:
-            times = [milliseconds(client, path) for _ in range(REPEATS)]
-            print(f"{path:26}", *(f"{median:6.0f} ms" for median in np.median(times, axis=0)))
+def time_editor(url, study):
+    with sync_playwright() as playwright:
+        browser, times = playwright.chromium.launch(executable_path=program("chromium")), []
+        with signed_in(browser, url, "reviewer") as page:
+            for _ in range(5):
+                page.goto(f"/studies/{study}/review", wait_until="commit")
+                times.append(page.evaluate(ON_SCREEN))
+    return np.median(times)
+
+
+def main(many=100_000):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        archive() as pacs,
+        running_node(Path(folder), pacs.port, web=web()) as node,
+    ):
+        url, film = f"http://127.0.0.1:{node.config.web.port}", dx(cv2.resize(phantom().pixels, (2200, 5000)))
+        job = finished(node, film)
+        node.wait_idle()
+        print(f"A {len(film.PixelData) / 1e6:.0f} MB film is on screen after {time_editor(url, job.study):.0f} ms")
+        with Client(url) as client:
+            client.sign_in().raise_for_status()
+            medians = []
+            for total in (FEW, many):
+                grow(node.spool, job, total)
+                medians.append([np.median([milliseconds(client, path) for _ in range(REPEATS)]) for path in PATHS])
+        print(f"Medians of {REPEATS} requests, with {FEW:,} and {many:,} studies")
+        for path, few, more in zip(PATHS, *medians, strict=True):
+            print(f"{path:30} {few:5.0f} ms {more:5.0f} ms  {more / few:.2f} times")
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,5 +1,8 @@
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from tests.needs import program
+from tests.web.browsing import PATIENCE_MS
 from tests.web.sites import Client, running_site
 
 
@@ -7,6 +10,13 @@ from tests.web.sites import Client, running_site
 def site(tmp_path_factory):
     with running_site(tmp_path_factory.mktemp("site")) as site:
         yield site
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture

@@ -47,10 +47,12 @@ class Client(requests.Session):
     def sign_in(self, path="/login", password=PASSWORD, user="admin", **options):
         return self.post(path, {"user": user, "password": password}, **options)
 
+    def token(self):
+        return re.search(r'name="token" value="(.+?)"', self.get("/quality").text)[1]
+
     def press(self, path, **options):
         """Posts as one of the page's own forms."""
-        token = re.search(r'name="token" value="(.+?)"', self.get("/").text)[1]
-        return self.post(path, {"token": token}, **options)
+        return self.post(path, {"token": self.token()}, **options)
 
 
 @dataclass(frozen=True)

@@ -3,28 +3,28 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scolio.image.radiograph import Radiograph
 from scolio.measurements.curves import angle_matrix
-from scolio.measurements.frontal import assess_spine
+from scolio.measurements.film import Frame
+from scolio.measurements.measure_film import measure_film
 from scolionode.web.filters import duration, person
 from scolionode.web.plots import plots_of
 from tests.films import phantom
 
 
 def test_plots_show_true_angles_for_a_film_stored_sideways_with_oblong_pixels():
-    spine = phantom().spine
-    sideways = Radiograph(np.zeros((2, 2)), np.array([[0, 0.5, 0], [-1, 0, 999], [0, 0, 1]]), (1000, 1000))
-    assessment = assess_spine(spine, sideways, "drawn")
-    plots = plots_of(assessment)
+    spine = phantom().landmarks.spine
+    sideways = Frame(to_stored=((0, 0.5, 0), (-1, 0, 999), (0, 0, 1)), shape=(2000, 1000), stored_shape=(1000, 1000))
+    film = measure_film(phantom().landmarks, sideways)
+    plots = plots_of(film)
     assert np.allclose(plots.matrix, angle_matrix(spine), atol=0.002)
     framed = [abs(plots.matrix[row][column]) for row, column in plots.curves]
     assert framed
-    assert framed == pytest.approx([curve.cobb for curve in assessment.curves], abs=0.002)
+    assert framed == pytest.approx([curve.cobb for curve in film.curves], abs=0.002)
     assert np.abs(plots.matrix).max() <= plots.matrix_limit
     assert np.abs(plots.component).max() <= plots.component_limit
 
-    level = tuple(replace(vertebra, upper_angle=0, lower_angle=0) for vertebra in assessment.vertebrae)
-    straight = plots_of(replace(assessment, vertebrae=level, curves=()))
+    level = tuple(replace(vertebra, upper_angle=0, lower_angle=0) for vertebra in film.vertebrae)
+    straight = plots_of(replace(film, vertebrae=level, curves=()))
     assert (set(straight.component), straight.matrix_limit, straight.component_limit) == ({0}, 20, 10)
 
 

@@ -23,6 +23,7 @@ from scolionode.pipeline.outbox import Outbox
 from scolionode.pipeline.priors.search import PriorSearch
 from scolionode.pipeline.reporting import Reporter
 from scolionode.pipeline.retention import Janitor
+from scolionode.pipeline.review import viewer_lines
 from scolionode.pipeline.studies import report_study, setup_of
 from scolionode.pipeline.tasks import Film, Outcome, Rendered, Study, Wanted
 from scolionode.pipeline.worker import Worker, WorkerFailure
@@ -184,7 +185,7 @@ class Node:
         ringing = threading.Thread(target=self._answer, args=[wakeup], name="wake-up listener", daemon=True)
         ringing.start()
         resources.callback(self.spool.ring)
-        intake = Intake(config, self.spool, self._journal, self._received, self._priors.claim)
+        intake = Intake(config, self.spool, self._journal, self._received, self._claim)
         receiver = Receiver(config, intake.store, turned_away=self._journal.rejected)
         self.port = receiver.port
         pages = resources.enter_context(ExitStack())  # Entered first, so that the probes answer during the drain.
@@ -225,6 +226,9 @@ class Node:
             while not self._stopping:
                 wakeup.wait()
                 self._wake_all()
+
+    def _claim(self, uid: str, path: Path) -> bool:
+        return self._priors.claim(uid, path) or viewer_lines.claim(self.spool, path)
 
     def _received(self) -> None:
         self._wake_measurers()

@@ -50,7 +50,7 @@ def admit(user: str, full_name: str, role: Role, wanted: str, *, secure: bool) -
     """Starts the session of a person who has proved who they are, and leads on to the page that they asked for."""
     g.session = _sessions().start(user, full_name or user, role)
     audit("sign-in", role=role)
-    home = url_for("pages.overview")
+    home = url_for("pages.overview" if role == "admin" else "worklist.waiting")
     response = redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
     response.set_cookie(_cookie(), g.session.key, httponly=True, secure=secure, samesite="Lax")
     return response

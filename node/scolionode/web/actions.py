@@ -6,7 +6,7 @@ from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug import Response
 
 from scolionode.pipeline.monitoring.health import Echo
-from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404
+from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404, study_or_404
 from scolionode.web.sessions import Notice
 
 blueprint = Blueprint("actions", __name__)
@@ -36,6 +36,12 @@ def rerun(number: int) -> Response:
     if current_node().rerun(job_or_404(number).id, current_session().user):
         return _done(Notice("The film was queued again."), number)
     return _done(Notice("The film is already queued, or has been deleted.", "warn"), number)
+
+
+@blueprint.post("/studies/<int:number>/dismiss")
+def dismiss(number: int) -> Response:
+    current_node().dismiss(study_or_404(number).id, current_session().user)
+    return _done(Notice("The alert was dismissed."))
 
 
 def _destination() -> str:

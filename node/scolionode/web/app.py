@@ -6,10 +6,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from flask import Flask, Request, Response, render_template, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import Gone, HTTPException, ServiceUnavailable
 
 from scolionode.config.web import WebSettings
-from scolionode.web import access, actions, filters, pages, probes, upload
+from scolionode.pipeline.worker import WorkerFailure
+from scolionode.spool import Conflict
+from scolionode.web import access, actions, editor, filters, pages, probes, studies, upload, worklist
 from scolionode.web.context import attach, current_node
 
 if TYPE_CHECKING:
@@ -38,14 +40,17 @@ def page_app(node: "Node", settings: WebSettings) -> Flask:
     app.request_class = _Request
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= filters.FILTERS
+    app.jinja_env.globals["address_of"] = worklist.address_of
     access.guard(app, settings)
-    for part in (probes, pages, actions, upload):
+    for part in (probes, pages, actions, upload, worklist, studies, editor):
         app.register_blueprint(part.blueprint)
     if settings.single_sign_on:
         from scolionode.web.single_sign_on import offer
 
         offer(app, settings, settings.single_sign_on)
     app.register_error_handler(HTTPException, _explain)
+    app.register_error_handler(WorkerFailure, lambda error: _explain(ServiceUnavailable(str(error))))
+    app.register_error_handler(Conflict, lambda error: _explain(Gone(str(error))))
     return app
 
 

@@ -7,6 +7,7 @@ from flask import Flask, abort, current_app, g, request
 from scolionode.pipeline.monitoring.health import Echo
 from scolionode.pipeline.monitoring.turned_away import Sender, TurnedAway
 from scolionode.spool import Job
+from scolionode.spool.records import Study
 from scolionode.web.sessions import Session
 
 if TYPE_CHECKING:
@@ -51,3 +52,7 @@ def audit(event: str, **fields: object) -> None:
 
 def job_or_404(number: int) -> Job:
     return current_node().spool.job(number) or abort(404, f"There is no job {number}, or its record has been deleted.")
+
+
+def study_or_404(number: int) -> Study:
+    return current_node().spool.study(number) or abort(404, f"There is no study {number}, or it has been deleted.")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from scolionode.outputs import wording
+from scolio.measurements.words import cobb_text, film_title
 from scolionode.web.plots import plots_of
 
 
@@ -44,10 +44,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "grouped": "{:,}".format,
     "tenths": "{:z.1f}°".format,
     "plots": plots_of,
-    "severity_name": wording.SEVERITIES.get,
-    **{each.__name__: each for each in (moment, date, duration, person, sentence)},
-    **{
-        name: getattr(wording, name)
-        for name in ("condition_name", "curve_name", "degrees", "largest_angle", "sentences", "side_name")
-    },
+    **{each.__name__: each for each in (moment, date, duration, person, sentence, cobb_text, film_title)},
 }

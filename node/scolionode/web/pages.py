@@ -1,17 +1,13 @@
 """The overview, and a page for each film."""
 
-from io import BytesIO
-from pathlib import Path
 from typing import get_args
 
 from flask import Blueprint, Response, abort, render_template, request
-from PIL import Image
-from pydicom.pixels import pixel_array
 
-from scolionode.outputs.wording import STRAIGHT
 from scolionode.pipeline.monitoring.health import VERSION, Health
-from scolionode.spool.records import Job, State
+from scolionode.spool.records import State
 from scolionode.web.context import audit, current_node, echoes, is_refresh, job_or_404, turned_away
+from scolionode.web.studies import as_png, capture_among
 
 PAGE_SIZE = 50
 _STATES = (*get_args(State), "undelivered")
@@ -47,7 +43,6 @@ def overview() -> str:
         jobs=jobs[:PAGE_SIZE],
         paged=before is not None,
         older=len(jobs) > PAGE_SIZE,
-        straight=STRAIGHT,
     )
 
 
@@ -59,21 +54,13 @@ def film(number: int) -> str:
     return render_template(
         "film.html",
         job=job,
-        # A film that is being measured again still has its last assessment.
-        assessment=job.assessment if job.finished else None,
-        has_overlay=_capture(job) is not None,
+        study=job.study and current_node().spool.study(job.study),
+        # A film that is being measured again still has its last report.
+        report=job.report if job.finished else None,
+        has_overlay=capture_among(job.results) is not None,
     )
 
 
 @blueprint.get("/jobs/<int:number>/overlay.png")
 def overlay(number: int) -> Response:
-    """The very capture that the PACS gets."""
-    path = _capture(job_or_404(number)) or abort(404, "This film has no overlay.")
-    picture = BytesIO()
-    Image.fromarray(pixel_array(path)).save(picture, "PNG", compress_level=1)
-    return Response(picture.getvalue(), mimetype="image/png")
-
-
-def _capture(job: Job) -> Path | None:
-    path = next((result.path for result in job.results if result.kind == "capture"), None)
-    return path if job.finished and job.assessment and path and path.exists() else None
+    return as_png(capture_among(job_or_404(number).results) or abort(404, "This film has no overlay."))

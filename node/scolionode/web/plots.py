@@ -1,13 +1,18 @@
-"""Where the marks of a film's angle matrix and PC1 curve go. The templates turn them into SVG."""
+"""Where the marks of the angle matrix, the PC1 curve and a patient's trend go. The templates turn them into SVG."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
 from scolio.landmarks.spine import Spine, corners_of, direction
-from scolio.measurements.assessment import Assessment
 from scolio.measurements.curves import angle_matrix, first_component
+from scolio.measurements.film import FilmReport
+from scolio.study import StudyReport
+from scolionode.spool.records import Study
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,11 @@ class Plots:
     """The row and the column that are each curve's Cobb angle."""
 
 
-def plots_of(assessment: Assessment) -> Plots:
+def plots_of(film: FilmReport) -> Plots:
     """The plots of a measured film."""
-    levels = tuple(vertebra.level for vertebra in assessment.vertebrae)
+    levels = tuple(vertebra.level for vertebra in film.vertebrae)
     # The corners are in stored pixels, which may be turned or not square. The angles are true.
-    plates = direction(np.array([(v.upper_angle, v.lower_angle) for v in assessment.vertebrae]))
+    plates = direction(np.array([(v.upper_angle, v.lower_angle) for v in film.vertebrae]))
     matrix = angle_matrix(Spine(levels, corners_of(np.zeros_like(plates), plates)))
     component = first_component(matrix)
     return Plots(
@@ -37,8 +42,39 @@ def plots_of(assessment: Assessment) -> Plots:
         matrix_limit=_limit(np.abs(matrix).max(), least=20),
         component=component.tolist(),
         component_limit=_limit(np.abs(component).max(), least=10),
-        curves=[(levels.index(curve.upper_end), levels.index(curve.lower_end)) for curve in assessment.curves],
+        curves=[(levels.index(curve.upper_end), levels.index(curve.lower_end)) for curve in film.curves],
     )
+
+
+@dataclass(frozen=True)
+class Visit:
+    day: date
+    when: float
+    """From 0 at the first visit to 1 at the last."""
+    cobb: float
+    upright: bool
+    """Standing, or not said to be otherwise."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    visits: list[Visit]
+    limit: int
+
+
+def trend_of(studies: Sequence[tuple[Study, StudyReport]]) -> Trend | None:
+    """None without two days to compare."""
+    dated = []
+    for study, report in reversed(studies):
+        film = None if report.rejected or report.main_film is None else report.films[report.main_film]
+        if film and film.max_cobb is not None and not film.never_prior:
+            with suppress(ValueError):
+                dated.append((date.fromisoformat(study.study_date), film.max_cobb, film.posture in (None, "standing")))
+    days = sorted({day for day, _, _ in dated})
+    if len(days) < 2:
+        return None
+    visits = [Visit(day, (day - days[0]) / (days[-1] - days[0]), cobb, upright) for day, cobb, upright in dated]
+    return Trend(visits, _limit(max(visit.cobb for visit in visits), least=30))
 
 
 def _limit(degrees: float, least: int) -> int:

@@ -4,6 +4,7 @@ from flask import Blueprint, Response
 from prometheus_client import generate_latest
 
 from scolionode.pipeline.monitoring.health import Health
+from scolionode.pipeline.monitoring.quality import Quality
 from scolionode.web.context import current_node
 
 blueprint = Blueprint("probes", __name__)
@@ -24,7 +25,7 @@ def readyz() -> Response:
 @blueprint.get("/metrics")
 def metrics() -> Response:
     node = current_node()
-    text = generate_latest(node.metrics.registry) + generate_latest(Health.of(node))
+    text = b"".join(map(generate_latest, (node.metrics.registry, Health.of(node), Quality(node.spool))))
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 

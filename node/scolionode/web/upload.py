@@ -7,7 +7,6 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from scolio.errors import UnreadableError
 from scolionode.config.schema import MEGABYTE
 from scolionode.web.access import needs
 from scolionode.web.context import audit, current_node
@@ -31,10 +30,15 @@ def _limit() -> int:
     return int(max(0, min(limits.instance_megabytes * MEGABYTE, room)))
 
 
+def _trusts_orientation() -> bool:
+    """A dropped file may come from any of the sources."""
+    return all(source.trust_orientation for source in current_node().config.sources)
+
+
 @blueprint.get("/measure")
 @needs("reviewer")
 def form(problem: str = "") -> str:
-    return render_template("upload.html", limit=_limit(), problem=problem)
+    return render_template("upload.html", limit=_limit(), problem=problem, trusts_orientation=_trusts_orientation())
 
 
 @blueprint.post("/measure")
@@ -46,17 +50,13 @@ def measure() -> ResponseReturnValue:
     with node.spool.files.draft() as draft:
         shutil.copyfileobj(file.stream, draft)
         draft.flush()
-        try:
-            assessment, overlay = node.measure_upload(draft.path)
-        except UnreadableError as error:
-            audit("upload", status="failed")
-            return form(f"{file.filename} was not measured. {error}"), 422
-    audit("upload", status=assessment.status)
-    if assessment.status == "failed":
-        return form(f"{file.filename} was not measured. {assessment.reason}"), 422
-    return render_template(
-        "uploaded.html", name=file.filename, assessment=assessment, overlay=b64encode(overlay).decode()
-    )
+        outcome = node.measure_upload(draft.path, _trusts_orientation())
+    (film,) = outcome.report.films
+    audit("upload", status=film.status)
+    if film.status == "failed" or not outcome.picture:
+        return form(f"{file.filename} was not measured. {film.reason}"), 422
+    overlay = b64encode(outcome.picture).decode()
+    return render_template("uploaded.html", name=file.filename, report=outcome.report, film=film, overlay=overlay)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)

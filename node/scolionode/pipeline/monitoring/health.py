@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 
 from scolionode.pipeline.monitoring.turned_away import Sender
 from scolionode.spool import Backlog
+from scolionode.spool.records import Alert
 
 if TYPE_CHECKING:
     from scolionode.pipeline.node import Node
@@ -38,6 +39,7 @@ class Health:
     backlogs: dict[str, Backlog]
     """Of every destination, and of each former one that still has results."""
     free_bytes: int
+    alerts: Sequence[Alert] = ()
 
     @classmethod
     def of(cls, node: "Node") -> "Health":
@@ -45,7 +47,7 @@ class Health:
         for name, backlog in node.spool.backlogs().items():
             if name in backlogs or backlog.pending or backlog.rejected:
                 backlogs[name] = backlog
-        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes())
+        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes(), node.spool.alerts())
 
     def concerns(self, echoes: Mapping[str, Echo], turned_away: Sequence[Sender]) -> list[str]:
         """What an admin should look at, though the node works."""
@@ -77,6 +79,7 @@ class Health:
             ("queue_films", "Films not yet measured.", self.waiting),
             ("queue_age_seconds", "How long the oldest of them has waited.", _age(self.oldest)),
             ("disk_free_bytes", "Free space on the spool's disk.", self.free_bytes),
+            ("misfiled_studies", "Studies whose results went out under a wrong patient or study.", len(self.alerts)),
         ):
             yield GaugeMetricFamily(f"scolionode_{name}", description, value)
         backlogs = self.backlogs.values()

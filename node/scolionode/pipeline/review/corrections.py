@@ -18,8 +18,6 @@ from scolionode.pipeline.review.checks import ImpossibleError, check
 from scolionode.pipeline.review.marks import Draft, Marks
 
 REJECTED = "rejected"
-_STILL_TRUE = ("metal",)
-"""The warnings that are about the film. The others are the model's doubts, which a person's correction settles."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +76,20 @@ def _corrected(film: Versions, marks: Marks | None) -> FilmReport:
     assert start.frame
     frame = replace(start.frame, right_side=marks.right_side if marks.view == "frontal" else None)
     if start.status == "measured" or marks.vertebrae or marks.lines:
-        measured = _about(start, _measure(marks, frame, [w for w in start.warnings if w.code in _STILL_TRUE]))
+        measured = _about(start, _measure(marks, frame, _unsettled(start, marks)))
     else:
         measured = replace(start, view=marks.view, posture=marks.posture, frame=frame, reviewed=True)
     conditions = start.conditions
     if marks.posture != start.posture:
         conditions = (cast(Condition, marks.posture),) if marks.posture in get_args(Condition) else ()
     return replace(measured, conditions=conditions, never_prior=marks.never_prior)
+
+
+def _unsettled(film: FilmReport, marks: Marks) -> list[Doubt]:
+    """A correction settles the model's doubts about its landmarks, but not what it saw on the film."""
+    was = Marks.of(film)
+    stays = {"metal": True, "brace-suspected": marks.posture == was.posture}
+    return [doubt for doubt in film.warnings if stays.get(doubt.code)]
 
 
 def _measure(marks: Marks, frame: Frame, warnings: Sequence[Doubt]) -> FilmReport:

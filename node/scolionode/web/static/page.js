@@ -61,6 +61,15 @@ addEventListener("click", ({ target }) => {
   target.closest(".overlay")?.toggleAttribute("data-enlarged");
   if (row && !target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
 });
+addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  try {
+    await navigator.clipboard.writeText(target.dataset.copy);
+    target.textContent = "Copied";
+  } catch {
+    target.textContent = "The browser does not allow copying";
+  }
+});
 addEventListener("keydown", ({ key }) => {
   if (key === "Escape") document.querySelector("[data-enlarged]")?.removeAttribute("data-enlarged");
 });

@@ -1,0 +1,77 @@
+"""Lists of studies: the worklist, a search, a link from the PACS, a patient's visits, and the quality table."""
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from scolio.study import StudyReport
+from scolionode.pipeline.monitoring.quality import Quality
+from scolionode.spool.records import Study
+from scolionode.spool.worklist import MOST_COUNTED, Worklist
+from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404
+from scolionode.web.plots import trend_of
+
+PAGE_SIZE = 50
+_LAST_PAGE = 10**6
+
+blueprint = Blueprint("worklist", __name__)
+
+
+def address_of(study: Study) -> str:
+    """The editor where there is something to review, and the user may. Otherwise the report."""
+    reviewing = study.review == "open" and current_session().may("reviewer")
+    return url_for("editor.page" if reviewing else "studies.report", number=study.id)
+
+
+@blueprint.get("/worklist")
+def waiting() -> str:
+    worklist, text = Worklist(current_node().spool), request.args.get("search", "").strip()[:200]
+    page = min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
+    span, everything = (PAGE_SIZE + 1, PAGE_SIZE * (page - 1)), bool(text) or "all" in request.args
+    studies = worklist.search(text, *span) if everything else worklist.waiting(*span)
+    count = worklist.count()
+    return render_template(
+        "worklist.html",
+        rows=_rows(studies[:PAGE_SIZE]),
+        count=f"{count:,}{'+' * (count == MOST_COUNTED)}",
+        text=text,
+        everything=everything,
+        page=page,
+        more=len(studies) > PAGE_SIZE,
+    )
+
+
+@blueprint.get("/worklist/after/<int:number>")
+def after(number: int) -> ResponseReturnValue:
+    following = Worklist(current_node().spool).after(study_or_404(number), current_session().user)
+    return redirect(address_of(study_or_404(following)) if following else url_for(".waiting"), 303)
+
+
+@blueprint.get("/link")
+def link() -> ResponseReturnValue:
+    accession, study_uid = (request.args.get(key, "").strip() for key in ("accession", "study"))
+    if not accession and not study_uid:
+        abort(400, "A link needs an accession number or a Study Instance UID: /link?accession=... or /link?study=...")
+    studies = Worklist(current_node().spool).linked(accession, study_uid, PAGE_SIZE)
+    if not studies:
+        abort(404, "The node has no report of this study. It may still be measuring it, or was not sent its films.")
+    if len(studies) == 1:
+        return redirect(address_of(studies[0]), 303)
+    return render_template("linked.html", rows=_rows(studies))
+
+
+@blueprint.get("/studies/<int:number>/visits")
+def visits(number: int) -> str:
+    study = study_or_404(number)
+    rows = _rows(Worklist(current_node().spool).visits(study, PAGE_SIZE))
+    return render_template("visits.html", study=study, rows=rows, trend=trend_of(rows))
+
+
+@blueprint.get("/quality")
+def quality() -> str:
+    return render_template("quality.html", tallies=Quality(current_node().spool).tallies)
+
+
+def _rows(studies: list[Study]) -> list[tuple[Study, StudyReport]]:
+    if not is_refresh():
+        audit("listed", studies=[study.id for study in studies])
+    return [(study, report) for study in studies if (report := current_node().spool.report(study.id))]
