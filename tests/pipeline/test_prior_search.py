@@ -1,7 +1,9 @@
 """The search for priors against a PACS that is wrong, slow or gone."""
 
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from pydicom.uid import EnhancedSRStorage
@@ -12,6 +14,7 @@ from scolionode.dicom.private_block import PRIVATE_CREATOR, PRIVATE_ELEMENT, PRI
 from scolionode.dicom.subject import patient_of
 from scolionode.pipeline.priors import time_budget
 from scolionode.pipeline.priors.search import PriorSearch
+from scolionode.spool import Spool
 from tests.followup.visits import measurement, stored_report, visit
 from tests.nodes import destination
 from tests.pipeline.pacs import careless_pacs
@@ -21,6 +24,7 @@ report = cache(stored_report)
 PATIENT = patient_of(measurement("20240301")[0])
 
 
+@contextmanager
 def searcher(*ports, **settings):
     """Its destinations are named 0, 1 and so on."""
     config = {
@@ -28,7 +32,12 @@ def searcher(*ports, **settings):
         "destinations": [destination(port, name=str(number)) for number, port in enumerate(ports)],
         "follow_up": {"enabled": True, "retrieve": "get", "timeout_seconds": 120} | settings,
     }
-    return closing(PriorSearch(Config.model_validate(config)))
+    with (
+        TemporaryDirectory() as folder,
+        closing(Spool(Path(folder))) as spool,
+        closing(PriorSearch(Config.model_validate(config), spool)) as search,
+    ):
+        yield search
 
 
 def priors(search, destinations=("0",), **header):
