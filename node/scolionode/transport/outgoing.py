@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import RESULT_CLASSES
-from scolionode.transport.association import associate as _associate
 from scolionode.transport.association import storing
 from scolionode.transport.peers import Answer
 
@@ -43,7 +42,3 @@ def accepted_classes(config: Config, destination: Destination, sop_classes: Iter
     wanted = list(sop_classes)
     with storing(config.listen.ae_title, destination, wanted) as peer:
         return peer.accepted.intersection(wanted)
-
-
-def associate(config: Config, *args: Any, **options: Any) -> Any:
-    return _associate(config.listen.ae_title, *args, **options)

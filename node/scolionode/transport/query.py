@@ -137,11 +137,6 @@ def open_session(
         yield Session(association, config.listen.ae_title, getting is not None, deadline)
 
 
-def text(match: Dataset, keyword: str) -> str:
-    """An attribute of a match; empty when the PACS left it out."""
-    return str(match.get(keyword) or "").strip()
-
-
 def literal(value: str) -> str:
     """A key that matches `value` and little else. DICOM cannot escape a wildcard, so compare the answers too."""
     return value.replace("*", "?").replace("\\", "?")

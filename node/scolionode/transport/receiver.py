@@ -100,15 +100,8 @@ class _Server(ThreadedAssociationServer):
 class Receiver:
     """Listens from the moment that it is made, and answers once its thread is started."""
 
-    def __init__(
-        self,
-        config: Config,
-        store: Store,
-        rejected: Callable[[str, str, str], None] | None = None,
-        *,
-        turned_away: Callable[[Rejection], None] | None = None,
-    ) -> None:
-        self._config, self._store, self._rejected, self._turned_away = config, store, rejected, turned_away
+    def __init__(self, config: Config, store: Store, turned_away: Callable[[Rejection], None]) -> None:
+        self._config, self._store, self._turned_away = config, store, turned_away
         self._tls = config.listen.tls and config.listen.tls.context()
         self._server = _Server(config, self._serve)
         self.port: int = self._server.server_address[1]
@@ -202,9 +195,6 @@ class Receiver:
     def _note(self, rejection: Rejection) -> None:
         _log.warning("Rejected an association from %s: %s", rejection.address, rejection.message)
         try:
-            if self._turned_away:
-                self._turned_away(rejection)
-            if self._rejected:
-                self._rejected(rejection.calling, rejection.address, rejection.cause)
+            self._turned_away(rejection)
         except Exception:  # pynetdicom would swallow the error, and accept the association.
             _log.exception("The rejection could not be recorded")
