@@ -72,6 +72,7 @@ def test_both_ways_feed_a_running_node(filled, tmp_path):
         by_get = [sys.executable, "-m", "scolionode", "fetch", "--config", config, "--accession=A0", "--retrieve=get"]
         subprocess.run(by_get, check=True)
         wait_for(lambda: node.spool.counts() == {"refused": 3})
+        assert [node.spool.study(job.study).background for job in node.spool.jobs()] == [True] * 3
     assert spooled(tmp_path) == ["A1", "A*3", "A0"]
 
 

@@ -1,8 +1,9 @@
 """Pulls old studies from a PACS into the node."""
 
 import re
+import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -102,6 +103,8 @@ class Fetch:
                     )
                     break
                 refusals.clear()
+                if spool:
+                    spool.expect(study.uid)
                 try:
                     retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
                 except PeerError as error:
@@ -115,7 +118,14 @@ class Fetch:
         return instances, faults
 
     def _spool(self) -> AbstractContextManager[Spool | None]:
-        return closing(Spool(self.config.spool)) if self.source else nullcontext()
+        """C-MOVE works without it, as from another machine, but the films then queue as new ones."""
+        if self.source:
+            return closing(Spool(self.config.spool))
+        with suppress(OSError):
+            if any(self.config.spool.glob("*.sqlite")):
+                return closing(Spool(self.config.spool))
+        tqdm.write("The node's spool cannot be written from here, so new films may wait behind these.", sys.stderr)
+        return nullcontext()
 
     def _studies(self, session: Session, keyword: str, value: str) -> list[Study]:
         keys = dict.fromkeys((*_STUDY_KEYS, "ModalitiesInStudy"), "") | {keyword: literal(value)}
