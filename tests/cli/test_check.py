@@ -180,6 +180,16 @@ def test_an_hl7_destination_is_connected_to_and_sent_nothing(check):
     says(check(destinations=[hl7])[0], "FAIL  destination ris", "Connection refused", "check its address and port")
 
 
+def test_a_sites_template_and_font(check, tmp_path):
+    template = tmp_path / "impression.txt"
+    template.write_text("Befund:\n{% if %}")
+    says(check(impression_template=template.name)[0], "FAIL  impression_template", "line 2")
+    template.write_text("Befund")
+    faults, output = check(impression_template=template.name, pdf={"font": template.name})
+    says(faults, "FAIL  pdf.font", "cannot be read as a TrueType")
+    assert "ok    impression_template" in output
+
+
 def test_a_cpu_without_avx2(check, monkeypatch, tmp_path):
     (tmp_path / "cpuinfo").write_text("flags : sse2 avx\n")
     monkeypatch.setattr(machine, "_CPU_INFO", tmp_path / "cpuinfo")

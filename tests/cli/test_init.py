@@ -23,7 +23,8 @@ def test_the_file_is_short_valid_and_holds_no_secret(tmp_path):
     config, text = load(Path("node.yaml")), Path("node.yaml").read_text()
     assert (result.exit_code, config.listen.host, config.spool) == (0, "127.0.0.1", tmp_path / "spool")
     assert config.destinations[0].address == "PACS@127.0.0.1:4242"
-    assert len(text.splitlines()) < 40
+    assert len(text.splitlines()) < 50
+    assert (config.studies.quiet_seconds, config.follow_up.measure_earlier) == (20, True)
     password = config.web.users[0].password.get_secret_value()
     assert len(password) >= 20 and password not in text + result.output
     assert Path("admin-password").stat().st_mode & 0o077 == 0

@@ -1,7 +1,7 @@
-"""A real node and a small archive, both on loopback, and one film's way there and back."""
+"""A real node and a small archive, both on loopback, and one study's way there and back."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -33,53 +33,64 @@ class DemoError(Exception):
 @dataclass(frozen=True)
 class RoundTrip:
     job: Job
-    returned: dict[Kind, bytes]
-    """The DICOM files that the archive received."""
+    """The last film's."""
+    returned: dict[Kind, list[bytes]]
+    """The DICOM files of the study's report, as the archive received them."""
 
 
-def round_trip(film: Dataset) -> RoundTrip:
-    """Sends a film to a node that exists for it alone. Raises `DemoError`."""
-    returned: dict[Kind, bytes] = {}
-    with TemporaryDirectory(prefix="scolionode-demo-") as folder, _archive(returned) as port:
+def round_trip(films: Sequence[Dataset]) -> RoundTrip:
+    """Sends a study to a node that exists for it alone. Raises `DemoError`."""
+    received: dict[str, bytes] = {}
+    with TemporaryDirectory(prefix="scolionode-demo-") as folder, _archive(received) as port:
         config = Config.model_validate(
             {
                 "listen": {"host": _LOOPBACK, "port": 0},
                 "sources": [{"ae_title": _ARCHIVE}],
                 "destinations": [{"ae_title": _ARCHIVE, "host": _LOOPBACK, "port": port}],
+                "studies": {"quiet_seconds": 1},
                 "spool": folder,
-                "runtime": "cpu",  # A GPU engine takes far longer to build than one film takes to measure.
+                "runtime": "cpu",  # A GPU engine takes far longer to build than a study takes to measure.
                 "logging": {"level": "error"},
                 "limits": {"free_megabytes": 10, "tries": 1, "drain_seconds": 0},
             }
         )
         with Node(config) as node:
-            _send(film, config.listen.ae_title, node.port)
-            return RoundTrip(_settled(node), returned)
+            for film in films:
+                _send(film, config.listen.ae_title, node.port)
+            job = _settled(node)
+    returned = {kind: [received[each.sop_instance_uid] for each in job.results if each.kind == kind] for kind in FILES}
+    return RoundTrip(job, {kind: files for kind, files in returned.items() if files})
 
 
-def save(returned: dict[Kind, bytes], folder: Path) -> list[Path]:
+def earlier_files(folder: Path) -> list[Path]:
+    """What a demo may have written there, and the next one replaces."""
+    later = [path for name in FILES.values() for path in folder.glob(name.replace(".dcm", "-[2-9].dcm"))]
+    return [*(folder / name for name in (PICTURE, *FILES.values())), *later]
+
+
+def save(returned: dict[Kind, list[bytes]], folder: Path) -> list[Path]:
     """Writes what came back, in place of an earlier demo's files: those may be of another patient."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (*FILES.values(), PICTURE):
-        (folder / name).unlink(missing_ok=True)
-    for kind, content in returned.items():
-        (folder / FILES[kind]).write_bytes(content)
+    for path in earlier_files(folder):
+        path.unlink(missing_ok=True)
+    for kind, files in returned.items():
+        for number, content in enumerate(files, 1):
+            (folder / (FILES[kind] if number == 1 else FILES[kind].replace(".", f"-{number}."))).write_bytes(content)
     if "capture" in returned:
-        Image.fromarray(dcmread(BytesIO(returned["capture"])).pixel_array).save(folder / PICTURE)
-    return [folder / name for name in (PICTURE, *FILES.values()) if (folder / name).exists()]
+        Image.fromarray(dcmread(BytesIO(returned["capture"][0])).pixel_array).save(folder / PICTURE)
+    return [path for path in earlier_files(folder) if path.exists()]
 
 
 @contextmanager
-def _archive(returned: dict[Kind, bytes]) -> Iterator[int]:
-    """A storage service for results. Gives its port."""
-    kinds = {sop_class: kind for kind, sop_class in SOP_CLASSES.items()}
+def _archive(received: dict[str, bytes]) -> Iterator[int]:
+    """A storage service that keeps results by their UIDs. Gives its port."""
 
     def store(event: evt.Event) -> int:
-        returned[kinds[event.context.abstract_syntax]] = event.encoded_dataset()
+        received[event.dataset.SOPInstanceUID] = event.encoded_dataset()
         return 0
 
     archive = AE(_ARCHIVE)
-    archive.supported_contexts = [build_context(sop_class) for sop_class in kinds]
+    archive.supported_contexts = [build_context(sop_class) for sop_class in SOP_CLASSES.values()]
     server = archive.start_server((_LOOPBACK, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
     assert server is not None
     try:
@@ -106,13 +117,12 @@ def _send(film: Dataset, ae_title: str, port: int) -> None:
 
 
 def _settled(node: Node) -> Job:
-    """The one job, once it has finished and each of its results has been sent."""
+    """The last job, once its study is reported and each result has been sent."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        (job,) = node.spool.jobs()
+        is_idle, job = node.wait_idle(1), node.spool.jobs()[0]
         if errors := [delivery.error for delivery in job.deliveries if delivery.error]:
             raise DemoError(f"A result did not reach the archive: {errors[0]}")
-        if job.finished is not None and all(delivery.state == "delivered" for delivery in job.deliveries):
+        if is_idle:
             return job
-        time.sleep(0.05)
-    raise DemoError(f"The node did not finish the film in {_PATIENCE_SECONDS} s.")
+    raise DemoError(f"The node did not finish the study in {_PATIENCE_SECONDS} s.")

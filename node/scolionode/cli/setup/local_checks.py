@@ -11,6 +11,7 @@ from cryptography.x509 import load_pem_x509_certificates
 from psutil import Process
 
 from scolio.errors import ModelError
+from scolio.impression_template import TemplateError, load_template
 from scolio.model import Model
 from scolio.runtime.machine import cpu_problem, driver_problem
 from scolionode.cli.setup.check_line import Line
@@ -18,6 +19,7 @@ from scolionode.config.fields import ConfigError
 from scolionode.config.schema import MEGABYTE, Config, Listen
 from scolionode.config.tls import ClientTls, ServerTls
 from scolionode.config.web import is_loopback
+from scolionode.outputs.typefaces import font_problem
 from scolionode.spool import Spool
 from scolionode.transport.receiver import bind
 
@@ -26,6 +28,7 @@ _NOTICE = timedelta(days=30)
 
 def check_machine(config: Config) -> Iterator[Line]:
     yield from _runtime(config)
+    yield from _wording(config)
     spool, running = _spool(config)
     yield spool
     taken: dict[int, str] = {}
@@ -91,6 +94,18 @@ def _model(config: Config) -> Line:
     except ModelError as error:
         return Line("FAIL", "model", str(error))
     return Line("ok", "model", f"{model.version} loads, and runs on {model.runtime}")
+
+
+def _wording(config: Config) -> Iterator[Line]:
+    if path := config.impression_template:
+        try:
+            load_template(path)
+            yield Line("ok", "impression_template", f"{path} words every sample study")
+        except TemplateError as error:
+            yield Line("FAIL", "impression_template", f"{path}: {error}")
+    if font := config.pdf.font:
+        problem = font_problem(font)
+        yield Line("FAIL" if problem else "ok", "pdf.font", f"{font}: {problem}" if problem else f"{font} is a font")
 
 
 def _spool(config: Config) -> tuple[Line, bool]:

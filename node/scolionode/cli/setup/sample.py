@@ -1,5 +1,6 @@
-"""The film that the demo sends."""
+"""The films that the demo sends."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,24 +11,30 @@ from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, ge
 
 from scolio.arrays import Floats
 from scolio.image.reading import read, read_with_header
-from scolio.measurements.assessment import Assessment
-from scolio.measurements.frontal import assess_spine
+from scolio.lateral_phantom import draw_lateral_phantom
+from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.measure_film import measure_film
 from scolio.phantom import draw_phantom
 
 _PHANTOM_MILLIMETRES = 0.4
 
 
-def phantom_film() -> tuple[Dataset, Assessment]:
-    """A synthetic film, and the curves that it was drawn with."""
-    phantom = draw_phantom()
-    film = _wrapped(phantom.pixels / 255, "SYNTHETIC", "Synthetic whole spine phantom")
-    film.PatientOrientation = ["L", "F"]
-    film.PixelSpacing = [_PHANTOM_MILLIMETRES] * 2
-    return film, assess_spine(phantom.spine, read(film), "drawn")
+def phantom_study() -> tuple[list[Dataset], list[FilmReport]]:
+    """A synthetic frontal and lateral film, and the measurements that each was drawn with."""
+    films, drawn, study_uid = [], [], generate_uid(None)
+    for phantom, orientation in ((draw_phantom(heart="right"), "L"), (draw_lateral_phantom(front="right"), "A")):
+        film = _wrapped(phantom.pixels / 255, "SYNTHETIC", "Synthetic whole spine phantom")
+        film.StudyInstanceUID = study_uid
+        film.SeriesDescription = f"{phantom.landmarks.view.capitalize()}, standing"
+        film.PatientOrientation = [orientation, "F"]
+        film.PixelSpacing = [_PHANTOM_MILLIMETRES] * 2
+        films.append(film)
+        drawn.append(replace(measure_film(phantom.landmarks, Frame.of(read(film))), uid=film.SOPInstanceUID))
+    return films, drawn
 
 
 def users_film(path: Path) -> Dataset:
-    """A DICOM file as it is, or a PNG or JPEG under a made-up patient. Raises `UnreadableError`."""
+    """A DICOM file as it is, or a picture under a made-up patient. Raises `UnreadableError`."""
     header, radiograph = read_with_header(path)
     if header is None:
         return _wrapped(radiograph.pixels, "PICTURE", "Picture given to the demo")

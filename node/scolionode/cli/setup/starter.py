@@ -30,15 +30,21 @@ destinations:
   - ae_title: {pacs_ae_title}
     host: {pacs_host}
     port: {pacs_port}
-    # results: [sr, capture, gsps]
+    # results: [sr, capture, gsps, pdf]
+
+# The films of a study get one set of results, once none has come for this long.
+studies:
+  quiet_seconds: 20
 
 # Films and results wait in this folder. It holds patient data.
 spool: {spool}
 
-# Compares each film with the patient's earlier reports. The PACS must let the node query it.
+# Compares each study with the patient's earlier ones. Enable it once the PACS lets the node query and retrieve.
 follow_up:
   enabled: false
   retrieve: move  # or get
+  measure_earlier: true  # fetch and measure earlier films that have no report
+  send_earlier: false  # send their results too
 
 # The status page: http://127.0.0.1:8080
 web:
