@@ -30,6 +30,10 @@ class Keypoints:
         self._images: list[dict[str, Any]] = []
         self._annotations: list[dict[str, Any]] = []
 
+    @property
+    def pictures(self) -> int:
+        return len(self._images)
+
     def add(self, name: str, radiograph: Radiograph, assessment: Assessment) -> None:
         """Write NAME.png, since CVAT shows no DICOM, and note its vertebrae. A refused film is left to be drawn.
 

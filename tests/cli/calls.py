@@ -5,8 +5,12 @@ from click.testing import CliRunner
 from scolionode.cli import main
 
 
+def call(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
 def measure(*arguments):
-    return CliRunner().invoke(main, ["measure", *map(str, arguments)], catch_exceptions=False)
+    return call("measure", *arguments)
 
 
 def lines(result):

@@ -1,12 +1,10 @@
-import multiprocessing
 import shutil
 
 import numpy as np
 import pytest
 
-from scolio.errors import UnreadableError
 from scolio.landmarks.manifest import SHIPPED, Manifest
-from scolionode.cli.batch.decoder import Decoder
+from scolionode.cli.batch.inputs import gather
 from tests.cli.calls import lines, measure, write
 from tests.films import dx
 
@@ -61,10 +59,14 @@ def test_a_wrong_call(arguments, words, blank, tmp_path, monkeypatch):
     assert set(tmp_path.rglob("*")) == before
 
 
-def test_a_crash_of_the_decoder_costs_one_film(blank):
-    others = set(multiprocessing.active_children())
-    with Decoder([str(blank)] * 2, True) as decoder:
-        (process,) = set(multiprocessing.active_children()) - others
-        process.kill()
-        first, (_, second) = decoder
-    assert isinstance(first, UnreadableError) and second.stored_shape == (300, 100)
+def test_folders_that_link_to_each_other_list_each_file_once(tmp_path):
+    names = "abcdef"
+    for name in names:
+        (tmp_path / "films" / name).mkdir(parents=True)
+        for other in names:
+            (tmp_path / "films" / name / other).symlink_to(tmp_path / "films" / other)
+        (tmp_path / "films" / name / "outside").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere").mkdir()
+    for path in ("films/f/IM1", "elsewhere/IM2"):
+        (tmp_path / path).touch()
+    assert [str(each.name) for each in gather([str(tmp_path / "films")], [])] == ["a/outside/IM2", "f/IM1"]

@@ -63,7 +63,7 @@ def test_every_film_gets_a_line_whatever_happens_to_the_others(run):
 
 
 def test_progress_and_what_was_passed_over_go_to_standard_error(run):
-    for words in ("10/10", "notes.txt: passed over", "dose.dcm: passed over", "3 measured", "3 failed", "2 refused"):
+    for words in ("8/8", "notes.txt: passed over", "dose.dcm: passed over", "3 measured", "3 failed", "2 refused"):
         assert words in run.result.stderr
 
 

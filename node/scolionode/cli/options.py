@@ -1,5 +1,6 @@
 """Options that several subcommands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -16,3 +17,22 @@ runtime_option = click.option(
     show_default=True,
     help="Where the networks run; auto takes TensorRT where it works.",
 )
+FOLDER = click.Path(file_okay=False, path_type=Path)
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+csv_option = click.option(
+    "--csv", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this new file."
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How the commands for files decode and measure them."""
+    orientation = click.option(
+        "--ignore-orientation", is_flag=True, help="For a device whose Patient Orientation is wrong."
+    )
+    workers = click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="How many processes measure films.  [default: up to one for each core]",
+    )
+    return orientation(model_option(runtime_option(workers(command))))

@@ -25,6 +25,11 @@ def patient_of(header: Dataset) -> Patient:
     )
 
 
+def sex_of(header: Dataset) -> str:
+    """`M`, `F`, `O`, or empty."""
+    return _SEXES.get(text(header, "PatientSex"), "")
+
+
 def acquired(header: Dataset) -> datetime | None:
     """The study's date and time on the sender's clock; midnight when it has only a date."""
     found = day(header, "StudyDate")
@@ -41,7 +46,7 @@ def subject_of(header: Dataset) -> Dataset:
         "PatientID": patient.id,
         "PatientName": _name(header, "PatientName"),
         "PatientBirthDate": patient.birth_date,
-        "PatientSex": _SEXES.get(text(header, "PatientSex"), ""),
+        "PatientSex": sex_of(header),
         "StudyInstanceUID": header.StudyInstanceUID,
         "StudyDate": _date(header, "StudyDate"),
         "StudyTime": _time(header, "StudyTime"),

@@ -1,1 +1,1 @@
-"""The parts of `scolionode measure`."""
+"""What the commands for files share: `measure`, `report` and `agreement`."""

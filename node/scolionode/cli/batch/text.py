@@ -1,23 +1,85 @@
-"""An assessment for a terminal."""
+"""Results for a terminal."""
+
+from collections.abc import Iterator, Sequence
 
 from scolio.followup.comparison import Comparison
-from scolio.measurements.assessment import Assessment
-from scolionode.outputs import wording
+from scolio.measurements.assessment import Assessment, Curve
+from scolio.measurements.film import FilmReport
+from scolio.measurements.measurement import Measurement, Omission
+from scolio.measurements.words import cobb_text, film_title, levels_seen, side_name
+from scolio.study import StudyReport
+from scolionode.cli.batch.terminal import shown
+
+_UNITS = {"deg": "°", "mm": " mm"}
 
 
 def as_text(assessment: Assessment, comparison: Comparison | None = None) -> str:
-    """A headline, then a line for each curve and each remark."""
+    """For `measure`: a headline, then a line for each curve and each remark."""
     if assessment.status != "measured":
         return f"{assessment.status}: {assessment.reason}"
-    angle = wording.largest_angle(assessment.max_cobb or 0)
+    angle = cobb_text(assessment.max_cobb or 0)
     lines = [f"{angle}, {assessment.severity}" if assessment.curves else f"no curve of 10° or more (largest {angle})"]
     for curve in assessment.curves:
-        interval = "" if curve.uncertainty is None else f" ± {wording.degrees(curve.uncertainty)}"
+        interval = "" if curve.uncertainty is None else f" ± {curve.uncertainty:.0f}°"
         major = ", major" * (curve.major and len(assessment.curves) > 1)
-        lines.append(f"{wording.describe(curve)}{interval}, VWI {curve.vwi:.1f}°{major}")
-    if condition := wording.condition_name(assessment):
-        lines.append(f"{condition}.")
+        lines.append(f"{_described(curve)}{interval}, VWI {curve.vwi:.1f}°{major}")
+    if assessment.conditions:
+        lines.append(f"{', '.join(assessment.conditions)} film.".capitalize())
     lines += [f"Warning: {warning.message}" for warning in assessment.warnings]
-    if comparison:
-        lines += [comparison.summary, *wording.comparison_remarks(comparison)]
-    return "\n  ".join(lines)
+    return "\n  ".join([*lines, *(comparison.sentences if comparison else ())])
+
+
+def _described(curve: Curve) -> str:
+    ends, rest = f"curve {curve.upper_end} to {curve.lower_end}", f"apex {curve.apex}, {curve.cobb:.0f}°"
+    if curve.convexity in ("left", "right"):
+        return f"{curve.convexity.capitalize()} {curve.region} {ends}, {rest}"
+    return f"{curve.region.capitalize()} {ends}, convex to {side_name(curve.convexity)}, {rest}"
+
+
+def study_text(report: StudyReport) -> str:
+    """For `report`: each film with its measurements, then what needs several films, then the impression."""
+    lines = [line for film in report.films for line in _film(film)]
+    if all(film.status != "measured" for film in report.films):
+        return "\n".join([*lines, ""])
+    rows = [_row(each, report.films[each.film or 0]) for each in report.measurements]
+    rows += [(each.label, each.text) for each in report.findings]
+    study = [*_aligned(rows), *(reason for each in report.findings for reason in each.reasons)]
+    sections = {
+        "Study": [*study, *_left_out(report.omitted)],
+        "Comparison": report.comparison.sentences if report.comparison else (),
+        "Impression": report.impression.splitlines(),
+    }
+    for title, body in sections.items():
+        lines += [f"{title}:", *(f"  {line}" for line in body)] if body else ()
+    return "\n".join([*lines, ""])
+
+
+def _film(film: FilmReport) -> Iterator[str]:
+    source = shown(film.source or "")
+    if film.status != "measured":
+        yield f"{source}: {film.status}: {film.reason}"
+        return
+    yield f"{source}: {film_title(film)}, {levels_seen(film)}"
+    warnings = [f"Warning: {warning.message}" for warning in film.warnings]
+    for line in (*_aligned([_row(each, film) for each in film.measurements]), *warnings, *_left_out(film.omitted)):
+        yield f"  {line}"
+
+
+def _row(measurement: Measurement, film: FilmReport) -> tuple[str, str]:
+    label, value = measurement.label, measurement.text
+    if measurement.interval is not None:
+        value += f" ± {measurement.interval:.0f}{_UNITS.get(measurement.unit, measurement.unit)}"
+    if measurement.curve is not None:
+        curve = film.curves[measurement.curve]
+        label += f" ({curve.upper_end} to {curve.lower_end})"
+    return label, value
+
+
+def _aligned(rows: Sequence[tuple[str, str]]) -> list[str]:
+    width = max((len(label) for label, _ in rows), default=0)
+    return [f"{label:{width}}  {value}" for label, value in rows]
+
+
+def _left_out(omitted: Sequence[Omission]) -> list[str]:
+    reasons = dict.fromkeys(each.reason for each in omitted)
+    return [f"No {', '.join(each.name for each in omitted if each.reason == why)}: {why}" for why in reasons]

@@ -7,18 +7,14 @@ from pathlib import Path
 from pydicom import Dataset, dcmread
 
 from scolio.errors import UnreadableError
-from scolio.followup.comparison import Comparison
 from scolio.followup.eligibility import objection
 from scolio.followup.prior import DatedFilm
 from scolio.image.header import read_header
-from scolio.image.radiograph import Radiograph
 from scolio.image.values import text
-from scolio.measurements.assessment import Assessment
-from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.film import FilmReport
 from scolio.study import assemble
 from scolionode.dicom.identity import is_own_result
-from scolionode.dicom.private_block import ReportError, film_of, read_study
-from scolionode.pipeline.priors.compared import compared_report
+from scolionode.dicom.private_block import ReportError, read_study
 from scolionode.pipeline.priors.records import dated_film, prior_in
 from scolionode.pipeline.studies import report_studies
 from scolionode.pipeline.tasks import Film, Setup, Study
@@ -46,18 +42,6 @@ def load_priors(paths: Sequence[Path], setup: Setup | None) -> tuple[DatedFilm, 
                     raise PriorError(film.reason or "The film cannot be read.")
                 priors.append(dated_film(outcome.report, header))
     return tuple(priors)
-
-
-def load_prior(path: Path) -> DatedFilm:
-    return _report(path)
-
-
-def compare_with(
-    prior: DatedFilm, header: Dataset | None, radiograph: Radiograph, assessment: Assessment
-) -> Comparison | None:
-    check_prior(prior, header)
-    film = film_of(assessment, Frame.of(radiograph))
-    return compared_report([film], [header], [prior], assessment.model_version).comparison
 
 
 def check_prior(prior: DatedFilm, header: Dataset | None) -> None:
