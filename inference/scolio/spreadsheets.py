@@ -18,7 +18,7 @@ _MAX_BYTES = 256 * 2**20
 """Of a file, and of a workbook once unpacked."""
 _TITLE_ROWS = 30
 _ABSENT = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none")
-_NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?:[°º˚%]|deg(?:rees?)?\.?|mm)?")
+_NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?:[°%]|deg(?:rees?)?\.?|mm)?")
 
 Row = tuple[int, list[str]]
 """The number of a line or of a sheet's row, and its cells."""
@@ -58,7 +58,8 @@ def number(cell: str) -> float:
     """With a decimal point or comma, and with or without its unit; NaN for an empty cell. Raises `ValueError`."""
     if cell.lower() in _ABSENT:
         return math.nan
-    if not (found := _NUMBER.fullmatch(re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", cell.lower()))):
+    typed = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", cell)).lower()
+    if not (found := _NUMBER.fullmatch(re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", typed))):
         raise ValueError("not a number")
     return float(found[1].replace(",", "."))
 
@@ -88,7 +89,7 @@ def _table(rows: Iterable[tuple[int, Sequence[object]]], is_head: Callable[[list
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    visible = re.sub("[\u200b-\u200f\u202a-\u202e\u2060\ufeff\x1a]", "", "" if value is None else str(value))
+    visible = re.sub("[\u200b-\u200f\u202a-\u202e\u2060\ufeff\x00\x1a]", "", "" if value is None else str(value))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 

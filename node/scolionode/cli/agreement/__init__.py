@@ -1,0 +1,1 @@
+"""The parts of `scolionode agreement`, which compares the model with a site's own readings."""
