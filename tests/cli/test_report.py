@@ -89,7 +89,7 @@ def test_the_csv_has_a_row_for_each_measurement_and_longitudinal_reads_it(run):
     expected = [(each["name"], each["value"]) for each in film["measurements"]]
     assert [(row["measurement"], float(row["value"])) for row in own[: len(expected)]] == expected
     about = [own[0][name] for name in ("patient_id", "study_date", "age", "sex", "view", "posture", "xray_unit")]
-    assert about == ["TEST-0001", "2025-03-01", "15.0", "O", "frontal", "standing", "ROOM 1"]
+    assert about == ["TEST-0001", "2025-03-01", "15.16", "O", "frontal", "standing", "ROOM 1"]
     assert "1" in [row["possible_progression"] for row in own if row["measurement"] == "cobb-change"]
     assert [(row["reason_code"], row["value"]) for row in rows if row["status"] == "refused"] == [("blank", "")] * 2
     (visits,) = read_visits(run.out / "measurements.csv")

@@ -92,13 +92,14 @@ class _Run:
         )
 
     def _keep(self, place: int, outcome: Outcome) -> None:
-        key, first, name = self._keys[place], self.visits.studies[place][0].input, None
+        key, name = self._keys[place], None
+        main = self.visits.studies[place][outcome.report.main_film or 0].input
         if self._saver:
-            name = self.record.name(key) or self._saver.names.claim(first.name)
+            name = self.record.name(key) or self._saver.names.claim(main.name)
             self.record.note(key, name)
             self._saver.save(name, outcome.report.to_dict(), outcome)
         if outcome.problem:
-            tell(f"{first.source}: No DICOM results: {outcome.problem}")
+            tell(f"{main.source}: No DICOM results: {outcome.problem}")
         # What failed is tried again, since the cause may have been a share that was away.
         if all(film.status != "failed" for film in outcome.report.films):
             self.record.note(key, name, outcome.report)

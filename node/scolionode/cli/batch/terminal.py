@@ -1,8 +1,9 @@
 """Results go to standard output, and progress and remarks to standard error."""
 
 import sys
+import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 import click
@@ -11,6 +12,7 @@ from tqdm import tqdm
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 
 T = TypeVar("T")
+_LOG_SECONDS = 10
 
 
 def shown(line: str) -> str:
@@ -27,9 +29,18 @@ def show(result: str) -> None:
         click.echo(result)
 
 
-def progress(items: Collection[T], title: str | None, unit: str, delay: float = 0) -> Iterable[T]:
-    often = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(items, title, unit=unit, disable=len(items) < 2, mininterval=often, delay=delay)
+def progress(items: Collection[T], title: str | None, unit: str, delay: float = 0) -> Iterator[T]:
+    """A bar on a terminal, and a line now and then in a log. Work that ends within `delay` seconds shows neither."""
+    if len(items) < 2 or sys.stderr.isatty():
+        yield from tqdm(items, title, unit=unit, disable=len(items) < 2, delay=delay)
+        return
+    started = told = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        now = time.monotonic()
+        if now - told > _LOG_SECONDS or (done == len(items) and now - started >= delay):
+            told = now
+            tell(tqdm.format_meter(done, len(items), now - started, ncols=0, prefix=title or "", unit=unit))
 
 
 def sum_up(statuses: Counter[str], written: Iterable[object], *, as_json: bool) -> None:

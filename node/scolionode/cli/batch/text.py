@@ -44,9 +44,10 @@ def study_text(report: StudyReport) -> str:
     rows = [_row(each, report.films[each.film or 0]) for each in report.measurements]
     rows += [(each.label, each.text) for each in report.findings]
     study = [*_aligned(rows), *(reason for each in report.findings for reason in each.reasons)]
+    compared = report.comparison.sentences if report.comparison else ()
     sections = {
         "Study": [*study, *_left_out(report.omitted)],
-        "Comparison": report.comparison.sentences if report.comparison else (),
+        "Comparison": [sentence for sentence in compared if sentence not in report.impression],
         "Impression": report.impression.splitlines(),
     }
     for title, body in sections.items():
@@ -68,10 +69,12 @@ def _film(film: FilmReport) -> Iterator[str]:
 def _row(measurement: Measurement, film: FilmReport) -> tuple[str, str]:
     label, value = measurement.label, measurement.text
     if measurement.interval is not None:
-        value += f" ± {measurement.interval:.0f}{_UNITS.get(measurement.unit, measurement.unit)}"
+        unit = _UNITS.get(measurement.unit, measurement.unit)
+        value = value.replace(unit, f"{unit} ± {measurement.interval:.0f}{unit}", 1)
     if measurement.curve is not None:
         curve = film.curves[measurement.curve]
-        label += f" ({curve.upper_end} to {curve.lower_end})"
+        if (ends := f"{curve.upper_end} to {curve.lower_end}") not in label:
+            label += f", {ends}"
     return label, value
 
 
