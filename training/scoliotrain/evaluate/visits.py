@@ -15,6 +15,7 @@ Visits = dict[date, dict[str, float]]
 """One patient's measurements by day; a missing one is NaN."""
 
 _NEEDED = ("patient", "date", "cobb", "vwi")
+_MEASURED: tuple[str, ...] = ("vwi", "cobb", "risser")
 _OF_REPORT = {"patient_id", "study_date", "main_film", "measurement", "value"}
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.] ?(\d\d?)[-/.] ?(\d\d?)|(\d\d)(\d\d))(?:[T ].*)?")
 
@@ -44,7 +45,7 @@ def _typed(table: Table) -> list[Visits]:
         cells = dict(zip(head, row, strict=True))
         if not cells["patient"]:
             raise TableError(f"line {line}: it names no patient")
-        values = {name: _number(line, name, cells[name]) for name in ("vwi", "cobb", "risser") if name in head}
+        values = {name: _number(line, name, cells[name]) for name in _MEASURED if name in head}
         earlier = patients[cells["patient"].casefold()].setdefault(_day(line, cells["date"]), values)
         if not np.array_equal(list(earlier.values()), list(values.values()), equal_nan=True):
             raise TableError(

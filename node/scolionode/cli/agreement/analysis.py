@@ -142,7 +142,7 @@ def flat_agreement(figures: Agreement) -> dict[str, Any]:
 
 def _flat(figures: dict[str, Any]) -> dict[str, Any]:
     """An estimate `x` becomes the number `x` and the pair `x_interval`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, figure in figures.items():
         if isinstance(figure, dict):
             value, *interval = (None if each is None else round(each, 4) for each in figure.values())

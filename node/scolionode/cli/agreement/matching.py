@@ -75,7 +75,7 @@ class _Index:
 
     def find(self, row: Reading) -> Group | LeftOut:
         """Every key of the row that names something must allow the answer."""
-        files = [found for kind, key in row.keys if kind in ("file", "any") and (found := self._named(key))]
+        files = [named for kind, key in row.keys if kind in ("file", "any") and (named := self._named(key))]
         studies = [found for kind, key in row.keys if kind != "file" and (found := self._numbered(kind, key))]
         if not (files or studies):
             return LeftOut(row.line, row.label, "unmatched", _why_unmatched(row))

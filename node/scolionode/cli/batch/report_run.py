@@ -3,7 +3,7 @@
 import filecmp
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -63,7 +63,7 @@ class _Run:
             settings = VERSION, model_version, request.ignore_orientation, earlier
             self._keys.append(key_of(settings, [*(entry.input.path for entry in study), *request.priors]))
 
-    def reports(self) -> Iterator[tuple[int, StudyReport, Outcome | None]]:
+    def reports(self) -> Generator[tuple[int, StudyReport, Outcome | None], None, None]:
         """Each study's place and report, with no outcome for one that an earlier run finished."""
         places = range(len(self._keys))
         to_do = dict.fromkeys(place for place in places if not self._is_done(place))
