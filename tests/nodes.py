@@ -14,6 +14,7 @@ from pynetdicom.sop_class import Verification
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import SOP_CLASSES
 from scolionode.pipeline.node import Node
+from scolionode.web.servers import serving
 from tests.servers import free_port, wait_for
 
 
@@ -35,7 +36,7 @@ def settings(folder, pacs_port=None, **keys):
 
 def running_node(folder, pacs_port=None, **keys):
     """`with running_node(tmp_path, archive.port) as node`. `keys` replace those of the configuration."""
-    return Node(Config.model_validate(settings(folder, pacs_port, **keys)))
+    return Node(Config.model_validate(settings(folder, pacs_port, **keys)), serving)
 
 
 def serve(folder, configuration, **options):

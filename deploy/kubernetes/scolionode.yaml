@@ -12,19 +12,25 @@ data:
     sources: [{ae_title: PACS}]
     destinations: [{ae_title: PACS, host: pacs.example.org, port: 4242}]
     spool: /var/lib/scolionode/spool
+    studies: {quiet_seconds: 20}
     threads: 2
     logging: {format: json}
     monitoring: {host: 0.0.0.0, port: 9464}
     web:
       users: [{name: admin, password: {file: /run/secrets/scolionode/web-password}}]
 ---
-# Where the PACS sends. For a PACS outside the cluster, make it a LoadBalancer with loadBalancerSourceRanges.
+# Where the PACS sends. All films of a study must reach one replica, so a sender stays with its replica for as long as
+# that is ready. For a PACS outside the cluster, make it a LoadBalancer with loadBalancerSourceRanges, and
+# externalTrafficPolicy: Local, and have the load balancer itself choose by the source address.
+# A PACS that sends from several addresses must call one replica by name: scolionode-0.scolionode-replicas.
 apiVersion: v1
 kind: Service
 metadata:
   name: scolionode
 spec:
   selector: {app.kubernetes.io/name: scolionode}
+  sessionAffinity: ClientIP
+  sessionAffinityConfig: {clientIP: {timeoutSeconds: 86400}}
   ports:
     - {name: dicom, port: 11112, targetPort: dicom}
 ---
@@ -38,6 +44,7 @@ spec:
   publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: scolionode}
   ports:
+    - {name: dicom, port: 11112, targetPort: dicom}
     - {name: monitoring, port: 9464, targetPort: monitoring}
 ---
 apiVersion: policy/v1

@@ -13,11 +13,12 @@ from scolio.measurements.film import FilmReport
 from scolio.study import assemble
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import KINDS, SOP_CLASSES
+from scolionode.dicom.verdict import Verdict
 from scolionode.pipeline.intake import Intake
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.outbox import Outbox
 from scolionode.spool import Spool
-from scolionode.spool.records import Arrival, Encoded, Verdict
+from scolionode.spool.records import Arrival, Encoded
 from scolionode.spool.revisions import Closing, Publication
 from scolionode.transport.receiver import Receiver
 from tests.films import dx

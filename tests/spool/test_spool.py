@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 from pydicom.uid import CTImageStorage
 
+from scolionode.dicom.verdict import Verdict
 from scolionode.pipeline import retention
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.retention import Janitor
 from scolionode.spool import Spool
 from scolionode.spool.database import VERSION, Database
-from scolionode.spool.records import Verdict
 from scolionode.spool.revisions import Closing
 from tests.nodes import send
 from tests.pipeline.parts import add_film, add_results, configured, measure_next, report_next, scrap, spooled_files

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from scolionode.config.fields import AETitle, AnyCase, Host, Listed, Secret, Section
+from scolionode.config.result_kinds import KINDS, Kind
 from scolionode.config.tls import OptionalClientTls
-from scolionode.dicom.identity import KINDS, Kind
 
 
 def _network(text: str) -> str:
@@ -105,9 +105,7 @@ class Destination(Section):
             forms = "ae_title, host and port, or a url, or protocol: hl7 with host and port"
             raise ValueError(f"add {' and '.join(missing)}; a destination has {forms}")
         if {kind == "hl7" for kind in self.results} != {self.protocol == "hl7"}:
-            raise ValueError(
-                "the result hl7 goes with protocol: hl7, and no other result does; correct results"
-            )
+            raise ValueError("the result hl7 goes with protocol: hl7, and no other result does; correct results")
         if not self.url:
             if self.username or self.password or self.token:
                 raise ValueError("username, password and token are for a destination with a url; remove them")

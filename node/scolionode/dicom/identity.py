@@ -3,7 +3,7 @@
 import json
 import uuid
 from importlib.metadata import version
-from typing import Literal, get_args
+from typing import get_args
 
 from pydicom import Dataset
 from pydicom.uid import (
@@ -15,10 +15,9 @@ from pydicom.uid import (
     SecondaryCaptureImageStorage,
 )
 
-Kind = Literal["sr", "capture", "gsps", "pdf", "rejection-note"]
+from scolionode.config.result_kinds import KINDS, Kind
+
 ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
-KINDS: tuple[Kind, ...] = ("sr", "capture", "gsps")
-"""What a destination gets unless it names others."""
 
 RESULT_CLASSES: dict[Kind, UID] = {
     "sr": Comprehensive3DSRStorage,

@@ -11,7 +11,7 @@ from scolio.image.values import items, text, values
 from scolio.image.view import stated_view
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_result
-from scolionode.spool.records import Verdict
+from scolionode.dicom.verdict import Verdict
 
 NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""

@@ -17,12 +17,13 @@ from scolionode.config.peers import Source
 from scolionode.config.schema import MEGABYTE, Config
 from scolionode.dicom.selection import NEVER_MEASURED, passed_over
 from scolionode.dicom.subject import patient_of
+from scolionode.dicom.verdict import Verdict
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.monitoring.metrics import unit_of
 from scolionode.spool import Spool
 from scolionode.spool.files import Draft
 from scolionode.spool.gathering import issuer_of
-from scolionode.spool.records import Arrival, Verdict
+from scolionode.spool.records import Arrival
 from scolionode.transport.peers import IMPLEMENTATION_UID, IMPLEMENTATION_VERSION, Caller, Offer, Status
 
 OUT_OF_RESOURCES, DOES_NOT_MATCH, CANNOT_UNDERSTAND = 0xA700, 0xA900, 0xC000

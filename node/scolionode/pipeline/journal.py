@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from scolio.measurements.assessment import Doubt
 from scolio.study import StudyReport
 from scolionode.config.schema import Config
+from scolionode.dicom.verdict import Verdict
 from scolionode.pipeline.monitoring.audit import Audit
 from scolionode.pipeline.monitoring.metrics import Metrics
 from scolionode.spool import Alert, Delivery, Job, Study
-from scolionode.spool.records import Verdict
 from scolionode.transport.peers import Rejection
 
 _log = logging.getLogger(__name__)

@@ -11,6 +11,7 @@ from typing import Any
 from scolio.errors import ModelError
 from scolio.measurements.film import FilmReport
 from scolionode.config.schema import MEGABYTE, Config
+from scolionode.dicom.verdict import Verdict
 from scolionode.pipeline.journal import Journal
 from scolionode.pipeline.loop import Loop
 from scolionode.pipeline.priors.search import Pending
@@ -18,7 +19,6 @@ from scolionode.pipeline.reporting import Reporter
 from scolionode.pipeline.tasks import Loaded, Setup
 from scolionode.pipeline.worker import Worker, WorkerFailure
 from scolionode.spool import Conflict, Job, Spool, Study
-from scolionode.spool.records import Verdict
 from scolionode.spool.revisions import Closing
 
 _RELOAD_SECONDS, _ROOM_SECONDS = 10, 2

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Self, TypeVar
@@ -44,8 +44,8 @@ class Node:
     port: int
     """The DICOM port, once it has started."""
 
-    def __init__(self, config: Config) -> None:
-        """Opens the spool. Raises `OSError` or `ConfigError`."""
+    def __init__(self, config: Config, pages: Callable[["Node"], AbstractContextManager[None]] | None = None) -> None:
+        """Opens the spool. `pages` runs the HTTP servers beside the node. Raises `OSError` or `ConfigError`."""
         setup = setup_of(config)
         self.config, self.spool = config, Spool(config.spool)
         self._journal = journal = Journal(config)
@@ -61,7 +61,7 @@ class Node:
         self._threads: list[threading.Thread] = []
         self._changed = threading.Condition()
         self._resources = ExitStack()
-        self._stopping = False
+        self._pages, self._stopping = pages, False
 
     def __enter__(self) -> Self:
         self.start()
@@ -195,10 +195,8 @@ class Node:
             thread.start()
         self._threads = [*threads, ringing]
         _log.info("Listening as %s on %s:%d", config.listen.ae_title, config.listen.host, self.port)
-        if config.web or config.monitoring:
-            from scolionode.web.servers import serving
-
-            pages.enter_context(serving(self))
+        if self._pages:
+            pages.enter_context(self._pages(self))
 
     def _drain(self, receiver: Receiver) -> None:
         deadline = time.monotonic() + self.config.limits.drain_seconds

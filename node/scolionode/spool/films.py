@@ -9,10 +9,11 @@ from typing import Any
 
 from scolio.measurements.film import FilmReport
 from scolionode.config.schema import Gathering
+from scolionode.dicom.verdict import Verdict
 from scolionode.spool.catalogue import FILM_JSON, Catalogue
 from scolionode.spool.files import Draft
 from scolionode.spool.gathering import admit, schedule, want_report
-from scolionode.spool.records import Arrival, Job, Verdict
+from scolionode.spool.records import Arrival, Job
 
 _EXPECTED_SECONDS = 3600
 _REMEMBERED_SECONDS = 7 * 86400

@@ -13,8 +13,8 @@ from scolio.measurements.film import FilmReport
 from scolio.measurements.film_assessment import assessment_of
 from scolio.study import StudyReport
 from scolionode.dicom.identity import Kind
+from scolionode.dicom.verdict import State
 
-State = Literal["queued", "measuring", "measured", "refused", "skipped", "failed"]
 ResultKind = Kind | Literal["hl7"]
 
 
@@ -40,15 +40,6 @@ class Arrival:
     """Of the series."""
     unit: str = ""
     """The X-ray unit."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """How a job ended."""
-
-    state: State
-    reason_code: str | None = None
-    reason: str | None = None
 
 
 @dataclass(frozen=True)

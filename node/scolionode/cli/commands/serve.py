@@ -29,7 +29,12 @@ def command(path: Path) -> None:
         warnings.filterwarnings("ignore", module="pydicom")
         from scolionode.pipeline.node import Node
 
-        with Node(config):
+        pages = None
+        if config.web or config.monitoring:
+            from scolionode.web.servers import serving
+
+            pages = serving
+        with Node(config, pages):
             while True:
                 signal.pause()
 
