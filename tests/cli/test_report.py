@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import zipfile
 from datetime import date
 from types import SimpleNamespace
@@ -101,7 +102,9 @@ def test_the_text_shows_every_measurement_and_the_impression(run):
     report = StudyReport.from_dict(run.found[2])
     text = study_text(report)
     for each in (*report.films[0].measurements, *report.measurements):
-        assert any(each.label in line and each.text in line for line in text.splitlines())
+        assert any(
+            each.label in line and each.text in re.sub(" ± [0-9]+(°| mm)", "", line) for line in text.splitlines()
+        )
     assert all(line in text for line in report.impression.splitlines())
 
 

@@ -1,5 +1,6 @@
 """What each study is compared with: the files of `--prior`, and its patient's earlier visits in the same call."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -19,6 +20,8 @@ from scolionode.pipeline.priors.records import prior_of
 from scolionode.pipeline.tasks import Setup
 
 Priors = tuple[DatedFilm, ...]
+_MOST_VISITS = 30
+"""An anonymiser can make a thousand people look like one, and to compare them all would take hours."""
 
 
 class NamedPriors:
@@ -67,9 +70,11 @@ class Visits:
         self._waiting: dict[int, tuple[Future[Priors], Priors]] = {}
 
     def before(self, place: int) -> list[int]:
-        """The places of the same patient's studies of earlier days."""
+        """The places of the same patient's studies of earlier days: the first, and the latest."""
         study = self.studies[place]
-        return [each for each in self._places.get(_followed(study), ()) if _day(self.studies[each]) < _day(study)]
+        places = self._places.get(_followed(study), [])
+        count = bisect_left(places, _day(study), key=lambda each: _day(self.studies[each]))
+        return places[: min(count, 1)] + places[max(count - _MOST_VISITS, 1) : count]
 
     def priors(self, place: int, named: Priors) -> Future[Priors]:
         """It is resolved once `add` has had every earlier study, so that this one can be measured meanwhile."""

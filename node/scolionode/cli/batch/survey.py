@@ -22,6 +22,7 @@ from scolionode.cli.batch.request import Request
 from scolionode.cli.batch.terminal import progress, tell
 from scolionode.dicom.identity import is_own_result
 from scolionode.dicom.subject import patient_of
+from scolionode.spool.folding import fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +97,8 @@ def _entry(each: Input) -> Entry | None:
         return None
     if is_own_result(header):
         return Entry(each, own_result=True)
-    name = "".join(filter(str.isalnum, text(header, "PatientName").partition("=")[0])).casefold()
     study = text(header, "StudyInstanceUID"), text(header, "AccessionNumber"), day(header, "StudyDate")
-    return Entry(each, patient_of(header), name, *study)
+    return Entry(each, patient_of(header), fold(text(header, "PatientName")), *study)
 
 
 def _is_document(path: Path) -> bool:
