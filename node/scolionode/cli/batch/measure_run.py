@@ -72,6 +72,7 @@ class _Outputs:
             if kept.problem:
                 tell(f"{entry.input.source}: No DICOM results: {kept.problem}")
         if self._keypoints and film.frame and (radiograph := outcome.radiographs[0]):
-            upright = radiograph.corrected(film.frame.turns, film.frame.negative)
-            self._keypoints.add(self._picture_names.claim(entry.input.name), upright, assessment)
+            # Training reads the original as it is stored, so labels for a picture that was put right would not fit.
+            labels = replace(assessment, vertebrae=()) if film.frame.turns or film.frame.negative else assessment
+            self._keypoints.add(self._picture_names.claim(entry.input.name), radiograph, labels)
         return assessment.status
