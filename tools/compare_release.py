@@ -54,17 +54,24 @@ def main(released: Path, model: Path | None, repeats: int) -> None:
         for name, times, peak in zip(trees, medians, megabytes, strict=True)
     ]
     click.echo(f"{hardware()}. A 16-bit film of {ROWS:,} by {COLUMNS:,} pixels; medians of {repeats}.\n")
-    click.echo(table(("Tree", "Until Success", "Until all three results are back", "Peak memory"), rows))
+    click.echo(
+        table(("Tree", "Until Success", "Until all three results are back", "Processor time", "Peak memory"), rows)
+    )
     ratio = medians[1][1] / medians[0][1]
     click.echo(f"The round trip takes {ratio:.2f} times as long. Budget: {MOST_RATIO} times, and {MOST_MEGABYTES} MB.")
     raise SystemExit(ratio > MOST_RATIO or megabytes[1] > MOST_MEGABYTES)
 
 
-def _round_trip(node: Served, archive: Archive, film: Film) -> tuple[float, float]:
-    """Seconds from the connection to Success, and to the last result."""
+def _round_trip(node: Served, archive: Archive, film: Film) -> tuple[float, float, float]:
+    """Seconds from the connection to Success and to the last result, and the node's seconds of processor time."""
+    used, sent = _processor_seconds(node), send(node.port, film.renewed())
+    back = max(archive.wait(1, *SOP_CLASSES.values()).values())
     time.sleep(_SETTLE_SECONDS)
-    sent = send(node.port, film.renewed())
-    return sent.answered - sent.connecting, max(archive.wait(1, *SOP_CLASSES.values()).values()) - sent.connecting
+    return sent.answered - sent.connecting, back - sent.connecting, _processor_seconds(node) - used
+
+
+def _processor_seconds(node: Served) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in (node.process, *node.process.children(recursive=True)))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from scolionode.cli import main
 from scolionode.cli.benchmark.summary import summary
 from scolionode.cli.benchmark.timing import Figures
+from scolionode.cli.benchmark.whole_study import StudyFigures
 from tests.needs import program
 
 
@@ -26,18 +27,21 @@ def test_a_short_run_gives_every_stage_and_ratio_and_leaves_nothing(tmp_path):
     found = rows(result.stdout)
     assert all(number(found[stage][0]) > 0 for stage in ("Receive", "Decode", "Network", "Result objects", "Send"))
     ratios = [cells for cells in found.values() if cells[-1] in ("yes", "no")]
-    assert len(ratios) == 8 and "needs" not in result.stdout
+    assert any(title.startswith("Four films") for title in found) and "behind 56 fetched" in result.stdout
+    assert len(ratios) == 7 and "needs" not in result.stdout
     for this, other, ratio, *_ in ratios:
         assert float(ratio) == pytest.approx(number(this) / number(other), rel=0.11, abs=0.01)
     assert number(found["Peak memory, all processes, one sender"][0]) > 100 and not any(tmp_path.iterdir())
 
 
 def test_a_missed_target_and_a_missing_tool_are_said():
-    names = ["receive", "sync", "decode", "network", "curves", "results", "send", "bare", "bare, pynetdicom"]
-    times = dict.fromkeys(names, 0.1) | {"all": 0.7, "round trip": 0.31, "round trip, pynetdicom": 0.29}
-    memory = dict.fromkeys(["one film", "backlog", "long backlog", "large film"], 801 * 10**6)
-    found = rows(summary(Figures(1, 1, times, 1, {5: 0.2, 50: 0.2}, 100, memory), (0.29, 0.1), on_gpu=True))
-    assert found["The same; the fast sender sends"] == ["310 ms", "100 ms", "3.10", "3 or less", "no"]
+    names = ["receive", "sync", "decode", "network", "curves", "results", "send", "bare"]
+    times = dict.fromkeys(names, 0.1) | {"all": 0.7, "round trip": 0.3}
+    memory = dict.fromkeys(["one film", "backlog", "long backlog", "large film"], 701 * 10**6)
+    figures = Figures(1, 1, times, 1, {5: 0.2, 50: 0.2}, 100, memory, 500, 0.93)
+    found = rows(summary(figures, StudyFigures(0.5, 0.4, 4), (0.29, 0.1), on_gpu=True))
+    behind = found["A new film behind 500 fetched ones, over its usual round trip"]
+    assert behind == ["930 ms", "300 ms", "3.10", "3 or less", "no"]
     assert found["Network, PyTorch eager over TensorRT"][2:] == ["2.90", "3 or more", "no"]
     assert found["Receive, over DCMTK's storescp"][2] == "needs DCMTK"
     assert "not met" in found["Peak memory, all processes, one sender"][0]

@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection
 
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
+from scolionode.cli.benchmark.film import FETCHED_PATIENT, SOP_CLASS
+
 LOOPBACK = "127.0.0.1"
 PATIENCE_SECONDS = 300
 
@@ -25,7 +27,10 @@ class Archive:
         self.port: int = arrivals.recv()
 
     def wait(self, count: int, *sop_classes: str) -> dict[str, float]:
-        """Waits for that many instances of each class. Returns the `time.monotonic` of the last of each."""
+        """Waits for that many instances of each class. Returns the `time.monotonic` of the last of each.
+
+        The results of fetched films do not count.
+        """
         awaited, last = Counter(sop_classes * count), {}
         while +awaited:
             if not self._arrivals.poll(PATIENCE_SECONDS):
@@ -55,8 +60,10 @@ def _serve(arrivals: Connection) -> None:
     sending = threading.Lock()
 
     def store(event: evt.Event) -> int:
-        with sending:
-            arrivals.send((str(event.context.abstract_syntax), time.monotonic()))
+        sop_class, arrived = str(event.context.abstract_syntax), time.monotonic()
+        if sop_class == SOP_CLASS or event.dataset.PatientID != FETCHED_PATIENT:
+            with sending:
+                arrivals.send((sop_class, arrived))
         return 0
 
     entity = AE()

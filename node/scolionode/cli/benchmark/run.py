@@ -1,7 +1,9 @@
 """One run of `scolionode bench`."""
 
+import math
 import shutil
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +17,7 @@ from scolionode.cli.benchmark.receiver import BenchError, running_archive
 from scolionode.cli.benchmark.served import serving
 from scolionode.cli.benchmark.summary import summary
 from scolionode.cli.benchmark.timing import Timer
+from scolionode.cli.benchmark.whole_study import QUIET_SECONDS, time_study
 from scolionode.dicom.identity import VERSION
 
 
@@ -26,15 +29,21 @@ def benchmark(
     model = Model(folder, runtime)
     with TemporaryDirectory(prefix="scolionode-bench-", dir=disk) as name:
         scratch = Path(name)
-        if shutil.disk_usage(scratch).free < (gigabytes := 1.2 + 0.35 * repeats) * 10**9:
+        if shutil.disk_usage(scratch).free < (gigabytes := 1.2 + 0.45 * repeats) * 10**9:
             raise BenchError(f"The benchmark needs {gigabytes:.1f} GB free in {scratch.parent}; give another --disk.")
-        with running_archive() as archive, serving(scratch, archive.port, folder, runtime) as node:
-            figures = Timer(node, archive, scratch, repeats).figures(tell)
+        with running_archive() as archive:
+            with serving(scratch, archive.port, folder, runtime) as node, closing(node.spool):
+                figures = Timer(node, archive, scratch, repeats).figures(tell)
+            shutil.rmtree(node.spool_folder)
+            tell("A study of four films")
+            gathering = {"quiet_seconds": QUIET_SECONDS}
+            with serving(scratch, archive.port, folder, runtime, studies=gathering) as node, closing(node.spool):
+                study = time_study(node, archive, scratch, math.ceil(repeats / 2))
         tell("The networks against PyTorch")
         networks = against_pytorch(model, read(Film.write(scratch / "film.dcm").path), repeats)
     runtimes = ", ".join(dict.fromkeys(network.runtime.detail for network in model.networks.values()))
     return (
         f"scolionode {VERSION}, model {model.version}, {runtimes}; {hardware()}. "
         f"A 16-bit film of {ROWS:,} by {COLUMNS:,} pixels; medians of {repeats}.\n\n"
-        + summary(figures, networks, model.runtime != "cpu")
+        + summary(figures, study, networks, model.runtime != "cpu")
     )

@@ -7,35 +7,40 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import psutil
 
 from scolio.runtime import Choice
-from scolionode.cli.benchmark.receiver import LOOPBACK, BenchError
+from scolionode.cli.benchmark.receiver import LOOPBACK, PATIENCE_SECONDS, BenchError
 from scolionode.cli.benchmark.senders import CALLED, CALLING
-from scolionode.spool import Job
-from scolionode.spool.catalogue import Catalogue
+from scolionode.spool import Job, Spool
 
 
 @dataclass(frozen=True)
 class Served:
     process: psutil.Process
     port: int
-    config: Path
+    spool_folder: Path
     start_up: float
     """Seconds from its launch until it was ready."""
 
-    def last_job(self) -> Job:
-        """Call when its results have arrived. The node notes a delivery a moment after the archive does."""
-        with closing(Catalogue(self.config.with_name("spool"))) as spool:
-            (job,) = spool.jobs(limit=1)
-            while any(each.state == "pending" for each in job.deliveries):
-                time.sleep(0.01)
-                (job,) = spool.jobs(limit=1)
-        if job.state != "measured":
+    @cached_property
+    def spool(self) -> Spool:
+        """Opened only when it is needed, since that would upgrade the spool of an older release."""
+        return Spool(self.spool_folder)
+
+    def last_job(self, *, measured: bool = True) -> Job:
+        """The newest, once the node has noted that all its results are delivered."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (job := self.spool.jobs(limit=1)[0]).deliveries or any(e.state == "pending" for e in job.deliveries):
+            if time.monotonic() > deadline:
+                raise BenchError(f"No result came back in {PATIENCE_SECONDS} s.")
+            time.sleep(0.1)
+        if measured and job.state != "measured":
             raise BenchError(
                 f"The model did not measure the benchmark's film, so its times would mislead: {job.reason}"
             )
@@ -84,7 +89,7 @@ def serving(
             raise BenchError(f"The node did not start: {line.strip().removeprefix('Error: ')}")
         start_up = time.monotonic() - launched
         threading.Thread(target=process.stderr.read, daemon=True).start()
-        yield Served(psutil.Process(process.pid), port, path, start_up)
+        yield Served(psutil.Process(process.pid), port, folder / "spool", start_up)
     finally:
         process.kill()
         process.wait()

@@ -2,6 +2,7 @@
 
 from scolionode.cli.benchmark.markdown import table
 from scolionode.cli.benchmark.timing import GROWTH, SENDERS, Figures
+from scolionode.cli.benchmark.whole_study import QUIET_SECONDS, StudyFigures
 
 _STAGES = {
     "receive": "Receive",
@@ -12,17 +13,22 @@ _STAGES = {
     "send": "Send",
 }
 _MEGABYTE = 10**6
-_MOST_MEGABYTES = 800
+_MOST_MEGABYTES = 700
 _FLAT = 1.2
 """What still counts as flat, given the noise between two runs."""
 
 Row = tuple[str, str, str, str, str, str]
 
 
-def summary(figures: Figures, networks: tuple[float, float] | None, on_gpu: bool) -> str:
+def summary(figures: Figures, study: StudyFigures, networks: tuple[float, float] | None, on_gpu: bool) -> str:
     """`networks` is the seconds in PyTorch and in the runtime."""
     columns = ("Ratio", "This", "Over this", "Result", "Target", "Met")
-    rows = [*_against_receivers(figures), _against_pytorch(networks, on_gpu), *_growth(figures)]
+    rows = [
+        *_against_receivers(figures),
+        *_waits(figures, study),
+        _against_pytorch(networks, on_gpu),
+        *_growth(figures),
+    ]
     return "\n".join([_stages(figures), table(columns, rows), _others(figures)])
 
 
@@ -39,10 +45,19 @@ def _against_receivers(figures: Figures) -> list[Row]:
     times = figures.one_film
     trip = "First byte to SR and capture, over a bare C-STORE to pynetdicom"
     receive = "Receive, over DCMTK's storescp"
-    rows = [_ratio(trip, times["round trip"], times["bare"], 3)]
+    rows = [_ratio(trip, times["round trip"], times["bare"], None)]
     if "storescp" not in times:
         return [*rows, _missing(receive, "DCMTK")]
-    return [*rows, _ratio(receive, times["receive"], times["storescp"], 1.2)]
+    return [*rows, _ratio(receive, times["receive"], times["storescp"], None)]
+
+
+def _waits(figures: Figures, study: StudyFigures) -> list[Row]:
+    four = f"Four films ({study.measured} measured): from {QUIET_SECONDS} s of quiet to the last result"
+    fetched = f"A new film behind {figures.fetched} fetched ones, over its usual round trip"
+    return [
+        _ratio(f"{four}, over a bare C-STORE of the four", study.after_quiet, study.bare, 3),
+        _ratio(fetched, figures.behind_fetched, figures.one_film["round trip"], 3),
+    ]
 
 
 def _against_pytorch(networks: tuple[float, float] | None, on_gpu: bool) -> Row:
@@ -78,11 +93,19 @@ def _others(figures: Figures) -> str:
 
 
 def _ratio(
-    title: str, this: float | None, other: float | None, target: float, *, at_least: bool = False, unit: str = "ms"
+    title: str,
+    this: float | None,
+    other: float | None,
+    target: float | None,
+    *,
+    at_least: bool = False,
+    unit: str = "ms",
 ) -> Row:
     if this is None or other is None:
         return _missing(title, "Linux")
     ratio = this / other
+    if target is None:
+        return title, _shown(this, unit), _shown(other, unit), f"{ratio:.2f}", "none", ""
     met = ratio >= target if at_least else ratio <= target
     wanted = f"{target:g} or {'more' if at_least else 'less'}"
     return title, _shown(this, unit), _shown(other, unit), f"{ratio:.2f}", wanted, "yes" if met else "no"

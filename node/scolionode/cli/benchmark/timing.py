@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from scolionode.cli.benchmark.film import SOP_CLASS, Film
+from scolionode.cli.benchmark.film import FETCHED_PATIENT, SOP_CLASS, Film
 from scolionode.cli.benchmark.receiver import Archive
 from scolionode.cli.benchmark.senders import send, storescp
 from scolionode.cli.benchmark.served import Served
@@ -18,6 +18,9 @@ from scolionode.dicom.identity import SOP_CLASSES
 
 SENDERS = 4
 GROWTH = 10
+MOST_FETCHED = 500
+_FETCHED_SIZE = 1 / 16
+"""Of the usual pixels, so that the queue fits on a small disk. The networks take as long on any size."""
 
 Seconds = dict[str, float]
 
@@ -35,6 +38,9 @@ class Figures:
     films_per_minute: float
     memory: dict[str, int | None]
     """Peak bytes after each of `one film`, `backlog`, `long backlog` and `large film`."""
+    fetched: int
+    behind_fetched: float
+    """Seconds to the SR and the capture of a new film while at least that many fetched ones are queued."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,10 @@ class Timer:
         os.sync()
         slow = statistics.median(self._round_trip(large)["round trip"] for _ in range(math.ceil(few / 2)))
         memory["large film"] = self.node.peak_bytes()
-        return Figures(self.node.start_up, first, one_film, slow, backlogs, rate, memory)
+        fetched = min(MOST_FETCHED, math.ceil(self.repeats * MOST_FETCHED / 9))
+        tell(f"{fetched} fetched films")
+        behind = self._behind_fetched(films[0], fetched)
+        return Figures(self.node.start_up, first, one_film, slow, backlogs, rate, memory, fetched, behind)
 
     def one_film(self, film: Film) -> Seconds:
         found: defaultdict[str, list[float]] = defaultdict(list)
@@ -77,6 +86,17 @@ class Timer:
                 for name, seconds in times.items():
                     found[name].append(seconds)
         return {name: statistics.median(seconds) for name, seconds in found.items()}
+
+    def _behind_fetched(self, film: Film, count: int) -> float:
+        """This leaves the queue full, so it comes last."""
+        old, trips = Film.write(self.folder / "fetched.dcm", _FETCHED_SIZE, FETCHED_PATIENT), []
+        for _ in range(self.repeats):
+            while self.node.spool.waiting()[0] < count:
+                path = old.renewed()
+                self.node.spool.expect(old.study_uid)
+                send(self.node.port, path)
+            trips.append(self._round_trip(film)["round trip"])
+        return statistics.median(trips)
 
     def _round_trip(self, film: Film) -> Seconds:
         sent = send(self.node.port, film.renewed())
