@@ -16,7 +16,7 @@ from pydicom.uid import generate_uid
 from scolio.phantom import draw_phantom
 from scolionode.cli import main
 from scolionode.dicom.identity import SOP_CLASSES
-from scolionode.dicom.private_block import predecessors_of, read_report
+from scolionode.dicom.private_block import predecessors_of, read_study
 from tests.films import dx, phantom
 from tests.nodes import Archive, archive, destination, finished, running_node, send
 from tests.pipeline.parts import scrap
@@ -80,7 +80,7 @@ def test_a_film_gets_three_results_in_its_study_and_they_do_not_loop(site):
     for result in results.values():
         assert (result.StudyInstanceUID, result.PatientName) == (film.StudyInstanceUID, "TEST^Zoë")
         assert "2.25.0123.007" in references(result)
-    assessment = read_report(results["sr"]).assessment
+    assessment = read_study(results["sr"]).films[0]
     assert assessment.runtime == "cpu"
     assert {curve.convexity for curve in assessment.curves} == {"left", "right"}
     assert site.south.of(film) == []
@@ -93,7 +93,7 @@ def test_the_other_site_has_its_own_switches(site):
     film, unmeasurable = dx(), scrap()
     assert site.results(film, "SOUTH") == site.results(unmeasurable, "SOUTH") == {}
     (sr,) = site.south.of(film)
-    assert {curve.convexity for curve in read_report(sr).assessment.curves} == {"image-left", "image-right"}
+    assert {curve.convexity for curve in read_study(sr).films[0].curves} == {"image-left", "image-right"}
     assert site.south.of(unmeasurable) == []
 
 
@@ -112,7 +112,7 @@ def cut_short():
 @pytest.mark.parametrize("make", [cut_short, lambda: dx(np.zeros_like(phantom().pixels))], ids=["cut short", "zeros"])
 def test_a_film_that_cannot_be_measured_gets_a_reason_and_no_angle(site, make):
     results = site.results(make())
-    assessment = read_report(results["sr"]).assessment
+    assessment = read_study(results["sr"]).films[0]
     assert list(results) == ["sr", "capture"]
     assert assessment.max_cobb is None
     assert assessment.reason == site.node.spool.jobs(limit=1)[0].reason is not None

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from scolio.errors import ModelError
-from scolionode.dicom.private_block import read_report
+from scolionode.dicom.private_block import read_study
 from tests.films import dx
 from tests.nodes import destination, finished, running_node, send
 from tests.pipeline.parts import receiving, scrap
@@ -24,7 +24,7 @@ def test_a_film_that_crashes_the_worker_is_set_aside_and_the_rest_flows_on(tmp_p
     assert (job.state, job.reason_code, job.tries) == ("failed", "crash", 2)
     assert job.reason == "The worker ended by signal 9 (Killed) on this film. It was set aside."
     assert pacs.received[0].StudyInstanceUID == good.StudyInstanceUID
-    assert read_report(pacs.results(bad, 2)["sr"]).assessment.reason == job.reason
+    assert read_study(pacs.results(bad, 2)["sr"]).films[0].reason == job.reason
 
 
 @pytest.mark.usefixtures("poison")
@@ -45,7 +45,7 @@ def test_a_silent_pacs_does_not_hold_back_todays_result(tmp_path, pacs):
         keys = {"destinations": destinations, "follow_up": follow_up, "limits": {"drain_seconds": 0}}
         with running_node(tmp_path, **keys) as node:
             job = finished(node, film := dx())
-            assert read_report(pacs.results(film)["sr"]).assessment.status == "measured"
+            assert read_study(pacs.results(film)["sr"]).films[0].status == "measured"
     assert job.note.startswith("Earlier reports may have been missed")
 
 

@@ -16,6 +16,8 @@ from scolionode.spool.gathering import RESULTS_OF_STUDY, schedule, want_report_l
 from scolionode.spool.records import Encoded, Job, ResultKind, Study
 
 _REPEAT = "This film came before with the same results, so no new ones were made. Re-run it to send them again."
+_FOOTNOTE = "few-training-films"
+"""Every lateral film has this warning, so it sets no study apart."""
 _FETCHED_PAUSE_SECONDS = 3
 """So that the earlier films of one patient, which come one after the other, lead to one revision."""
 
@@ -187,7 +189,8 @@ def _keep_revision(db: sqlite3.Connection, study: Study, publication: Publicatio
 
 
 def _is_urgent(report: StudyReport) -> bool:
-    doubted = any(film.warnings or film.status != "measured" for film in report.films)
+    doubts = {doubt.code for film in report.films for doubt in film.warnings} - {_FOOTNOTE}
+    doubted = bool(doubts) or any(film.status in ("refused", "failed") for film in report.films)
     return doubted or bool(report.comparison and report.comparison.possible_progression)
 
 
