@@ -136,5 +136,6 @@ def test_the_report_function(tmp_path):
     assert report.films[1].uid == frontal.SOPInstanceUID and "under 10 years" in report.impression
     blank = np.zeros((8, 8), np.uint8)
     assert len(scolio.report(dx(blank)).films) == 1
-    with pytest.raises(ValueError, match="more than one patient"):
-        scolio.report([dx(blank), dx(blank, PatientID="TEST-0002")])
+    for other in ({"PatientID": "TEST-0002"}, {"PatientName": "Other^Child"}):
+        with pytest.raises(ValueError, match="more than one patient"):
+            scolio.report([dx(blank), dx(blank, **other)])

@@ -19,6 +19,7 @@ from scolio.image.reading import read
 from scolio.landmarks.spine import Spine
 from scolio.measurements.curves import between_levels
 from scolio.measurements.film import FilmReport
+from scolio.measurements.film_roles import settle_roles
 from scolio.model import Model
 from scolionode.cli.options import model_option
 from scoliotrain.data.bending import Bend
@@ -76,7 +77,13 @@ def _visits(films: Sequence[FilmReport]) -> list[DatedFilm]:
     """Six months apart."""
     patient, days = Patient("TRIAL", "", "20100101"), [datetime(2020, 1, 1) + n * timedelta(183) for n in range(20)]
     return [
-        DatedFilm(film=replace(film, uid=str(day)), patient=patient, study_uid=str(day), acquired=day, created=day)
+        DatedFilm(
+            film=replace(settle_roles([film])[0], uid=str(day)),
+            patient=patient,
+            study_uid=str(day),
+            acquired=day,
+            created=day,
+        )
         for film, day in zip(films, days, strict=False)
     ]
 

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from pydicom import Dataset
 
 from scolio.errors import UnreadableError
+from scolio.followup.eligibility import name_parts
 from scolio.image.patient import age
 from scolio.image.reading import Source, read_with_header
 from scolio.image.streams import unpacked
@@ -31,13 +32,20 @@ def report_files(sources: Iterable[Source] | Source, model: Model) -> StudyRepor
             films.append(replace(failed, source=path, model_version=model.version))
             continue
         headers += [] if header is None else [header]
-        if any(len({text(each, keyword) for each in headers} - {""}) > 1 for keyword in _IDENTITY):
+        if _several_patients(headers):
             raise ValueError("The films are of more than one patient.")
         uid = None if header is None else text(header, "SOPInstanceUID") or None
         films.append(replace(model.report_film(radiograph), source=path, uid=uid))
     if not films:
         raise ValueError("A study needs at least one film.")
     return assemble(films, model.version, age=next((years for years in map(age, headers) if years is not None), None))
+
+
+def _several_patients(headers: list[Dataset]) -> bool:
+    """The name counts too, since many patients share an ID such as `ANON`."""
+    names = {frozenset(name_parts(text(header, "PatientName"))) for header in headers}
+    stated: list[set[Any]] = [names, *({text(header, keyword) for header in headers} for keyword in _IDENTITY)]
+    return any(sum(map(bool, values)) > 1 for values in stated)
 
 
 def _each(sources: Iterable[Source] | Source) -> Iterator[Source]:

@@ -13,6 +13,7 @@ from tests.followup.visits import TILTS, visit
 
 THEN, NOW = "20230101", "20240301"
 METAL = (Doubt("metal", "Metal lies over the spine."),)
+LEANING = (Doubt("posture-unknown", "It leans."),)
 
 
 def unclear(level):
@@ -64,6 +65,8 @@ def test_growth_shows_between_whichever_ends_show_it():
         (6.0, (), unclear("T5"), "doubtful", "but today's film has a poorly seen endplate there"),
         (6.0, (Doubt("angle-unstable", "They disagree for T5 to T11."),), (), "doubtful", "earlier film has unstable"),
         (7.0, unclear("T5"), unclear("T5"), "progression", "but both films have a poorly seen endplate"),
+        (12.0, (), LEANING, "doubtful", "today's film has a lean that may be bending"),
+        (7.0, LEANING, LEANING, "progression", "both films have a lean"),
         (9.0, METAL, METAL, "doubtful", "both films have metal"),
         (12.0, METAL, METAL, "progression", "both films have metal"),
         (12.0, METAL, (), "doubtful", "the earlier film has metal"),

@@ -11,7 +11,7 @@ from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
 from scolio.study import assemble
 from scolionode.outputs.results import Source, build_results
-from scolionode.pipeline.priors.records import prior_of
+from scolionode.pipeline.priors.records import dated_film
 from tests.films import dx
 
 TILTS = np.array([10, 11, 12, 13, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5], float)
@@ -46,7 +46,7 @@ def measurement(date, tilts=TILTS, *, side="left", posture=None, warnings=(), fa
 def visit(*arguments, **options):
     """The `DatedFilm` of a `measurement`."""
     header, _, film = measurement(*arguments, **options)
-    return prior_of(assemble([film], "test"), [header])
+    return dated_film(replace(assemble([film], "test"), films=(film,)), header)
 
 
 def stored_report(*arguments, predecessor=None, signed=None, **options):

@@ -1,12 +1,13 @@
 """Spines of known shape."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from scolio.image.radiograph import Radiograph
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
 from scolio.measurements.film import Frame
-from scolio.measurements.frontal import assess_spine
+from scolio.measurements.film_assessment import assessment_of
 from scolio.measurements.measure_film import measure_film
 
 
@@ -30,8 +31,8 @@ def tilts_through(count=17, **ends):
     return np.take(values, index) + np.diff(values)[index] * (1 - np.cos(np.pi * (part - index))) / 2
 
 
-def assess(spine, **header):
-    return assess_spine(spine, Radiograph(np.zeros((2, 2), np.float32), np.eye(3), (2, 2), **header), "test")
+def assess(spine, conditions=(), **header):
+    return assessment_of(replace(measure_film(Landmarks("frontal", spine), frame(**header)), conditions=conditions))
 
 
 def frame(**facts):

@@ -108,6 +108,12 @@ def test_a_stitched_image_wins_over_its_parts():
     assert statuses(refused("no-spine", stitched=True))[:3] == ["measured", "refused", "refused"]
 
 
+def test_a_part_that_leans_as_those_levels_do_on_the_whole_film_is_not_a_bending_film():
+    shape = tilts_through(18, T3=25, T9=15, L2=-35)
+    report = assemble([film(shape), film(shape, part=slice(0, 13))], "test")
+    assert [each.status for each in report.films] == ["measured", "skipped"]
+
+
 def lenke(standing, on_bending=None, profile=None, **options):
     """`on_bending` are the three curves' angles, each on the film bent toward it."""
     proximal, main, lumbar = on_bending or np.multiply(standing, 0.3)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf
 
 from scolio.followup.aligned import Aligned
 from scolio.followup.comparison import CurveChange, Treatment, Verdict, Visit
@@ -20,7 +19,7 @@ _DOUBTS = {
     "endplate-unclear": ("a poorly seen endplate there", REPEATABILITY),
     "angle-unstable": ("unstable angles there", REPEATABILITY),
     "metal": ("metal over the spine", 5.0),
-    POSTURE_UNKNOWN: ("a lean that may be bending", inf),
+    POSTURE_UNKNOWN: ("a lean that may be bending", REPEATABILITY),
 }
 """Each warning's words, and the degrees that it adds to the threshold."""
 _MIN_DAYS_FOR_RATE = 60
@@ -144,7 +143,8 @@ def _doubt(then: _Point, now: _Point, threshold: float) -> str | None:
 
 
 def _is_sure(then: _Point, now: _Point, threshold: float) -> bool:
-    if then.doubt == "metal" and now.doubt != "metal":  # It may have been a brace, which is no baseline.
+    # Metal that has gone may have been a brace's, and a lean on one film alone may be a bend.
+    if then.doubt != now.doubt and (then.doubt == "metal" or POSTURE_UNKNOWN in (then.doubt, now.doubt)):
         return False
     margin = max((_DOUBTS[point.doubt][1] for point in (then, now) if point.doubt), default=0.0)
     return _least_rise(then, now) >= threshold + margin

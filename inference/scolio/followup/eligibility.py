@@ -35,7 +35,7 @@ def objection(today: DatedFilm, prior: DatedFilm) -> str | None:
 
 def seems_another_person(today: DatedFilm, prior: DatedFilm) -> bool:
     """Whether name and sex both differ. Either alone changes often, through marriage or a typing error."""
-    names, sexes = (_name_parts(today.name), _name_parts(prior.name)), {today.sex, prior.sex}
+    names, sexes = (name_parts(today.name), name_parts(prior.name)), {today.sex, prior.sex}
     return all(names) and not (names[0] <= names[1] or names[1] <= names[0]) and sexes == {"M", "F"}
 
 
@@ -69,6 +69,7 @@ def _films(report: DatedFilm) -> set[str]:
     return set(filter(None, (report.film.uid, *report.other_uids)))
 
 
-def _name_parts(name: str) -> set[str]:
+def name_parts(name: str) -> set[str]:
+    """Without their order, case and accents."""
     letters = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
     return set(re.findall(r"\w+", letters.casefold()))

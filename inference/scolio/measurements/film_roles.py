@@ -26,7 +26,8 @@ def settle_roles(films: Sequence[FilmReport]) -> tuple[FilmReport, ...]:
     main = best_film(films, "frontal")
     if main is None:
         return tuple(films)
-    upright = _lean(films[main]) if films[main].posture != "bending" and abs(_lean(films[main])) < BENT else None
+    bent = films[main].posture == "bending" or (films[main].posture is None and abs(lean(films[main])) >= BENT)
+    upright = None if bent else films[main]
     return tuple(
         _placed(film, index == main, upright) if _measured(film, "frontal") else film
         for index, film in enumerate(films)
@@ -38,7 +39,7 @@ def best_film(films: Sequence[FilmReport], view: View) -> int | None:
 
     def rank(index: int) -> tuple[float, ...]:
         film = films[index]
-        leaning = abs(_lean(film)) if view == "frontal" and film.posture is None else 0.0
+        leaning = abs(lean(film)) if view == "frontal" and film.posture is None else 0.0
         posture = _PREFERENCE.index("bending" if leaning >= BENT else "in-brace" if film.braced else film.posture)
         return posture, film.never_prior, not film.reviewed, not film.whole, not film.stitched, leaning, -index
 
@@ -49,10 +50,6 @@ def _measured(film: FilmReport, view: View) -> bool:
     return (film.status, film.view) == ("measured", view)
 
 
-def _lean(film: FilmReport) -> float:
-    return lean(film.landmarks().spine) if film.vertebrae else 0.0
-
-
 def _as_labelled(film: FilmReport) -> FilmReport:
     film = replace(film, warnings=tuple(doubt for doubt in film.warnings if doubt.code != POSTURE_UNKNOWN))
     if film.bent_by_lean and not film.reviewed:
@@ -60,12 +57,12 @@ def _as_labelled(film: FilmReport) -> FilmReport:
     return film
 
 
-def _placed(film: FilmReport, main: bool, upright: float | None) -> FilmReport:
-    """`upright` is the main film's lean, or None when that film is bent itself."""
+def _placed(film: FilmReport, main: bool, upright: FilmReport | None) -> FilmReport:
+    """`upright` is the main film, or None when that is bent itself."""
     if film.posture is not None or film.reviewed:
-        return with_posture(film, film.posture, upright or 0.0)
-    leaning = _lean(film)
-    if upright is not None and abs(leaning) >= BENT and abs(leaning - upright) >= _LEANS_MORE:
+        return with_posture(film, film.posture, upright)
+    leaning = lean(film)
+    if upright and abs(leaning) >= BENT and abs(lean(film, upright)) >= _LEANS_MORE:
         return replace(with_posture(film, "bending", upright), bent_by_lean=True)
     if abs(leaning) >= BENT:
         message = f"The trunk leans {abs(leaning):.0f}°, so this may be a bending film. Its header gives no posture."
@@ -90,7 +87,11 @@ def _is_part(film: FilmReport, whole: FilmReport) -> bool:
         return False
     spines = whole.landmarks().spine, film.landmarks().spine
     fits = align(*spines, mirrored=False)
-    return bool(fits) and fits[0].misfit < (1 if whole.stitched else _SAME_EXPOSURE) and abs(_lean(film)) < BENT
+    return (
+        bool(fits)
+        and fits[0].misfit < (1 if whole.stitched else _SAME_EXPOSURE)
+        and abs(lean(film, whole)) < _LEANS_MORE
+    )
 
 
 def _skipped(film: FilmReport) -> FilmReport:
