@@ -20,7 +20,8 @@ from tests.web.sites import Site, web
 
 _SCREEN = """async ([film, id, point]) => {
   await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-  const stage = Konva.stages[0], group = stage.findOne(`#film-${film}`), box = stage.container().getBoundingClientRect();
+  const stage = Konva.stages[0], group = stage.findOne(`#film-${film}`);
+  const box = stage.container().getBoundingClientRect();
   const at = id ? group.findOne(`#${id}`).getAbsolutePosition() : group.getAbsoluteTransform().point(point);
   return [box.x + at.x, box.y + at.y];
 }"""

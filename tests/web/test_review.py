@@ -44,7 +44,7 @@ def reports_among(instances):
 
 
 def test_the_worklist_leads_through_its_studies_with_one_key_each(page, clinic):
-    plain = clinic.study(PatientName="TEST^ZOË ŁÅNG", StationName="TEST ROOM")
+    plain = clinic.study(SpecificCharacterSet="ISO_IR 192", PatientName="TEST^ZOË ŁÅNG", StationName="TEST ROOM")
     refused = clinic.study(blank(), PatientName=f"TEST^{MARKUP[:40]}", StationName="TEST ROOM")
     order = [each.id for each in Worklist(clinic.node.spool).waiting(99)]
     assert (plain.urgent, order.index(refused.id) < order.index(plain.id)) == (False, True)
@@ -96,7 +96,7 @@ def test_a_dragged_endplate_is_saved_as_shown_and_becomes_next_years_prior(page,
     hands = Hands(page, study)
     before = hands.angles()
     assert before == pytest.approx([curve.cobb for curve in clinic.report(study).films[0].curves], abs=0.07)
-    hands.drag("lever-1-0", by=(0, -20), release=False)
+    hands.drag("lever-1-0", by=(0, -6), release=False)
     assert hands.angles()[1] != before[1]
     page.mouse.up()
     dragged = hands.angles()
@@ -170,8 +170,8 @@ def test_levels_curves_and_what_the_header_said(page, clinic):
     page.keyboard.type("200")
     hands.keys("Escape")
 
-    hands.drag("T6-lower-0", by=(0, -60))
-    expect(page.locator("#problem")).to_contain_text("The lower endplate of T6 crosses its upper one")
+    hands.drag("T7-lower-0", by=(0, -40))
+    expect(page.locator("#problem")).to_contain_text("The lower endplate of T7 crosses its upper one")
     with page.expect_response("**/approve") as refusal:
         hands.keys("a")
     assert refusal.value.status == 422
@@ -212,6 +212,12 @@ def test_refused_films_are_measured_by_hand(page, clinic):
     hands.click((215, 800), film=1)
     expect(page.locator("#numbers")).to_contain_text("Pelvic incidence")
     hands.keys("0")
+    slope = page.locator("#numbers tr", has_text="Sacral slope")
+    expect(slope).to_contain_text("45°")
+    hands.drag("S1-1", by=(0, -30), film=1, release=False)
+    expect(slope).not_to_contain_text("45°")
+    page.mouse.up()
+    hands.keys("z")
     look(page, "editor-by-hand")
     hands.approve()
 

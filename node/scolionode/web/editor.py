@@ -45,7 +45,8 @@ def page(number: int) -> str:
     draft = Draft.model_validate_json(content) if (content := mine or offered) else case.blank_draft()
     shown = [index for index, film in enumerate(case.films) if film.editable]
     urls = {
-        action: url_for(f".{action}", number=number) for action in ("draft", "approve", "reject", "keep", "discard")
+        action: url_for(f".{action}", number=number)
+        for action in ("draft", "preview", "approve", "reject", "keep", "discard")
     }
     data = {
         "user": session.user,
@@ -97,6 +98,12 @@ def draft(number: int) -> dict[str, Any]:
     _keep(case, sent)
     audit("drafted", study=number)
     return _answer(case, sent)
+
+
+@blueprint.post("/preview")
+@needs("reviewer")
+def preview(number: int) -> dict[str, Any]:
+    return _answer(_case(number), _sent())
 
 
 @blueprint.post("/approve")

@@ -88,7 +88,8 @@ def _corrected(film: Versions, marks: Marks | None) -> FilmReport:
 def _unsettled(film: FilmReport, marks: Marks) -> list[Doubt]:
     """A correction settles the model's doubts about its landmarks, but not what it saw on the film."""
     was = Marks.of(film)
-    stays = {"metal": True, "brace-suspected": marks.posture == was.posture}
+    stays = {"metal": True, "negative": True, "brace-suspected": marks.posture == was.posture}
+    stays |= dict.fromkeys(("side-doubtful", "turned"), marks.right_side == was.right_side)
     return [doubt for doubt in film.warnings if stays.get(doubt.code)]
 
 

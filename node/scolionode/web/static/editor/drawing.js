@@ -6,6 +6,17 @@ export const CURVE_COLOURS = ["#ffb347", "#6fd3ff", "#ff8ad8", "#a5e86b"];
 const [PLATE, CHOSEN, POINT, FAINT] = ["#5eead4", "#fff45c", "#c4b5fd", "#8794a1"];
 const LEVER = 2.2; // How far a Cobb line runs from its endplate's middle, in endplate widths.
 
+// Handles overlap when the film is small on the screen. Of those like the one that was hit, the nearest is meant.
+export function nearestLike(shape, point) {
+  const distance = (each) => {
+    if (!each.points) return M.length([[each.x(), each.y()], point]);
+    const ends = [each.points().slice(0, 2), each.points().slice(2)];
+    return M.length([ends[0], point]) + M.length([point, ends[1]]) - M.length(ends);
+  };
+  const alike = shape.getParent().find((each) => each.className === shape.className && each.getAttr("grab"));
+  return alike.reduce((best, each) => (distance(each) < distance(best) ? each : best), shape);
+}
+
 // `pixel` is one screen pixel in the film's, so that the marks keep their size at any zoom.
 export class Drawing {
   constructor(group, pixel) {
@@ -14,7 +25,7 @@ export class Drawing {
 
   frame(film, marks, heading, message) {
     const [rows, columns] = film.shape;
-    this.#text([columns / 2, -14 * this.pixel], heading.text, heading.active ? "#fff" : FAINT, 13);
+    this.#text([columns / 2, -32 * this.pixel], heading.text, heading.active ? "#fff" : FAINT, 13);
     if (message) {
       const box = { y: rows / 2, width: columns / this.pixel, padding: 12, align: "center", lineHeight: 1.4 };
       this.group.add(new Konva.Text({ ...this.#lettering("#fff", 15), ...box, text: message }));
@@ -22,7 +33,7 @@ export class Drawing {
     const sides = { left: ["R", "L"], right: ["L", "R"] }[marks.right_side];
     const fronts = { left: ["Front", "Back"], right: ["Back", "Front"] }[marks.front];
     (marks.view === "lateral" ? fronts : sides)?.forEach((letter, n) =>
-      this.#text([n * columns + (n ? -28 : 28) * this.pixel, 18 * this.pixel], letter, "#fff", 16),
+      this.#text([n * columns + (n ? -5 : 5) * letter.length * this.pixel, -14 * this.pixel], letter, "#fff", letter.length > 1 ? 11 : 16),
     );
   }
 

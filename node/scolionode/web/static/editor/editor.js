@@ -1,6 +1,6 @@
 // The editor: what is chosen, and what a press or an answer from the node does.
 
-import { Drawing } from "./drawing.js";
+import { Drawing, nearestLike } from "./drawing.js";
 import * as M from "./marks.js";
 import { part, say, showAnswer, showFilm } from "./panel.js";
 import { TOOLS } from "./tools.js";
@@ -85,18 +85,19 @@ export class Editor {
   press(number, point, target) {
     this.activate(number);
     document.activeElement?.blur();
-    const gesture = this.tool ? this.#stroke(point) : this.#grab(target);
+    const gesture = this.tool ? this.#stroke(point) : this.#grab(target, point);
     this.refresh();
     return gesture;
   }
 
-  #grab(target) {
-    const grab = target.getAttr("grab");
-    if (!grab) return null;
-    this.chosen = target.getAttr("choice") ?? null;
+  #grab(target, start) {
+    if (!target.getAttr("grab")) return null;
+    const { grab, choice } = nearestLike(target, start).getAttrs();
+    this.chosen = choice ?? null;
     const move = (point, by) => {
       this.#keepEnds();
       grab(point, by);
+      this.work.preview();
     };
     return { move, end: () => (this.work.commit(), this.refresh()) };
   }
@@ -140,7 +141,7 @@ export class Editor {
     part("editor").toggleAttribute("data-loaded", this.viewer.loaded);
     const enabled = { undo: work.canUndo, redo: work.canRedo, chosen: this.chosen, idle: !this.busy && !this.conflict };
     for (const button of document.querySelectorAll("[data-needs]")) button.disabled = !enabled[button.dataset.needs];
-    part("approve").firstChild.textContent = this.busy ? "Saving… " : work.changed ? "Approve with corrections " : "Approve ";
+    part("approve").firstChild.textContent = this.busy ? "Saving… " : work.changed ? "Approve changes " : "Approve ";
   }
 
   #take(answer) {

@@ -5,7 +5,8 @@ import { Picture } from "./picture.js";
 
 const HEIGHT = 1000; // Of every film, in the stage's units.
 const GAP = 30;
-const MARGIN = 30; // Screen pixels.
+const MARGIN = 12; // Screen pixels, as is the room for a film's title.
+const TITLE = 34;
 
 export class Viewer {
   #scheduled = false;
@@ -63,8 +64,8 @@ export class Viewer {
   fit(number) {
     const box = this.panes[number]?.box ?? this.all;
     const { width, height } = this.stage.size();
-    const scale = Math.min((width - 2 * MARGIN) / box.width, (height - 2 * MARGIN) / box.height);
-    this.#place(scale, (width - scale * box.width) / 2 - scale * box.x, (height - scale * box.height) / 2);
+    const scale = Math.min((width - 2 * MARGIN) / box.width, (height - 2 * MARGIN - TITLE) / box.height);
+    this.#place(scale, (width - scale * box.width) / 2 - scale * box.x, (height + TITLE - scale * box.height) / 2);
     this.#fitted = { number };
   }
 
@@ -81,7 +82,7 @@ export class Viewer {
   reveal(number, point) {
     const { x, y } = this.onScreen(number, point);
     const { width, height } = this.stage.size();
-    if (x < MARGIN || y < MARGIN || x > width - MARGIN || y > height - MARGIN) this.#pan([width / 2 - x, height / 2 - y]);
+    if (Math.min(x, y, width - x, height - y) < 4 * MARGIN) this.#pan([width / 2 - x, height / 2 - y]);
   }
 
   #pan([x, y]) {

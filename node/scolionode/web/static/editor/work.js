@@ -7,7 +7,7 @@ export class Work {
   #future = [];
   #committed;
   #saving = null;
-  #unsaved = false;
+  #wanted = null;
 
   // `onAnswer` gets the node's measurements of the draft, or a problem.
   constructor(study, onAnswer) {
@@ -66,21 +66,31 @@ export class Work {
     this.save();
   }
 
-  // One request at a time, so that an older draft never lands after a newer one.
   save() {
     sessionStorage.setItem(this.stash, JSON.stringify(this.draft));
-    this.#unsaved = true;
-    this.#saving ??= this.#saveAll().finally(() => (this.#saving = null));
+    this.#ask("draft");
   }
 
-  async #saveAll() {
-    let answer;
-    while (this.#unsaved) {
-      this.#unsaved = false;
-      answer = await this.#post("draft", this.draft);
+  // During a drag, for the numbers that only the node can work out.
+  preview() {
+    this.#ask(this.#wanted ?? "preview");
+  }
+
+  // One request at a time, so that an older draft never lands after a newer one.
+  #ask(action) {
+    this.#wanted = action;
+    this.#saving ??= this.#askAll().finally(() => (this.#saving = null));
+  }
+
+  async #askAll() {
+    while (this.#wanted) {
+      const action = this.#wanted;
+      this.#wanted = null;
+      const answer = await this.#post(action, this.draft);
+      if (this.#wanted === "draft") continue;
+      if (answer.ok && action === "draft") sessionStorage.removeItem(this.stash);
+      this.onAnswer(answer);
     }
-    if (answer.ok) sessionStorage.removeItem(this.stash);
-    this.onAnswer(answer);
   }
 
   // Approves, rejects or discards. The node's answer names the page to open next.
