@@ -71,6 +71,13 @@ def test_a_film_that_could_be_a_chest_film_needs_more_certainty():
     assert (outcome(found(doubtful)), outcome(found(doubtful, slice(14)))) == ([], "no-spine")
 
 
+def test_a_wide_film_without_the_lower_spine_is_a_chest_film_unless_it_is_a_bending_film():
+    wide = np.zeros((700, 900), np.float32)
+    assert outcome(found(kept=slice(14)), pixels=wide) == "no-spine"
+    assert outcome(found(kept=slice(14)), pixels=wide, posture="bending") == []
+    assert outcome(found(kept=slice(5, 19)), pixels=wide) == []
+
+
 def test_a_sacrum_that_slopes_backwards_refuses_the_lateral_film():
     corners = CORNERS.copy()
     corners[-1, [0, 2], 1] += 30

@@ -29,6 +29,8 @@ _SURE_OF_CAUSE = 2 / 3
 """Under this probability a refusal names no cause, since a wrong one would send a radiographer astray."""
 _SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
 """One view's share of the two: to measure at all, and to measure against the header."""
+_CHEST_WIDTH = 1.1
+"""A film's width over the length of the spine on it."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     spine, kinds, kind = finding.spine, finding.kinds, finding.kind
     if kinds is not None and kinds["spine"] < limits.min_spine_probability:
         return Refusal.of(next((c for name, c in _KIND_CODES.items() if kinds[name] >= _SURE_OF_CAUSE), "no-spine"))
-    if kind and (refusal := _view_refusal(kind, radiograph, limits) or _extent_refusal(finding, kind, limits)):
+    if kind and (refusal := _view_refusal(kind, radiograph, limits) or _extent_refusal(finding, radiograph, limits)):
         return refusal
     costly = limits.max_chain_cost is not None and finding.chain_cost > limits.max_chain_cost
     faint = spine.confidence is not None and spine.confidence.mean() < limits.min_confidence
@@ -90,8 +92,15 @@ def _view_refusal(kind: FilmKind, radiograph: Radiograph, limits: Thresholds) ->
     return None
 
 
-def _extent_refusal(finding: Finding, kind: FilmKind, limits: Thresholds) -> Refusal | None:
-    levels = finding.vertebrae.levels
-    if "L4" not in levels and kind.view == "frontal" and kind.frontal < limits.min_partial_probability:
+def _extent_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds) -> Refusal | None:
+    spine, kind = finding.vertebrae, finding.kind
+    assert kind
+    if kind.view == "frontal" and "L4" not in spine.levels and kind.frontal < limits.min_partial_probability:
         return Refusal.of("no-spine")
-    return Refusal.of("partial-spine", kind.view) if len(levels) < FEWEST_VERTEBRAE else None
+    if len(spine.levels) < FEWEST_VERTEBRAE:
+        return Refusal.of("partial-spine", kind.view)
+    # A sharp chest film shows its vertebrae as well as a spine film does, so its proportions must tell.
+    wide = radiograph.pixels.shape[1] > _CHEST_WIDTH * np.ptp(spine.corners[..., 1])
+    if kind.view == "frontal" and wide and "L4" not in spine.levels and radiograph.posture != "bending":
+        return Refusal("no-spine", "This looks like a chest film: it is wide, and it lacks the lower spine.", "frontal")
+    return None
