@@ -9,7 +9,7 @@ from scolionode.transport.receiver import MAX_STRANGERS
 from tests.nodes import send
 from tests.pipeline.parts import dcmtk, receiving, scrap
 from tests.servers import wait_for
-from tests.transport.raw import ABORT, ACCEPT, REJECT, calling, send_bytes
+from tests.transport.raw import ABORT, ACCEPT, REJECT, calling, data_pdu, send_bytes
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,16 @@ def test_an_association_past_the_limit_is_told_to_try_later(tmp_path):
 def test_an_idle_association_is_ended(tmp_path):
     with receiving(tmp_path, limits={"idle_seconds": 1.5}) as door, calling(door.port) as (channel, _):
         assert channel.read_pdu()[0] == ABORT
+
+
+def test_a_sender_that_stalls_inside_a_pdu_loses_its_place(tmp_path, caplog):
+    with (
+        receiving(tmp_path, limits={"idle_seconds": 1.5, "associations": 1}) as door,
+        calling(door.port) as (channel, _),
+    ):
+        channel.send(data_pdu(bytes(100))[:50])
+        wait_for(lambda: "ended: it did not answer in time" in caplog.text)
+        wait_for(lambda: dcmtk("echoscu", "127.0.0.1", door.port)[0])
 
 
 def test_a_port_that_is_taken_is_named(door, tmp_path):

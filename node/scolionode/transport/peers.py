@@ -97,6 +97,6 @@ def cause_of(error: OSError) -> str:
     if isinstance(error, ssl.SSLError):
         reason = (error.reason or "no reason given").replace("_", " ").lower()
         return f"TLS failed ({reason}); check that both ends use TLS, and their certificates"
-    if isinstance(error, TimeoutError):
+    if isinstance(error, TimeoutError | BlockingIOError):
         return "it did not answer in time"
     return error.strerror or str(error)

@@ -2,8 +2,10 @@
 
 import errno
 import logging
+import math
 import socket
 import ssl
+import struct
 import sys
 import threading
 import time
@@ -50,6 +52,16 @@ class _Connection:
     socket: socket.socket
     address: str
     phase: Phase = "stranger"
+
+    def limit_silence(self, seconds: float) -> None:
+        if isinstance(self.socket, ssl.SSLSocket):
+            self.socket.settimeout(seconds)
+            return
+        # pynetdicom reads 4 kB at a time, and Python's own timeout would add a system call to each read.
+        self.socket.settimeout(None)
+        interval = struct.pack("ll", *divmod(math.ceil(seconds * 10**6), 10**6))
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            self.socket.setsockopt(socket.SOL_SOCKET, option, interval)
 
     def hang_up(self) -> None:
         """Wakes the connection's threads, which close it. The TLS socket's own method is not safe from another."""
@@ -179,7 +191,7 @@ class Receiver:
                 message = f"{limit} are open, which is limits.associations"
                 caller = Rejection(calling, called, connection.address, "limit", message)
             if isinstance(caller, Caller):
-                connection.socket.settimeout(self._config.limits.idle_seconds)
+                connection.limit_silence(self._config.limits.idle_seconds)
                 self._enter(connection, "idle")
                 return caller
         self._note(caller)
