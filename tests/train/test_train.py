@@ -11,8 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.landmarks.spine import C7_TO_L5
+from scolio.measurements.film_assessment import assessment_of
 from scolio.model import Model
-from scolionode.dicom.private_block import read_report
+from scolionode.dicom.private_block import read_study
 from scoliotrain.data.samples import Samples
 from scoliotrain.evaluate.scoring import largest_angle
 from scoliotrain.train.trainer import load_checkpoint
@@ -34,7 +35,7 @@ def served(folder, model, pixels):
     with nodes.archive() as archive, nodes.running_node(folder, archive.port, model=str(model)) as node:
         film = dx(pixels)
         nodes.finished(node, film)
-        return read_report(archive.results(film, 2)["sr"]).assessment
+        return assessment_of(read_study(archive.results(film, 2)["sr"]).films[0])
 
 
 def test_a_run_writes_a_model_that_knows_its_films(train, tmp_path):

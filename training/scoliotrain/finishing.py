@@ -9,12 +9,13 @@ from scoliotrain.evaluate.model_card import write_card
 from scoliotrain.evaluate.report import Report
 from scoliotrain.evaluate.running import Scored, score_films, unseen
 from scoliotrain.export.int8 import quantise
+from scoliotrain.export.model_folder import write_model
 from scoliotrain.train.run import Run
 
 
 def finish(run: Run, validation: Sequence[Film], *, int8: bool = True) -> tuple[Report | None, list[Scored]]:
     """Returns the scores, if there were films to score, and each film's. They are of the form that a CPU runs."""
-    run.export()
+    write_model(run)
     if int8:
         try:
             quantise(run.out, run.films)

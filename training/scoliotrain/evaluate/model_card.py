@@ -19,9 +19,10 @@ def write_card(run: Run, report: Report | None) -> None:
         for folder, name in folders.items()
     ]
     networks = ["Network", "Head", "Input", "Weights", "Optimiser", "Rate", "Batch", "Steps", "Minutes"]
+    views = "frontal and lateral" if manifest.lateral_films else "frontal"
     paragraphs = [
         f"# Model {manifest.version}",
-        f"It finds the endplates of {run.levels[0]} to {run.levels[-1]} on frontal spine radiographs. "
+        f"It finds the endplates of {run.levels[0]} to {run.levels[-1]} on {views} spine radiographs. "
         "It is not a certified medical device: a person must check each result.",
         "## Training",
         f"Preset `{run.preset.name}` (all of it is in preset.yaml), seed {run.seed}, finished on {date.today()} "

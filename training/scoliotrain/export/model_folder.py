@@ -1,0 +1,44 @@
+"""Writes a run's model folder."""
+
+import hashlib
+from collections import Counter
+
+from scolio.landmarks.manifest import Graph, Manifest
+from scoliotrain.errors import TrainingError
+from scoliotrain.export.onnx_graph import export_network
+from scoliotrain.networks import build_network, load_weights
+from scoliotrain.train.run import Run
+from scoliotrain.train.trainer import load_checkpoint
+
+
+def write_model(run: Run) -> None:
+    """Write the model folder from the checkpoints."""
+    if missing := [role for role in run.preset.networks if not run.checkpoint(role).exists()]:
+        raise TrainingError(f"{run.out} has no checkpoint of the {missing[0]} network; train it first")
+    earlier = Manifest.load(run.start) if run.start else None
+    trained_on = set(earlier.trained_on if earlier else ())
+    graphs, digest = {}, hashlib.sha256()
+    for role, config in run.preset.networks.items():
+        trained_on |= run.record(role).trained_on
+        network, path = build_network(config, len(run.levels)), run.checkpoint(role)
+        load_weights(network, load_checkpoint(path)["average"], f"{path} belongs to another preset")
+        # Each batch holds everything that is looked at, and its mirror image.
+        batch = 2 * (len(run.levels) if role == "vertebra" else 1)
+        graphs[role] = Graph(
+            head=config.head, size=config.size, batch=batch, normalisation=config.normalisation, fill=config.fill
+        )
+        export_network(network, graphs[role], run.out / f"{role}.onnx")
+        digest.update((run.out / f"{role}.safetensors").read_bytes())
+    counts = Counter(film.folder.resolve().name for film in run.films)
+    data = ", ".join(f"{count} films from {name}" for name, count in counts.items())
+    Manifest(
+        format_version=2,
+        version=f"{run.preset.name}{'-tuned' if earlier else ''}-{digest.hexdigest()[:8]}",
+        levels=run.levels,
+        graphs=graphs,
+        thresholds=run.preset.thresholds,
+        training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
+        lateral_films=max(earlier.lateral_films if earlier else 0, sum(f.view == "lateral" for f in run.films)),
+        trained_on=tuple(sorted(trained_on)),
+    ).save(run.out)
+    run.preset.save(run.out)
