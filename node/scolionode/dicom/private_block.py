@@ -17,7 +17,6 @@ from pydicom import Dataset, dcmread
 
 from scolio.arrays import transform
 from scolio.followup.prior import Report
-from scolio.image.radiograph import Radiograph
 from scolio.measurements.assessment import Assessment
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.film_assessment import assessment_of
@@ -77,12 +76,6 @@ def film_of(assessment: Assessment, frame: Frame | None) -> FilmReport:
         (each for each in ("bending", "traction", "in-brace", "supine") if each in assessment.conditions), None
     )
     return FilmReport(**shared, view="frontal" if assessment.vertebrae else None, posture=posture, frame=frame)
-
-
-def report_of(source: Dataset, radiograph: Radiograph | None, assessment: Assessment) -> Report:
-    """Today's film, in the form that its SR will read back as."""
-    film = film_of(assessment, Frame.of(radiograph) if radiograph else None)
-    return _report(source, film, str(source.get("SOPInstanceUID", "")), datetime.now())
 
 
 def read_report(source: str | os.PathLike[str] | Dataset) -> Report:

@@ -65,9 +65,3 @@ def _draw_films(pixels: Image, views: Mapping[int, View]) -> None:
         for view in shelf:
             draw_view(pixels[top : top + _HEIGHT, left : left + view.columns], view)
             left += view.columns
-
-
-def draw_capture(*arguments, **options):  # type: ignore[no-untyped-def]
-    from scolionode.outputs.build import draw_capture
-
-    return draw_capture(*arguments, **options)
