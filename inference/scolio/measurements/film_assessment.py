@@ -9,7 +9,7 @@ from scolio.measurements.film import FilmReport
 
 _NOT_FOR_MEASURE = {
     "lateral": "This is a lateral film, which has no Cobb angle. `scolionode report` measures it.",
-    "partial-spine": "The film does not show the whole thoracic and lumbar spine. `scolionode report` measures a part.",
+    "partial-spine": "The film does not show all of T1 to L5. `scolionode report` measures 12 vertebrae or more.",
 }
 
 
@@ -23,7 +23,8 @@ def assessment_of(film: FilmReport, *, whole_only: bool = False) -> Assessment:
         conditions=film.conditions,
     )
     partial = not set(C7_TO_L5[1:]) <= {vertebra.level for vertebra in film.vertebrae}
-    if film.view == "lateral" or (whole_only and partial and film.status == "measured"):
+    cut = film.reason_code == "partial-spine" or (partial and film.status == "measured")
+    if film.view == "lateral" or (whole_only and cut):
         code = "lateral" if film.view == "lateral" else "partial-spine"
         return replace(blank, reason=_NOT_FOR_MEASURE[code], reason_code=code)
     if film.max_cobb is None:
