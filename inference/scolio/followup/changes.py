@@ -65,8 +65,15 @@ def curve_changes(
             named = curve or today.curve(stretches[0])
             assert named
             note = "An end vertebra was not measured on " + ("the prior." if seen else "today's film.")
-            blank = dict.fromkeys(("curve", "prior_cobb", "cobb", "change"))
-            change = CurveChange(upper_end=named.upper_end, lower_end=named.lower_end, note=note, **blank)
+            change = CurveChange(
+                upper_end=named.upper_end,
+                lower_end=named.lower_end,
+                curve=None,
+                prior_cobb=None,
+                cobb=None,
+                change=None,
+                note=note,
+            )
         found.append(replace(change, curve=index, new=curve is None))
     return tuple(found)
 
