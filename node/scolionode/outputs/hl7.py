@@ -91,7 +91,8 @@ def _numeric(report: StudyReport, measurement: Measurement, index: int, place: i
     film, label, which = report.films[index], measurement.label, str(place)
     if measurement.curve is not None:
         curve = film.curves[measurement.curve]
-        label, which = f"{label}, {curve.upper_end} to {curve.lower_end}", f"{place}.{measurement.curve + 1}"
+        levels, which = f"{curve.upper_end} to {curve.lower_end}", f"{place}.{measurement.curve + 1}"
+        label = label if levels in label else f"{label}, {levels}"
     fields: dict[int, Value] = {
         2: "NM",
         3: _coded(measurement.code),
