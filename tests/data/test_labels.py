@@ -8,8 +8,11 @@ from scipy.io import savemat
 
 from scolio.coco import Keypoints
 from scolio.image.reading import read
+from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5
-from scolio.measurements.frontal import assess_spine
+from scolio.measurements.film import Frame
+from scolio.measurements.film_assessment import assessment_of
+from scolio.measurements.measure_film import measure_film
 from scoliotrain.data.check import checked
 from scoliotrain.data.labels import load_films
 from scoliotrain.data.splits import load_negatives, load_splits
@@ -66,7 +69,8 @@ def exported(tmp_path, films):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         film.save_as(folder / name, enforce_file_format=True)
         radiograph = read(folder / name)
-        keypoints.add(name, radiograph, assess_spine(drawn(0).spine, radiograph, "test"))
+        film = measure_film(Landmarks("frontal", drawn(0).spine), Frame.of(radiograph))
+        keypoints.add(name, radiograph, assessment_of(film))
     return folder, json.loads(keypoints.save().read_text())
 
 

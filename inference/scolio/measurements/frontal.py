@@ -1,35 +1,11 @@
-"""From a frontal spine to its curves and its assessment, and back."""
+"""A frontal spine's curves in the words of a report."""
 
 import numpy as np
 
 from scolio.image.radiograph import Radiograph, Side
 from scolio.landmarks.spine import Spine
 from scolio.measurements import curves
-from scolio.measurements.assessment import Assessment, Convexity, Curve, Vertebra
-
-
-def assess_spine(spine: Spine, radiograph: Radiograph, model_version: str) -> Assessment:
-    """The measurements of a found or labelled spine, without warnings or uncertainties."""
-    spans, largest = curves.find_curves(spine)
-    major = max(spans, key=lambda span: span.cobb, default=None)
-    confidence = np.ones(len(spine.levels)) if spine.confidence is None else spine.confidence
-    corners = radiograph.stored(spine.corners).round(3).tolist()
-    offset = float(spine.centres[0, 0] - spine.centres[-1, 0])
-    return Assessment(
-        model_version=model_version,
-        status="measured",
-        vertebrae=tuple(
-            Vertebra(level, (tuple(a), tuple(b), tuple(c), tuple(d)), upper, lower, round(float(sure), 3))
-            for level, (a, b, c, d), (upper, lower), sure in zip(
-                spine.levels, corners, spine.angles.round(3).tolist(), confidence, strict=True
-            )
-        ),
-        curves=tuple(describe_curve(spine, span, radiograph.right_side, span is major) for span in spans),
-        max_cobb=round(largest, 3),
-        severity=curves.severity(round(largest, 3)),
-        offset_mm=None if radiograph.spacing is None else round(offset * radiograph.spacing, 1),
-        conditions=radiograph.conditions,
-    )
+from scolio.measurements.assessment import Assessment, Convexity, Curve
 
 
 def describe_curve(spine: Spine, span: curves.Span, right_side: Side | None, major: bool = False) -> Curve:
