@@ -14,10 +14,12 @@ import pytest
 from pydicom import uid
 from pynetdicom.dsutils import encode
 
+from scolionode.dicom.identity import SOP_CLASSES
 from scolionode.spool import Spool
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
 from tests.pipeline import faults
+from tests.pipeline.fault_verdict import FAULTS, Copy, Film, judge
 from tests.pipeline.parts import scrap
 from tests.servers import listening, wait_for
 from tests.transport.raw import calling, send_bytes, store_command
@@ -74,31 +76,43 @@ def test_a_hung_worker_ends_with_its_node_and_that_is_no_try(tmp_path):
 
 
 def test_kills_and_an_outage_lose_double_and_mix_up_nothing(tmp_path):
-    figures = faults.run(tmp_path, count=32, kills=5, seed=1)
-    expected = {"acknowledged": 32, "results": 96, "lost": 0, "doubled": 0, "wrong patient": 0, "files left": 0}
+    figures = faults.run(tmp_path, count=12, kills=3, seed=1, study_size=2, reviewed=0.5)
+    expected = dict.fromkeys(FAULTS, 0) | {"acknowledged": 12, "files left": 0}
     assert {name: figures[name] for name in expected} == expected
+    assert figures["reviews"]
 
 
 def test_the_fault_run_would_notice_each_fault():
-    films = [faults.Film(None, f"film {number}", (number,), number % 2) for number in range(8)]
-    copies = [
-        faults.Copy(sop_class, f"{film.uid} {kind}", b"", film.subject, frozenset([film.uid]), angle)
-        for film in films
-        for kind, sop_class in faults.SOP_CLASSES.items()
-        for angle in [10 + film.spine if kind == "sr" else None]
-    ]
+    films = [Film(None, f"film {number}", (number,), number % 2) for number in range(8)]
 
-    def noticed(changed):
-        figures = faults.judge(films, changed)
-        return [name for name in ("lost", "doubled", "wrong patient") if figures[name]]
+    def results(film, revision=1, **report):
+        of_film = b"", film.subject, frozenset([film.uid])
+        return [
+            Copy(
+                SOP_CLASSES["sr"], f"{film.uid} sr {revision}", *of_film, revision, ((film.uid, film.spine),), **report
+            ),
+            Copy(SOP_CLASSES["capture"], f"{film.uid} capture {revision}", *of_film),
+        ]
 
+    copies = [copy for film in films for copy in results(film)]
     first, rest = copies[0], copies[1:]
-    assert noticed([*copies, first]) == []
-    assert noticed(rest) == ["lost"]
+
+    def noticed(changed, second=None, reviews=()):
+        revisions = {film.subject[0]: [{copy.uid for copy in results(film)}] for film in films}
+        revisions[0] += [{copy.uid for copy in second}] if second else []
+        figures = judge(films, changed, revisions, reviews)
+        return [name for name in FAULTS if figures[name]]
+
+    signed, review = results(films[0], 2, signed=True, reviewed=frozenset(["film 0"])), [(0, {"film 0"})]
+    assert noticed([*copies, first]) == noticed(copies + signed, signed, review) == []
+    assert noticed(rest) == noticed(copies + signed[:1], signed) == ["lost"]
     assert noticed([*copies, replace(first, uid="another")]) == ["doubled"]
     assert noticed([*copies, replace(first, digest=b"changed")]) == ["doubled"]
-    assert noticed([*copies, replace(first, subject=(1,))]) == ["wrong patient"]
-    assert noticed([replace(first, angle=11), *rest]) == ["wrong patient"]
+    assert noticed(copies + results(films[0], 2), signed) == ["doubled"]
+    assert noticed([*copies, replace(first, subject=(1,))]) == ["misfiled"]
+    assert noticed([replace(first, angles=(("film 0", 1),)), *rest]) == ["misfiled"]
+    assert noticed(signed + copies, signed) == ["out of order"]
+    assert noticed(copies, reviews=review) == ["reviews lost"]
 
 
 class Padded:

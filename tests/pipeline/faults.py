@@ -1,24 +1,23 @@
 """The fault run: DCMTK sends films to `scolionode serve`, which is killed again and again, and the PACS goes away.
 
-    python -m tests.pipeline.faults
+    python -m tests.pipeline.faults --films 2000 --kills 200
 
-A process that is killed every ten films cannot show a leak, so a second pass with no kills measures the memory.
+Films come as whole studies, and a reviewer approves some of them on the page meanwhile. A process that is killed
+every ten films cannot show a leak, so `--kills 0` measures the memory.
 """
 
-import hashlib
 import os
 import random
 import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from statistics import mode
 
 from tests import isolation
 
@@ -28,16 +27,17 @@ if __name__ == "__main__":
 import click
 import numpy as np
 import psutil
-from pynetdicom.dsutils import encode
+import requests
+from pydicom.uid import generate_uid
 
 from scolio.phantom import draw_phantom
-from scolionode.dicom.identity import SOP_CLASSES
-from scolionode.dicom.private_block import read_report
 from scolionode.spool import Spool
 from tests.films import dx
 from tests.needs import program
 from tests.nodes import archive, has_ended, serve, settings
+from tests.pipeline.fault_verdict import FAULTS, Copy, Film, judge, subject_of
 from tests.servers import free_port, wait_for
+from tests.web.sites import PASSWORD, Client
 
 SENDERS = 8
 _TILTS = np.array([-2, -5, -2, 7, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5])
@@ -45,47 +45,30 @@ _SPINES = (0.7, 1, 1.3)
 _PATIENCE_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Film:
-    path: Path
-    uid: str
-    subject: tuple
-    spine: int
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A result as the PACS got it."""
-
-    sop_class: str
-    uid: str
-    digest: bytes
-    subject: tuple
-    references: frozenset
-    angle: float | None
-
-
-def _subject(dataset):
-    return dataset.StudyInstanceUID, dataset.PatientID, str(dataset.PatientName), dataset.AccessionNumber
-
-
-def _films(folder, count):
-    """Each is of its own patient, and shows another spine than the one before it."""
+def _films(folder, count, study_size):
+    """Each study is of its own patient, and each film shows another spine than the one before it."""
     spines = [draw_phantom(_TILTS * scale, rows=900).pixels for scale in _SPINES]
     for number in range(count):
-        spine, name = number % len(spines), f"TEST-{number}"
-        film = dx(spines[spine], PatientID=name, PatientName=f"{name}^PHANTOM", AccessionNumber=name)
+        spine, name = number % len(spines), f"TEST-{number // study_size}"
+        subject = {"PatientID": name, "PatientName": f"{name}^PHANTOM", "AccessionNumber": name}
+        film = dx(spines[spine], StudyInstanceUID=generate_uid(entropy_srcs=[name]), **subject)
         film.save_as(path := folder / f"{number}.dcm", enforce_file_format=True)
-        yield Film(path, film.SOPInstanceUID, _subject(film), spine)
+        yield Film(path, film.SOPInstanceUID, subject_of(film), spine)
 
 
 class Site:
     """A node, its PACS, and what both have said."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, study_size):
         self._folder, self._pacs_port = folder, free_port()
-        sources = [{"ae_title": f"UNIT{number}"} for number in range(SENDERS)]
-        self._settings = settings(folder, self._pacs_port, sources=sources, retention={"days": 0})
+        keys = {
+            "sources": [{"ae_title": f"UNIT{number}"} for number in range(SENDERS)],
+            "retention": {"days": 0, "review_days": 0},
+            "web": {"port": free_port(), "users": [{"name": "admin", "password": PASSWORD}]},
+        }
+        whole = {"studies": {"quiet_seconds": 1}} if study_size > 1 else {}
+        self._settings = settings(folder, self._pacs_port, **keys, **whole)
+        self._reported, self._approved, self._reading = {}, [], threading.Lock()
         self._pacs, self.copies, self.failed_sends = ExitStack(), [], []
         self.over = False
         self.node = serve(folder, self._settings)
@@ -118,6 +101,40 @@ class Site:
                 self.failed_sends.append(film)
             self.wait(self._listening)
 
+    def review(self, share):
+        """Approves the newest revision of some of the studies that have been reported since the last call."""
+        self.read_log()
+        reported, self._reported = self._reported, {}
+        for study, revision in reported.items():
+            if random.Random(study).random() < share:
+                with (
+                    suppress(requests.RequestException),
+                    Client(f"http://127.0.0.1:{self._settings['web']['port']}") as page,
+                ):
+                    page.sign_in()
+                    answer = page.post(
+                        f"/studies/{study}/approve", json={"based_on": revision}, headers={"X-Token": page.token()}
+                    )
+                    assert answer.status_code in (200, 409) or answer.status_code >= 500, answer.text
+                    self._approved += [(study, revision)] * answer.ok
+
+    def record(self):
+        """The revisions and the acknowledged reviews, as `judge` takes them."""
+        with closing(Spool(self._folder / "spool")) as spool:
+            studies = {number: spool.study(number) for number in {job.study for job in spool.jobs(limit=10**9)}}
+            revisions = {
+                study.study_uid: [
+                    {each.sop_instance_uid for each in spool.revision(study.id, number + 1).results}
+                    for number in range(study.revision)
+                ]
+                for study in studies.values()
+            }
+            reviews = [
+                (studies[study].study_uid, {film.uid for film in spool.report(study, revision).films})
+                for study, revision in self._approved
+            ]
+        return revisions, reviews
+
     def kill(self, *, with_workers):
         """Restarts the node at once, and returns the processes that must now end by themselves."""
         old, workers = self.node, psutil.Process(self.node.pid).children()
@@ -136,9 +153,13 @@ class Site:
 
     def read_log(self):
         """Returns how many steps of jobs have been logged so far."""
-        for job, step in re.findall(r"Job (\d+): (\w+)", self._log.read()):
-            self._last_job[step] = max(self._last_job[step], int(job))
-            self.steps += 1
+        with self._reading:
+            lines = self._log.read()
+            for job, step in re.findall(r"Job (\d+): (\w+)", lines):
+                self._last_job[step] = max(self._last_job[step], int(job))
+                self.steps += 1
+            for study, revision in re.findall(r"Study (\d+): revision (\d+) by a model", lines):
+                self._reported[int(study)] = int(revision)
         return self.steps
 
     def wait(self, condition, pause=0.25):
@@ -151,7 +172,7 @@ class Site:
         """Waits until nothing is left to do. Before now the spool is not opened: that would recover it for the node."""
         self.wait(lambda: self.backlog() <= 1)
         spool = Spool(self._folder / "spool")
-        self.wait(lambda: not (spool.waiting()[0] or spool.next_delivery("PACS")))
+        self.wait(lambda: not (spool.waiting()[0] or spool.unreported() or spool.next_delivery("PACS")))
         spool.close()
 
     def resources(self):
@@ -165,24 +186,20 @@ class Site:
             return any(each.status == "LISTEN" for each in psutil.Process(self.node.pid).net_connections("tcp4"))
 
     def _note(self, result):
-        digest = hashlib.sha256(encode(result, False, True)).digest()
-        angle = read_report(result).assessment.max_cobb if result.SOPClassUID == SOP_CLASSES["sr"] else None
-        result.pop("ContentSequence", None)
-        references = frozenset(each.value for each in result.iterall() if each.keyword == "ReferencedSOPInstanceUID")
-        self.copies.append(Copy(result.SOPClassUID, result.SOPInstanceUID, digest, _subject(result), references, angle))
+        self.copies.append(Copy.of(result))
         result.clear()
         return 0
 
 
-def run(folder, count, kills, seed):
+def run(folder, count, kills, seed, study_size=1, reviewed=0.0):
     """Sends the films in rounds, with one kill in each, and returns the figures. With no kills, there is no outage."""
-    rng, films, figures = random.Random(seed), list(_films(folder, count)), {}
+    rng, films, figures = random.Random(seed), list(_films(folder, count, study_size)), {}
     rounds = kills or 10
     down = rng.randrange((rounds + 1) // 2) if kills else None
-    site, orphans = Site(folder), []
-    with ThreadPoolExecutor(SENDERS) as senders, ExitStack() as stack:
+    site, orphans = Site(folder, study_size), []
+    with ThreadPoolExecutor(SENDERS) as senders, ThreadPoolExecutor(1) as reviewer, ExitStack() as stack:
         stack.callback(site.close)
-        sends = []
+        sends, reviews = [], []
         for number in range(rounds):
             batch = films[number * count // rounds : (number + 1) * count // rounds]
             site.wait(lambda batch=batch: site.backlog() <= len(batch))
@@ -193,6 +210,8 @@ def run(folder, count, kills, seed):
             sends += [senders.submit(site.send, film, index % SENDERS) for index, film in enumerate(batch)]
             if kills:
                 site.wait(lambda moment=moment: site.read_log() >= moment, pause=0.02)
+            reviews.append(reviewer.submit(site.review, reviewed))
+            if kills:
                 time.sleep(rng.random() ** 3)
                 if down is not None and number == down + rounds // 5:
                     site.start_pacs()
@@ -201,52 +220,33 @@ def run(folder, count, kills, seed):
             if not kills and number in (0, rounds - 1):
                 site.settle()
                 figures[f"at film {len(sends)}"] = site.resources()
-        for each in sends:
+        for each in [*sends, *reviews]:
             each.result()
+        site.settle()
+        site.review(reviewed)
         site.settle()
         wait_for(lambda: all(map(has_ended, orphans)))
         site.node.terminate()
         assert site.node.wait() == 0
     left = [path for name in ("incoming", "films", "results") for path in (folder / "spool" / name).iterdir()]
-    return judge(films, site.copies) | {"transfers cut off": len(site.failed_sends), "files left": len(left)} | figures
-
-
-def judge(films, copies):
-    by_uid, results = {film.uid: film for film in films}, defaultdict(list)
-    wrong = set()
-    for copy in copies:
-        named = [by_uid[uid] for uid in copy.references & by_uid.keys()]
-        if [film.subject for film in named] == [copy.subject]:
-            results[named[0], copy.sop_class].append(copy)
-        else:
-            wrong.add(copy)
-    # The same pixels give the same angle, so another angle has come from another patient's film.
-    angles = [(film.spine, copy) for (film, _), kept in results.items() for copy in kept if copy.angle is not None]
-    usual = {spine: mode(copy.angle for other, copy in angles if other == spine) for spine, _ in set(angles)}
-    assert len(set(usual.values())) == len(usual), "the spines must differ in their angles"
-    wrong |= {copy for spine, copy in angles if copy.angle != usual[spine]}
-    return {
-        "acknowledged": len(films),
-        "lost": sum(any(not results[film, sop_class] for sop_class in SOP_CLASSES.values()) for film in films),
-        "doubled": len({film for (film, _), kept in results.items() if len(set(kept)) > 1}),
-        "wrong patient": len(wrong),
-        "results": len(set(copies)),
-        "sent twice with the same bytes": len(copies) - len(set(copies)),
-    }
+    figures |= {"transfers cut off": len(site.failed_sends), "files left": len(left)}
+    return judge(films, site.copies, *site.record()) | figures
 
 
 @click.command()
 @click.option("--films", default=500, show_default=True)
 @click.option("--kills", default=[50, 0], multiple=True, show_default=True, help="One pass for each.")
+@click.option("--study-size", default=3, show_default=True, help="Films in a study. With 1, none are gathered.")
+@click.option("--reviewed", default=0.3, show_default=True, help="The share of the studies that are approved.")
 @click.option("--seed", default=0, show_default=True)
-def main(films, kills, seed):
+def main(films, kills, study_size, reviewed, seed):
     for each in kills:
         with tempfile.TemporaryDirectory() as folder:
-            figures = run(Path(folder), films, each, seed)
-        click.echo(f"{films} films, {SENDERS} senders, {each} kills, seed {seed}")
+            figures = run(Path(folder), films, each, seed, study_size, reviewed)
+        click.echo(f"{films} films in studies of {study_size}, {SENDERS} senders, {each} kills, seed {seed}")
         for name, value in figures.items():
             click.echo(f"  {name}: {value}")
-        if figures["lost"] or figures["doubled"] or figures["wrong patient"]:
+        if any(figures[name] for name in FAULTS):
             raise SystemExit(1)
 
 

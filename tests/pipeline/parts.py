@@ -85,7 +85,7 @@ def measure_next(spool):
     return job
 
 
-def report_next(spool, destinations=("PACS",), kinds=KINDS):
+def report_next(spool, destinations=("PACS",), kinds=KINDS, gathering=None):
     """Gives the study that is due its next revision, and returns the study. None when none is due."""
     with spool.due_study() as study:
         if study:
@@ -95,7 +95,7 @@ def report_next(spool, destinations=("PACS",), kinds=KINDS):
             publication = Publication(
                 report=report, jobs=jobs, fingerprint="1", results=stand_ins(kinds), routes=routes
             )
-            spool.publish(study, publication, Closing())
+            spool.publish(study, publication, Closing(gathering=gathering))
         return study and spool.study(study.id)
 
 

@@ -221,6 +221,7 @@ def test_a_late_film_and_a_review_each_make_a_revision_and_nothing_undoes_the_re
     assert [predecessors_of(each)[0].SOPInstanceUID for each in srs[1:]] == [each.SOPInstanceUID for each in srs[:2]]
     withdrawn = {each.value for each in notes[0].iterall() if each.keyword == "ReferencedSOPInstanceUID"}
     assert withdrawn == {each.sop_instance_uid for each in spool.revision(job.study, 1).results if each.kind != "hl7"}
+    assert {each.value for each in notes[-1].iterall() if each.keyword == "ReferencedSOPInstanceUID"} == withdrawn
     assert len({message.to_er7() for message in whole.ris.received}) >= 3
 
 

@@ -29,7 +29,7 @@ def measured(spool, **header):
 
 
 def reported_jobs(spool):
-    study = report_next(spool)
+    study = report_next(spool, gathering=WHOLE)
     return study and list(spool.revision(study.id).jobs)
 
 
@@ -52,7 +52,9 @@ def test_a_study_that_is_never_quiet_is_reported_after_the_longest_time(spool, w
         measured(spool), wait(16)
     add_film(spool, WHOLE, study_uid="1.2", patient_id="TEST-1")
     assert reported_jobs(spool) == [1, 2, 3, 4]
-    measure_next(spool), wait(20)
+    measure_next(spool)
+    assert reported_jobs(spool) is None
+    wait(20)
     assert reported_jobs(spool) == [1, 2, 3, 4, 5]
 
 

@@ -100,6 +100,15 @@ def test_the_nodes_death_is_no_try_and_leaves_no_draft(spool):
     assert spooled_files(spool.folder) == [spool.files.film(1)]
 
 
+def test_results_that_are_made_after_their_film_has_gone_go_too(spool, monkeypatch):
+    study = spool.job(add_results(spool)).study
+    for revision in (1, 2):
+        deliver(spool)
+        sweep(spool, monkeypatch, 8)
+        assert (spool.study(study).revision, spooled_files(spool.folder)) == (revision, [])
+        spool.revise(study), report_next(spool)
+
+
 def test_a_film_waits_for_its_review_up_to_a_limit(spool, monkeypatch):
     add_results(spool)
     deliver(spool)
@@ -230,8 +239,9 @@ def test_a_film_costs_the_same_however_many_jobs_there_are(tmp_path, monkeypatch
             measure_next(spool)
             study = report_next(spool, kinds=["sr"])
             spool.delivered(spool.next_delivery("PACS"), 0)
-            spool.next_due(), spool.alerts(), spool.last_reviewed(study.id), spool.sent_before(study.id, 2, ["PACS"])
-            spool.first_settled(has_film=True, held=True), spool.first_settled(has_film=False, held=False)
+            spool.next_due(), spool.alerts(), spool.last_reviewed(study.id), spool.earlier("TEST-1")
+            spool.superseded(study.id, spool.report(study.id), ["PACS"])
+            spool.first_settled(has_files=True, held=True), spool.first_settled(has_files=False, held=False)
             spool.jobs(), spool.jobs(state="failed"), spool.jobs(accession="a99999")
             if load == "past jobs":
                 spool.waiting(), spool.unreported(), spool.backlogs(), spool.jobs(undelivered=True), spool.recover()

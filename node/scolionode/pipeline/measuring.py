@@ -154,7 +154,7 @@ class Measurer(Loop):
     def _report(self, study: Study) -> None:
         jobs = [job for job in self._spool.films(study.id) if job.model_film and job.model_film.status != "skipped"]
         if not jobs:
-            return self._spool.pass_over(study, Closing())
+            return self._spool.pass_over(study, Closing(gathering=self._config.studies))
         if self._reporter.source(jobs[-1]) is None:
             return self._fail(jobs[-1], _NO_SOURCE)
         try:

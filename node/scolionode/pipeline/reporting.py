@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO
+from typing import Any
 
 from pydicom import dcmread
 
@@ -70,13 +71,10 @@ class Reporter:
         started = time.perf_counter()
         priors = self._found(study, jobs, measured, search)
         searched = time.perf_counter()
-        closing = _closing(study, priors)
-        report = worker.stages.compose(films, measured, priors.reports)
-        if current and current.report.comparison and priors.problem and not report.comparison:
-            if _main_marks(report) == _main_marks(current.report):
-                report = worker.stages.compose(films, measured, (), current.report.comparison)
-            elif images == _images(current):
-                return self._spool.pass_over(study, closing)
+        closing = replace(_closing(study, priors), gathering=self._config.studies)
+        report = _composed(worker, films, measured, priors, current)
+        if current and _loses_comparison(report, current, priors) and images == _images(current):
+            return self._spool.pass_over(study, closing)  # A new model's angles wait for the next search.
         if signed and images == _images(signed) and report.comparison in (signed.report.comparison, None):
             report = signed.report
         same = current and not study.withdrawn and current.fingerprint == self._fingerprint(jobs)
@@ -107,9 +105,11 @@ class Reporter:
         ]
         untouched = list(map(_marks, reports)) == list(map(_marks, base.report.films))
         priors = Priors() if untouched else self._found(study, jobs, reports)
-        kept = base.report.comparison if untouched else None
         films, details = list(map(self.film, jobs)), {"revision": based_on + 1, "author": author, "review": review}
-        report = worker.stages.compose(films, reports, priors.reports, kept, **details)
+        if untouched:
+            report = worker.stages.compose(films, reports, (), base.report.comparison, **details)
+        else:
+            report = _composed(worker, films, reports, priors, base, **details)
         self._spool.publish(study, self._rendered(worker, study, jobs, report))
         if again := _closing(study, priors).again:
             self._spool.revise(study.id, again)
@@ -148,7 +148,7 @@ class Reporter:
         withdrawing = [name for name, each in routes.items() if "rejection-note" in each]
         superseded = tuple(
             Reference(study.study_uid, each.series_uid, each.sop_class_uid, each.sop_instance_uid)
-            for each in self._spool.sent_before(study.id, report.revision, withdrawing)
+            for each in self._spool.superseded(study.id, report, withdrawing)
             if each.kind not in ("hl7", "rejection-note")
         )
         last, signed = self._spool.revision(study.id, report.revision - 1), self._spool.last_reviewed(study.id)
@@ -177,6 +177,25 @@ class Reporter:
 
     def _fingerprint(self, jobs: Sequence[Job]) -> str:
         return derived_uid(VERSION, self._config.listen.ae_title, [(job.heading, job.image_digest) for job in jobs])
+
+
+def _composed(
+    worker: Worker,
+    films: Sequence[Film],
+    reports: Sequence[FilmReport],
+    priors: Priors,
+    current: Revision | None,
+    **details: Any,
+) -> StudyReport:
+    """After a failed search, a main film whose marks are the same keeps its comparison."""
+    report = worker.stages.compose(films, reports, priors.reports, **details)
+    if current and _loses_comparison(report, current, priors) and _main_marks(report) == _main_marks(current.report):
+        return worker.stages.compose(films, reports, (), current.report.comparison, **details)
+    return report
+
+
+def _loses_comparison(report: StudyReport, current: Revision, priors: Priors) -> bool:
+    return bool(priors.problem and current.report.comparison and not report.comparison)
 
 
 def _gets(destination: Destination, report: StudyReport, jobs: Sequence[Job]) -> bool:

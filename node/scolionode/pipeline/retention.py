@@ -47,13 +47,13 @@ class Janitor(Loop):
         now = self._trusted_time()
         # Films whose results the PACS has are worth less than room for new ones.
         tight, pause = self._spool.free_bytes() < self._tight, float(_HOUR)
-        for (has_film, held), keep in self._keep.items():
-            before = math.inf if not keep or (has_film and tight) else now - keep
-            first = self._spool.first_settled(has_film=has_film, held=held)
+        for (has_files, held), keep in self._keep.items():
+            before = math.inf if not keep or (has_files and tight) else now - keep
+            first = self._spool.first_settled(has_files=has_files, held=held)
             if first is None or first > before:
                 pause = min(pause, math.inf if first is None else first - before)
                 continue
-            if has_film:
+            if has_files:
                 for job in self._spool.delete_files(before, held=held):
                     self._journal.audit.record("deleted", job=job)
             else:

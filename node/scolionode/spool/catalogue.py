@@ -150,13 +150,14 @@ class Catalogue:
         """The newest revision that a person made."""
         return self._one_revision("study = ? AND author = 'person'", [study_id])
 
-    def sent_before(self, study_id: int, number: int, destinations: Collection[str]) -> list[Result]:
-        """The results of the revisions before that number which one of the destinations has, or may be getting."""
+    def superseded(self, study_id: int, report: StudyReport, destinations: Collection[str]) -> list[Result]:
+        """The earlier results that one of the destinations has, or may be getting. Only a person outranks a person."""
         with self.database.reading() as db:
             rows = db.execute(
-                f"""{DELIVERIES} WHERE v.study = ? AND v.number < ? AND +destination IN (SELECT value FROM json_each(?))
-                    AND +state != 'rejected' GROUP BY r.id ORDER BY r.id""",
-                [study_id, number, json.dumps(list(destinations))],
+                f"""{DELIVERIES} WHERE v.study = ? AND v.number < ? AND v.author IN ('model', ?)
+                    AND +state != 'rejected' AND +destination IN (SELECT value FROM json_each(?))
+                    GROUP BY r.id ORDER BY r.id""",
+                [study_id, report.revision, report.author.kind, json.dumps(list(destinations))],
             )
             return [self._result(row["result"], row) for row in rows]
 

@@ -3,29 +3,29 @@
 from scolionode.spool.catalogue import Catalogue
 from scolionode.spool.gathering import RESULTS_OF_STUDY
 
-_OLDEST = "SELECT id FROM jobs WHERE has_film = ? AND held = ? AND settled <= ? ORDER BY settled LIMIT 10"
+_OLDEST = "SELECT id FROM jobs WHERE has_files = ? AND held = ? AND settled <= ? ORDER BY settled LIMIT 10"
 
 
 class Expiry(Catalogue):
     """A job is `held` while its study waits for review."""
 
-    def first_settled(self, *, has_film: bool, held: bool) -> float | None:
+    def first_settled(self, *, has_files: bool, held: bool) -> float | None:
         with self.database.reading() as db:
-            row = db.execute("SELECT min(settled) FROM jobs WHERE has_film = ? AND held = ?", [has_film, held])
+            row = db.execute("SELECT min(settled) FROM jobs WHERE has_files = ? AND held = ?", [has_files, held])
             return row.fetchone()[0]
 
     def delete_files(self, settled_before: float, *, held: bool) -> list[int]:
         """Returns the numbers of the jobs whose films went. A study's results go with its last film."""
         with self.database.writing() as db:
             jobs = db.execute(
-                f"UPDATE jobs SET has_film = 0 WHERE id IN ({_OLDEST}) RETURNING id, study",
+                f"UPDATE jobs SET has_film = 0, has_files = 0 WHERE id IN ({_OLDEST}) RETURNING id, study",
                 [True, held, settled_before],
             ).fetchall()
             for job, study in jobs:
                 self.files.film(job).unlink(missing_ok=True)
                 for result in db.execute(
                     f"""UPDATE results SET has_file = 0 WHERE id IN ({RESULTS_OF_STUDY}) AND has_file
-                        AND NOT EXISTS (SELECT 1 FROM jobs WHERE study = :study AND (+has_film OR settled IS NULL))
+                        AND NOT EXISTS (SELECT 1 FROM jobs WHERE study = :study AND (+has_files OR settled IS NULL))
                         RETURNING id, kind""",
                     {"study": study},
                 ):
@@ -55,7 +55,8 @@ class Expiry(Catalogue):
         """A job that settled while the clock was far ahead would be kept until that day."""
         with self.database.writing() as db:
             db.execute(
-                "UPDATE jobs SET settled = :now WHERE has_film IN (0, 1) AND held IN (0, 1) AND settled > :now + 86400",
+                """UPDATE jobs SET settled = :now
+                   WHERE has_files IN (0, 1) AND held IN (0, 1) AND settled > :now + 86400""",
                 {"now": now},
             )
 

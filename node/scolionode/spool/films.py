@@ -33,7 +33,7 @@ class Films(Catalogue):
             now = time.time()
             finished = None if verdict.state == "queued" else now
             row = asdict(arrival) | asdict(verdict) | {"received": now, "finished": finished, "settled": finished}
-            row |= {"has_film": film is not None, "times": json.dumps(times)}
+            row |= {"has_film": film is not None, "has_files": film is not None, "times": json.dumps(times)}
             if fetched := db.execute(
                 "SELECT send FROM expected WHERE study_uid = ? AND until > ?", [arrival.study_uid, now]
             ).fetchone():

@@ -133,6 +133,10 @@ def _join(db: sqlite3.Connection, job: Row, last: Row | None, gathering: Gatheri
     )
     anyway = bool(last and last["study"] == study and last["anyway"])
     db.execute("UPDATE jobs SET study = ?, anyway = anyway OR ? WHERE id = ?", [study, anyway, job["id"]])
+    # A study that has been sent must go on being sent, or the PACS would keep an outdated revision.
+    db.execute(
+        "UPDATE jobs SET silent = (SELECT min(silent) FROM jobs WHERE study = ?) WHERE id = ?", [study, job["id"]]
+    )
     want_report(db, study, gathering)
     return study
 

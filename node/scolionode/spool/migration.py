@@ -32,7 +32,7 @@ def from_format_1(db: sqlite3.Connection, create_tables: Callable[[sqlite3.Conne
         db.execute(
             "INSERT INTO sqlite_sequence SELECT ?, seq FROM sqlite_sequence WHERE name = ?", [table, f"old_{table}"]
         )
-    db.execute(f"INSERT INTO jobs ({_JOB_COLUMNS}) SELECT {_JOB_COLUMNS} FROM old_jobs")
+    db.execute(f"INSERT INTO jobs ({_JOB_COLUMNS}, has_files) SELECT {_JOB_COLUMNS}, has_film FROM old_jobs")
     db.execute(f"INSERT INTO deliveries ({_DELIVERY_COLUMNS}) SELECT {_DELIVERY_COLUMNS} FROM old_deliveries")
     db.execute(
         """UPDATE jobs SET replaced_by = (

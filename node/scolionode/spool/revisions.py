@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from scolio.study import StudyReport
+from scolionode.config.schema import Gathering
 from scolionode.spool.catalogue import Catalogue
-from scolionode.spool.gathering import RESULTS_OF_STUDY, schedule, want_report_later
+from scolionode.spool.gathering import RESULTS_OF_STUDY, schedule, want_report, want_report_later
 from scolionode.spool.records import Encoded, Job, ResultKind, Study
 
 _REPEAT = "This film came before with the same results, so no new ones were made. Re-run it to send them again."
@@ -51,6 +52,7 @@ class Closing:
     times: Mapping[str, float] = field(default_factory=dict)
     again: float | None = None
     """Seconds after which its priors are to be searched for again."""
+    gathering: Gathering | None = None
 
 
 class Revisions(Catalogue):
@@ -172,13 +174,13 @@ def _keep_revision(db: sqlite3.Connection, study: Study, publication: Publicatio
             *(publication.fingerprint, heading, json.dumps(report.to_dict())),
         ],
     ).fetchone()[0]
-    db.execute("UPDATE jobs SET revision = :number WHERE id IN (SELECT value FROM json_each(:jobs))", values)
     db.execute(
-        "UPDATE studies SET revision = :number, review = :review, urgent = :urgent, withdrawn = 0 WHERE id = :study",
-        values,
+        "UPDATE jobs SET revision = :number, has_files = 1 WHERE id IN (SELECT value FROM json_each(:jobs))", values
     )
+    if new or study.review is None:
+        db.execute("UPDATE studies SET review = :review, urgent = :urgent WHERE id = :study", values)
     if new:
-        db.execute("UPDATE studies SET updated = :now WHERE id = :study", values)
+        db.execute("UPDATE studies SET revision = :number, withdrawn = 0, updated = :now WHERE id = :study", values)
         db.execute(
             f"""DELETE FROM deliveries WHERE result IN ({RESULTS_OF_STUDY}) AND +state != 'delivered'
                 AND destination NOT IN (SELECT value FROM json_each(:spared))""",
@@ -242,7 +244,20 @@ def _close(
                times = json_patch(times, ?) WHERE id = ? AND film IS NOT NULL""",
             [now, note, json.dumps(closing.times), job.id],
         )
-    # Whatever has come meanwhile leaves the study due. So does a film that it could not wait for, once it is measured.
+    # Films that came too late for this report start a wait of their own.
+    late = (
+        not study.instance_uid
+        and db.execute(
+            """UPDATE studies SET deadline = NULL WHERE id = :study AND EXISTS (
+               SELECT 1 FROM jobs WHERE study = :study AND replaced_by IS NULL AND received > deadline
+               AND id NOT IN (SELECT value FROM json_each(:reported)) AND (finished IS NULL OR film IS NOT NULL)
+           )""",
+            {"study": study.id, "reported": json.dumps([job.id for job in jobs])},
+        ).rowcount
+    )
+    if late:
+        want_report(db, study.id, closing.gathering)
+    # Whatever has come meanwhile leaves the study due.
     db.execute(
         """UPDATE studies SET report_at = ?, deadline = NULL, resend = 0, searches = iif(?, searches + 1, 0)
            WHERE id = ? AND changes = ?""",

@@ -53,6 +53,7 @@ CREATE TABLE jobs (
     held INTEGER NOT NULL DEFAULT 0,  -- its study waits for review
     tries INTEGER NOT NULL DEFAULT 0,
     has_film INTEGER NOT NULL,
+    has_files INTEGER NOT NULL DEFAULT 0,  -- its film, or results that were made after the film was deleted
     source TEXT NOT NULL, address TEXT NOT NULL,
     site TEXT,  -- this and the issuer are NULL where format 1 did not keep them, and then match any
     sop_class_uid TEXT NOT NULL, sop_instance_uid TEXT NOT NULL, study_uid TEXT NOT NULL, study_date TEXT NOT NULL,
@@ -73,7 +74,7 @@ CREATE INDEX jobs_by_accession ON jobs (accession, state);
 CREATE INDEX jobs_by_instance ON jobs (sop_instance_uid);
 CREATE INDEX jobs_by_study ON jobs (study);
 CREATE INDEX jobs_of_other_classes ON jobs (study_uid) WHERE reason_code = 'sop-class';
-CREATE INDEX jobs_settled ON jobs (has_film, held, settled);
+CREATE INDEX jobs_settled ON jobs (has_files, held, settled);
 
 CREATE TABLE revisions (
     id INTEGER PRIMARY KEY,
