@@ -199,8 +199,9 @@ def test_refused_films_are_measured_by_hand(page, clinic):
     assert full.value.headers["x-columns"] == "1600"
 
     hands.keys("2")
-    hands.button("Mark vertebrae")
+    hands.button("Draw a vertebra")
     hands.drag((150, 500), (250, 500), film=1)
+    hands.drag((250, 555), (150, 555), film=1)
     hands.keys("i", "i", "i", "i")
     hands.choose("View", "Lateral")
     expect(page.locator("#problem")).to_contain_text("Film 2")

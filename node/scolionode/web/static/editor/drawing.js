@@ -6,15 +6,19 @@ export const CURVE_COLOURS = ["#ffb347", "#6fd3ff", "#ff8ad8", "#a5e86b"];
 const [PLATE, CHOSEN, POINT, FAINT] = ["#5eead4", "#fff45c", "#c4b5fd", "#8794a1"];
 const LEVER = 2.2; // How far a Cobb line runs from its endplate's middle, in endplate widths.
 
-// Handles overlap when the film is small on the screen. Of those like the one that was hit, the nearest is meant.
-export function nearestLike(shape, point) {
-  const distance = (each) => {
-    if (!each.points) return M.length([[each.x(), each.y()], point]);
-    const ends = [each.points().slice(0, 2), each.points().slice(2)];
+// Shapes overlap when the film is small on the screen. A handle under the pointer comes before a line or a name, the
+// nearest before the others, and the chosen vertebra's before one in the same place.
+export function meant(hit, point, chosen) {
+  const pixel = 1 / hit.getParent().getAbsoluteScale().x;
+  const distance = (shape) => {
+    const head = chosen && shape.getAttr("choice")?.index === chosen.index ? 2 * pixel : 0;
+    if (!shape.points) return M.length([[shape.x(), shape.y()], point]) - head;
+    const ends = [shape.points().slice(0, 2), shape.points().slice(2)];
     return M.length([ends[0], point]) + M.length([point, ends[1]]) - M.length(ends);
   };
-  const alike = shape.getParent().find((each) => each.className === shape.className && each.getAttr("grab"));
-  return alike.reduce((best, each) => (distance(each) < distance(best) ? each : best), shape);
+  const nearest = (kind) => hit.getParent().find(kind).filter((each) => each.getAttr("grab")).sort((a, b) => distance(a) - distance(b))[0];
+  const handle = nearest("Circle");
+  return distance(handle) < 5 * pixel ? handle : nearest(hit.className);
 }
 
 // `pixel` is one screen pixel in the film's, so that the marks keep their size at any zoom.
@@ -93,9 +97,11 @@ export class Drawing {
   }
 
   #movable(line, colour, id, label = "", more = {}, radius = 4.5) {
+    // A dark edge keeps the line visible on bright bone.
+    this.#line(line.flat(), "#0009", 3.5, { listening: false });
     this.#line(line.flat(), colour, radius > 3 ? 2 : 1.5, { id, hitStrokeWidth: 9, grab: (_, by) => M.move(line, by), ...more });
     line.forEach((end, n) => {
-      const handle = { id: `${id}-${n}`, stroke: "transparent", hitStrokeWidth: 7, grab: (_, by) => M.move([end], by) };
+      const handle = { id: `${id}-${n}`, stroke: "#0009", strokeWidth: 1, hitStrokeWidth: 7, grab: (_, by) => M.move([end], by) };
       this.#dot(end, radius, { fill: colour, ...handle, ...more });
     });
     if (label) this.#text(M.plus(M.middle(line), [0, 14 * this.pixel]), label, colour, 12);

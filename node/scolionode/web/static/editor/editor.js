@@ -1,6 +1,6 @@
 // The editor: what is chosen, and what a press or an answer from the node does.
 
-import { Drawing, nearestLike } from "./drawing.js";
+import { Drawing, meant } from "./drawing.js";
 import * as M from "./marks.js";
 import { part, say, showAnswer, showFilm } from "./panel.js";
 import { TOOLS } from "./tools.js";
@@ -92,7 +92,7 @@ export class Editor {
 
   #grab(target, start) {
     if (!target.getAttr("grab")) return null;
-    const { grab, choice } = nearestLike(target, start).getAttrs();
+    const { grab, choice } = meant(target, start, this.chosen).getAttrs();
     this.chosen = choice ?? null;
     const move = (point, by) => {
       this.#keepEnds();
@@ -111,6 +111,7 @@ export class Editor {
       const done = tool === this.tool && tool.strokes.length === tool.hints.length;
       if (done) {
         this.pick(null);
+        this.chosen = null;
         this.change((marks) => tool.place(marks, tool.strokes));
       }
       this.refresh();

@@ -29,7 +29,8 @@ function add(below) {
   if (!editor.marks?.vertebrae.length) return editor.marks && editor.pick("vertebra");
   const index = editor.chosen ? editor.chosen.index + below : below * editor.marks.vertebrae.length;
   onSpine((marks) => M.addVertebra(marks, index));
-  editor.chosen = { index, side: 0 };
+  editor.chosen = { index, side: below };
+  if (!editor.marks.lines) viewer.reveal(editor.number, chosenPoint());
 }
 
 const zoom = (factor) => viewer.zoom(factor, editor.chosen ? viewer.onScreen(editor.number, chosenPoint()) : undefined);
@@ -66,6 +67,7 @@ const ACTIONS = {
   findCurves: () => change((marks) => (marks.curves = null)),
   removeCurve: (button) => change((marks) => marks.curves.splice(curveOf(button), 1)),
   place: (button) => editor.pick(button.value),
+  draw: () => editor.marks && !editor.marks.lines && editor.pick("vertebra"),
   lines: () => editor.marks && editor.pick("lines"),
   clear: (button) => change((marks) => (marks[button.value] = button.value === "heads" ? [] : null)),
 };

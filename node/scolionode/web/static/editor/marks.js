@@ -66,12 +66,6 @@ export function setLumbar(marks, lumbar) {
   marks.lumbar = lumbar;
 }
 
-// A vertebra of ordinary proportions under an upper endplate.
-export function vertebraUnder([left, right]) {
-  const [x, y] = minus(right, left);
-  return [left, right, plus(left, [-y, x], 0.55), plus(right, [-y, x], 0.55)];
-}
-
 // The new vertebra gets this index: between two others, or in line with the first or the last.
 export function addVertebra(marks, index) {
   const [above, below] = [marks.vertebrae[index - 1], marks.vertebrae[index]];
@@ -80,13 +74,23 @@ export function addVertebra(marks, index) {
   const corners = outer.map((corner, n) =>
     above && below ? middle([above[n], below[n]]) : plus(corner, step, above ? 1.25 : -1.25),
   );
-  if (!below && !endsAtSacrum(marks)) stepLowest(marks, 1);
+  putIn(marks, index, corners);
+}
+
+// From its two endplates, in the place that their height gives it.
+export function drawVertebra(marks, plates) {
+  const corners = plates.map(leftFirst).sort((a, b) => middle(a)[1] - middle(b)[1]).flat();
+  putIn(marks, marks.vertebrae.filter((each) => middle(each)[1] < middle(corners)[1]).length, corners);
+}
+
+function putIn(marks, index, corners) {
+  if (index && index === marks.vertebrae.length && !endsAtSacrum(marks)) stepLowest(marks, 1);
   marks.vertebrae.splice(index, 0, corners);
   marks.curves &&= marks.curves.map((curve) => curve.map((end) => end + (end >= index)));
 }
 
 export function removeVertebra(marks, index) {
-  if (index === marks.vertebrae.length - 1 && !marks.s1) stepLowest(marks, -1);
+  if (index && index === marks.vertebrae.length - 1 && !marks.s1) stepLowest(marks, -1);
   takeOut(marks, index);
 }
 

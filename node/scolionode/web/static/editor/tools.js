@@ -1,6 +1,6 @@
 // The tools that place something new. Each takes one stroke of the pointer, a line from press to release, per hint.
 
-import { leftFirst, vertebraUnder } from "./marks.js";
+import { drawVertebra, leftFirst } from "./marks.js";
 
 export const TOOLS = {
   lines: {
@@ -8,8 +8,8 @@ export const TOOLS = {
     place: (marks, strokes) => Object.assign(marks, { lines: strokes, view: "frontal" }),
   },
   vertebra: {
-    hints: ["Drag along the upper endplate of the lowest vertebra on the film."],
-    place: (marks, [stroke]) => marks.vertebrae.push(vertebraUnder(leftFirst(stroke))),
+    hints: ["Drag along the vertebra's upper endplate.", "Now drag along its lower endplate."],
+    place: drawVertebra,
   },
   s1: {
     hints: ["Drag along the upper endplate of S1."],
