@@ -25,7 +25,8 @@ def readyz() -> Response:
 @blueprint.get("/metrics")
 def metrics() -> Response:
     node = current_node()
-    text = b"".join(map(generate_latest, (node.metrics.registry, Health.of(node), Quality(node.spool))))
+    text = generate_latest(node.metrics.registry) + generate_latest(Health.of(node))
+    text += generate_latest(Quality(node.spool))
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 

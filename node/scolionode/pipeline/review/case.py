@@ -42,7 +42,9 @@ class Case:
     def blank_draft(self) -> Draft:
         review = None if self.report.rejected else self.report.review
         return Draft(
-            based_on=self.report.revision, risser=review and review.risser, comment=review.comment if review else ""
+            based_on=self.report.revision,
+            risser=review.risser if review else None,
+            comment=review.comment if review else "",
         )
 
     def preview(self, draft: Draft) -> StudyReport:

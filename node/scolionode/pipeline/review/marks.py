@@ -58,7 +58,7 @@ class Marks(_Strict):
         marks = cls(
             view=film.view or "frontal",
             posture=film.posture,
-            right_side=film.frame and film.frame.right_side,
+            right_side=film.frame.right_side if film.frame else None,
             front=film.front,
             never_prior=film.never_prior,
         )
