@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from scolionode.cli import main
-from tests.pipeline.parts import add_film, add_results, states
+from tests.pipeline.parts import add_film, add_results, measure_next, report_next, states
 
 
 @pytest.fixture
@@ -48,6 +48,16 @@ def test_retry_rerun_and_discard_are_done_and_audited(jobs, spool):
         json.loads(line) for path in (spool.folder / "audit").iterdir() for line in path.read_text().splitlines()
     ]
     assert [entry["event"] for entry in entries if entry["user"]] == ["retry", "discard", "rerun"]
+
+
+def test_a_misfiled_film_is_pointed_out_until_it_is_dismissed_and_its_old_copy_is_never_re_run(jobs, spool):
+    spool.delivered(spool.next_delivery("PACS"), 0)
+    add_film(spool, sop_instance_uid=spool.job(1).sop_instance_uid, patient_id="TEST-0002")
+    assert "The film of job 1 came again" in jobs("--json").stderr
+    assert (jobs("dismiss", "1").output, jobs().stderr) == ("Alerts ended: 1.\n", "")
+    for _ in range(2):
+        measure_next(spool), report_next(spool)
+    assert jobs("rerun", "1").output.startswith("Job 3, the latest copy of job 1's film, is queued again.")
 
 
 @pytest.mark.parametrize(

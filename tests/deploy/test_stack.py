@@ -100,3 +100,8 @@ def test_the_kubernetes_configuration_is_valid_and_has_the_pods_ports(tmp_path):
     assert ports == {"dicom": config.listen.port, "monitoring": config.monitoring.port}
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
     assert config.spool.is_relative_to(mounts["spool"])
+
+
+def test_the_kubernetes_service_keeps_a_sender_with_one_replica():
+    objects = yaml.safe_load_all((DEPLOY / "kubernetes/scolionode.yaml").read_text())
+    assert next(each for each in objects if each["kind"] == "Service")["spec"]["sessionAffinity"] == "ClientIP"

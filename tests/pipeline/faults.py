@@ -68,7 +68,7 @@ class Site:
         }
         whole = {"studies": {"quiet_seconds": 1}} if study_size > 1 else {}
         self._settings = settings(folder, self._pacs_port, **keys, **whole)
-        self._reported, self._approved, self._reading = {}, [], threading.Lock()
+        self._reported, self._answered, self._reading = {}, {}, threading.Lock()
         self._pacs, self.copies, self.failed_sends = ExitStack(), [], []
         self.over = False
         self.node = serve(folder, self._settings)
@@ -102,21 +102,21 @@ class Site:
             self.wait(self._listening)
 
     def review(self, share):
-        """Approves the newest revision of some of the studies that have been reported since the last call."""
+        """Approves the newest revision of some of the reported studies. One that a kill cuts off waits for next time."""
         self.read_log()
-        reported, self._reported = self._reported, {}
-        for study, revision in reported.items():
-            if random.Random(study).random() < share:
-                with (
-                    suppress(requests.RequestException),
-                    Client(f"http://127.0.0.1:{self._settings['web']['port']}") as page,
-                ):
-                    page.sign_in()
-                    answer = page.post(
-                        f"/studies/{study}/approve", json={"based_on": revision}, headers={"X-Token": page.token()}
-                    )
-                    assert answer.status_code in (200, 409) or answer.status_code >= 500, answer.text
-                    self._approved += [(study, revision)] * answer.ok
+        for study, revision in list(self._reported.items()):
+            if random.Random(study).random() < share and (study, revision) not in self._answered:
+                with suppress(requests.RequestException, TypeError):  # The page has no token after a restart.
+                    self._approve(study, revision)
+
+    def _approve(self, study, revision):
+        with Client(f"http://127.0.0.1:{self._settings['web']['port']}") as page:
+            page.sign_in()
+            token = {"X-Token": page.token()}
+            answer = page.post(f"/studies/{study}/approve", json={"based_on": revision}, headers=token)
+        # A session does not outlive its node.
+        if answer.status_code in (200, 409) and not answer.history:
+            self._answered[study, revision] = answer.ok
 
     def record(self):
         """The revisions and the acknowledged reviews, as `judge` takes them."""
@@ -131,7 +131,8 @@ class Site:
             }
             reviews = [
                 (studies[study].study_uid, {film.uid for film in spool.report(study, revision).films})
-                for study, revision in self._approved
+                for (study, revision), approved in self._answered.items()
+                if approved
             ]
         return revisions, reviews
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from io import BytesIO
+from threading import current_thread
 
 import pytest
 from pydicom import dcmread
@@ -13,6 +14,7 @@ from pydicom.uid import generate_uid
 
 from scolio.phantom import draw_phantom
 from scolio.study import Author, Review
+from scolionode.cli.job_list import as_dict, as_text
 from scolionode.dicom.identity import RESULT_CLASSES
 from scolionode.dicom.private_block import predecessors_of, read_study
 from scolionode.pipeline.priors.records import dated_film
@@ -165,6 +167,18 @@ def test_a_waiting_result_that_is_cut_short_is_made_again(lone, size):
     assert held["capture"].pixel_array.any()
 
 
+def test_no_results_are_made_while_the_disk_is_nearly_full(lone, monkeypatch, caplog):
+    film, free_bytes = scrap(), lone.node.spool.free_bytes
+    with monkeypatch.context() as full:
+        full.setattr(lone.node.spool, "free_bytes", lambda: 0 if current_thread().name == "measurer" else free_bytes())
+        assert send(lone.node.port, film).Status == 0
+        wait_for(lambda: "No results are made" in caplog.text)
+        (job,) = lone.node.spool.jobs(limit=1)
+        assert job.results == ()
+    lone.settled(job.id)
+    assert len(lone.held(film)) == 2
+
+
 def test_measure_anyway_measures_a_frontal_film_marked_lateral_and_files_no_refusal(lone):
     frontal, unmeasurable = dx(spine(), ViewPosition="LL"), scrap(ViewPosition="LL")
     for film, state in ((frontal, "measured"), (unmeasurable, "refused")):
@@ -188,6 +202,8 @@ def test_a_failed_search_keeps_the_comparison_and_is_tried_again(lone, monkeypat
     search_gives(problem="the PACS took too long", retry=True)
     lone.node.rerun(job.id, "admin")
     assert lone.settled(job.id).report.comparison == job.report.comparison is not None
+    assert as_dict(job)["comparison"] == job.report.comparison.to_dict()
+    assert job.report.comparison.summary in as_text([job], {})[1]
     assert (len(lone.reports(film)), lone.node.spool.study(job.study).searches) == (1, 1)
 
 

@@ -154,7 +154,7 @@ class Reporter:
         last, signed = self._spool.revision(study.id, report.revision - 1), self._spool.last_reviewed(study.id)
         wanted = Wanted(
             tuple(kinds),
-            predecessor=last and last.stored_heading,
+            predecessor=last.stored_heading if last else None,
             superseded=superseded,
             reviewed_before=bool(signed and signed.number < report.revision),
         )

@@ -144,7 +144,7 @@ class Catalogue:
 
     def report(self, study_id: int, number: int | None = None) -> StudyReport | None:
         revision = self.revision(study_id, number)
-        return revision and revision.report
+        return revision.report if revision else None
 
     def last_reviewed(self, study_id: int) -> Revision | None:
         """The newest revision that a person made."""
@@ -210,7 +210,7 @@ class Catalogue:
             times=json.loads(row["times"]),
             model_film=row["film"] and FILM_JSON.validate_json(row["film"]),
             old_assessment=row["assessment"] and Assessment.from_dict(json.loads(row["assessment"])),
-            report=revision and revision.report,
+            report=revision.report if revision else None,
             results=revision.results if revision else (),
             deliveries=revision.deliveries if revision else (),
         )
