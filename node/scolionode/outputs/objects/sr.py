@@ -24,7 +24,7 @@ def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | Non
     # The report joins the study of the first.
     first, *others = sorted(filter(None, origin.films), key=lambda film: film.study_uid != origin.study_uid)
     others += [prior] if prior and all(astuple(prior)) else []
-    root, measurements = report_content(origin, report)
+    root, children = report_content(origin, report)
     scheme = CodingSchemeIdentificationItem(
         PRIVATE_SCHEME, name="scolionode private codes", responsible_organization=identity.MANUFACTURER
     )
@@ -43,7 +43,7 @@ def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | Non
     series = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]
     series.ReferencedSOPSequence[0].ReferencedSOPClassUID = first.sop_class_uid
     # The constructor copies its content and walks it twice to find the films, which takes longer than making it.
-    document.ContentSequence.extend(measurements)
+    document.ContentSequence.extend(children)
     if review:
         document.VerifyingObserverSequence[0].VerificationDateTime = f"{review.at:%Y%m%d%H%M%S%z}"
     _spare_searches(document.ContentSequence)

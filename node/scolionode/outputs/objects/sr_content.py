@@ -16,7 +16,7 @@ from scolionode.outputs.wording import DISCLAIMER
 
 
 def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContentItem, list[sr.ContentItem]]:
-    """The root with the report's words, and the containers of numbers that are to follow them."""
+    """The root with its language, and its further children. The impression comes first, as viewers keep the order."""
     drawn, further = ([], []) if report.rejected else measurement_groups(origin, report)
     runtimes = dict.fromkeys(f"Runtime {film.runtime}" for film in report.films if film.runtime)
     algorithm = sr.AlgorithmIdentification(
@@ -33,12 +33,11 @@ def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContentItem,
         containers.append(_container(codes.FURTHER_MEASUREMENTS, further))
     root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
     children = [
-        *sr.LanguageOfContentItemAndDescendants(concept(codes.ENGLISH)),
         *_observers(origin, report),
         coded(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, MODIFIER),
         _container(codes.QUALITATIVE_EVALUATIONS, evaluations),
     ]
-    return holding(root, children), containers
+    return holding(root, sr.LanguageOfContentItemAndDescendants(concept(codes.ENGLISH))), children + containers
 
 
 def _observers(origin: Origin, report: StudyReport) -> Iterator[sr.ContentItem]:

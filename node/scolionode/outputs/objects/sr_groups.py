@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from highdicom import sr
@@ -22,7 +22,7 @@ from scolionode.outputs.drawing import dicom_points, drawn_measurements
 from scolionode.outputs.objects import codes
 from scolionode.outputs.objects.origin import Origin
 
-CONTAINS, MODIFIER = "CONTAINS", "HAS CONCEPT MOD"
+CONTAINS, MODIFIER, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
 """OHIF makes its own Cobb tool of a group with this identifier whose first number has a polyline of four points."""
 
@@ -78,7 +78,14 @@ def holding(item: sr.ContentItem, children: Iterable[sr.ContentItem]) -> sr.Cont
 
 def _group(uid: str, identifier: str, items: Iterable[sr.ContentItem]) -> sr.ContentItem:
     group = sr.ContainerContentItem(concept(codes.MEASUREMENT_GROUP), False, "1501", CONTAINS)
-    return holding(group, [*sr.TrackingIdentifier(uid, identifier), *items])
+    return holding(
+        group, [_tracked_as(identifier), sr.UIDRefContentItem(concept(codes.TRACKING_UID), uid, _CONTEXT), *items]
+    )
+
+
+@lru_cache(maxsize=256)
+def _tracked_as(identifier: str) -> sr.ContentItem:
+    return sr.TextContentItem(codes.TRACKING_IDENTIFIER, identifier, _CONTEXT)
 
 
 def _identifier(measurement: Measurement, film: FilmReport) -> str:
