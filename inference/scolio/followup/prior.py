@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from scolio.followup.comparison import Reference
-from scolio.image.radiograph import Side
-from scolio.landmarks.spine import Spine
-from scolio.measurements.assessment import Assessment
 from scolio.measurements.film import FilmReport
 
 _NOWHERE = Reference("", "", "", "")
@@ -53,25 +50,3 @@ class DatedFilm:
     def day(self) -> date:
         assert self.acquired is not None
         return self.acquired.date()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Report:
-    assessment: Assessment
-    spine: Spine | None
-    """In the film's upright frame, so in true proportions; None when not measured."""
-    right_side: Side | None
-    """The patient's side on the right of that frame."""
-    spacing: float | None
-    """Millimetres per pixel of that frame at the detector plane."""
-    patient: Patient
-    study_uid: str
-    source_uid: str
-    """The film's SOP Instance UID."""
-    acquired: datetime | None
-    created: datetime
-    uid: str = ""
-    """The SR's SOP Instance UID; empty for a film that has no SR yet."""
-    series_uid: str = ""
-    predecessors: tuple[str, ...] = ()
-    """The SRs that this one replaces."""

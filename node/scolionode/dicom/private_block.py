@@ -9,24 +9,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 from pydicom import Dataset, dcmread
 
 from scolio.arrays import transform
-from scolio.followup.prior import Report
+from scolio.image.radiograph import Posture
 from scolio.measurements.assessment import Assessment
 from scolio.measurements.film import FilmReport, Frame
-from scolio.measurements.film_assessment import assessment_of
 from scolio.study import Author, StudyReport
 from scolionode.dicom.identity import RESULT_CLASSES, is_own_result
-from scolionode.dicom.subject import acquired, patient_of
 
 FORMAT = 2
 """Format 1 holds the `Assessment` of one film."""
 PRIVATE_GROUP, PRIVATE_CREATOR, PRIVATE_ELEMENT = 0x0041, "SCOLIONODE", 0x01
+_POSTURES: tuple[Posture, ...] = ("bending", "in-brace", "supine")
 
 
 class ReportError(ValueError):
@@ -69,45 +67,6 @@ def predecessors_of(sr: Dataset) -> list[Dataset]:
     return _instances(sr, "PredecessorDocumentsSequence")
 
 
-def film_of(assessment: Assessment, frame: Frame | None) -> FilmReport:
-    """The inverse of `assessment_of`, less the list of measurements."""
-    shared = {name: value for name, value in vars(assessment).items() if name not in ("schema_version", "offset_mm")}
-    posture = next(
-        (each for each in ("bending", "traction", "in-brace", "supine") if each in assessment.conditions), None
-    )
-    return FilmReport(**shared, view="frontal" if assessment.vertebrae else None, posture=posture, frame=frame)
-
-
-def read_report(source: str | os.PathLike[str] | Dataset) -> Report:
-    """The main film of one of our SRs. Raises `ReportError`."""
-    with _opened(source) as sr:
-        study = read_study(sr)
-        film = study.films[study.main_film or 0]
-        uid = film.uid or _instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0].SOPInstanceUID
-        created = datetime.strptime(f"{sr.ContentDate}{sr.ContentTime}".partition(".")[0], "%Y%m%d%H%M%S")
-        return replace(
-            _report(sr, film, str(uid), created),
-            uid=str(sr.SOPInstanceUID),
-            series_uid=str(sr.SeriesInstanceUID),
-            predecessors=tuple(str(earlier.SOPInstanceUID) for earlier in predecessors_of(sr)),
-        )
-
-
-def _report(header: Dataset, film: FilmReport, source_uid: str, created: datetime) -> Report:
-    assessment = assessment_of(film)
-    return Report(
-        assessment=assessment,
-        spine=film.landmarks().spine if assessment.vertebrae else None,
-        right_side=film.frame.right_side if film.frame else None,
-        spacing=film.frame.spacing if film.frame else None,
-        patient=patient_of(header),
-        study_uid=str(header.get("StudyInstanceUID", "")),
-        source_uid=source_uid,
-        acquired=acquired(header),
-        created=created,
-    )
-
-
 @contextmanager
 def _opened(source: str | os.PathLike[str] | Dataset) -> Iterator[Dataset]:
     try:
@@ -135,10 +94,13 @@ def _from_format_1(sr: Dataset, record: dict[str, Any]) -> StudyReport:
             spacing=record["spacing"],
         )
     uid = str(_instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0].SOPInstanceUID)
+    shared = {name: value for name, value in vars(assessment).items() if name not in ("schema_version", "offset_mm")}
+    posture = next((each for each in _POSTURES if each in assessment.conditions), None)
+    film = FilmReport(**shared, uid=uid, view="frontal" if frame else None, posture=posture, frame=frame)
     return StudyReport(
         model_version=assessment.model_version,
         author=Author("model", assessment.model_version),
-        films=(replace(film_of(assessment, frame), uid=uid),),
+        films=(film,),
         main_film=0 if frame else None,
         impression="",
     )

@@ -37,7 +37,7 @@ def report_content(origin: Origin, report: StudyReport) -> tuple[sr.ContentItem,
         coded(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, MODIFIER),
         _container(codes.QUALITATIVE_EVALUATIONS, evaluations),
     ]
-    return holding(root, sr.LanguageOfContentItemAndDescendants(concept(codes.ENGLISH))), children + containers
+    return holding(root, [*sr.LanguageOfContentItemAndDescendants(concept(codes.ENGLISH))]), children + containers
 
 
 def _observers(origin: Origin, report: StudyReport) -> Iterator[sr.ContentItem]:
