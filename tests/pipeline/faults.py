@@ -102,7 +102,7 @@ class Site:
             self.wait(self._listening)
 
     def review(self, share):
-        """Approves the newest revision of some of the reported studies. One that a kill cuts off waits for next time."""
+        """Approves the newest revision of some of the reported studies. One that is cut off is tried again."""
         self.read_log()
         for study, revision in list(self._reported.items()):
             if random.Random(study).random() < share and (study, revision) not in self._answered:
