@@ -107,7 +107,8 @@ export class Work {
     const headers = { "Content-Type": "application/json", "X-Token": this.study.token };
     try {
       const response = await fetch(this.study.urls[action], { method: "POST", headers, body: JSON.stringify(body) });
-      if (response.status === 401) location.reload();
+      // Not in the middle of a drag, which has not been stashed yet.
+      if (response.status === 401 && action !== "preview") location.reload();
       return { ok: response.ok, ...(await response.json()) };
     } catch {
       return { ok: false, error: "The node does not answer. Your work is kept in this tab: try again in a moment." };
