@@ -1,6 +1,9 @@
 import html
 import re
+import tarfile
+from contextlib import closing
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +16,11 @@ from scolionode.pipeline.monitoring.health import Echo, Health
 from scolionode.pipeline.monitoring.turned_away import TurnedAway
 from scolionode.spool import Backlog
 from scolionode.web import pages
+from scolionode.web.app import page_app
 from tests.films import dx
-from tests.nodes import finished, send
+from tests.nodes import finished, running_node, send
 from tests.servers import wait_for
-from tests.web.sites import AWAY, pixels
+from tests.web.sites import AWAY, PASSWORD, pixels, web
 
 
 def listed(answer):
@@ -156,3 +160,40 @@ def test_a_bad_upload_gets_one_line(admin, files, status, message):
 
 def test_an_upload_after_the_session_has_ended_leads_to_the_login(stranger):
     assert stranger.post("/measure", files={"film": ("film", bytes(2**21))}).url.endswith("/login")
+
+
+def test_results_under_a_wrong_patient_are_shown_until_an_admin_has_removed_them(site, admin):
+    film = dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-W7")
+    wrong = finished(site.node, film)
+    wait_for(lambda: not site.node.spool.next_delivery("PACS"))
+    film.PatientID = "TEST-0002"
+    finished(site.node, film)
+    wait_for(lambda: not site.node.spool.next_delivery("PACS"))
+    assert f"The film of job {wrong.id} came again" in admin.get("/").text
+    assert "scolionode_misfiled_studies 1" in admin.get("/metrics").text
+    assert "Do not use this report" in admin.get(f"/studies/{wrong.study}").text
+    assert admin.get(f"/studies/{wrong.study}/review").status_code == 410
+    assert "came again under" not in admin.press(f"/studies/{wrong.study}/dismiss").text
+
+
+def test_a_dropped_file_gets_no_side_when_a_source_is_not_trusted(site, admin, monkeypatch):
+    doubting = site.node.config.model_copy(update={"sources": (Source(ae_title="PACS", trust_orientation=False),)})
+    monkeypatch.setattr(site.node, "config", doubting)
+    file = BytesIO()
+    dx(pixels()).save_as(file, enforce_file_format=True)
+    assert "convex to image left" in admin.press("/measure", files={"film": ("IM1", file.getvalue())}).text
+
+
+def test_every_page_opens_on_a_spool_of_the_first_release(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "released" / "spool.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    node = running_node(tmp_path, web=web())
+    with closing(node.spool):
+        client, jobs = page_app(node, node.config.web).test_client(), node.spool.jobs()
+        client.post("/login", data={"user": "admin", "password": PASSWORD})
+        reported = [job for job in jobs if job.report]
+        assert reported
+        paths = ["/", "/worklist?all", *(f"/jobs/{job.id}" for job in jobs)]
+        paths += [f"/studies/{job.study}{page}" for job in reported for page in ("", "/visits")]
+        assert {client.get(path).status_code for path in paths} == {200}
+        assert "An earlier version" in client.get(f"/studies/{reported[0].study}/review").text
