@@ -1,4 +1,4 @@
-"""The shipped model through `scolio.measure`."""
+"""The shipped model through `scolio.measure` and `scolio.report`."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from PIL import Image
 
 import scolio
 from scolio.landmarks.manifest import SHIPPED, Manifest
+from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.curves import find_curves
 from scolio.model import Model
 from scolio.phantom import draw_phantom
@@ -16,6 +17,7 @@ from scoliotrain.data.labels import load_films
 from scoliotrain.evaluate.metrics import summarise
 from scoliotrain.evaluate.running import score_films
 from scoliotrain.evaluate.validation_films import validation_films
+from tests import needs
 from tests.films import dx, phantom
 from tests.measurements.spines import tilts_through
 from tests.needs import data_folder
@@ -48,24 +50,86 @@ def test_a_severe_curve_is_not_under_read():
     [
         (lambda pixels: pixels[:900], {"partial-spine", "no-spine"}),
         (lambda pixels: pixels[950:], {"partial-spine", "no-spine"}),
-        (lambda pixels: pixels[::-1], {"not-upright"}),
-        (np.rot90, {"not-upright", "no-spine"}),
-        (lambda pixels: 255 - pixels, {"inverted"}),
         (lambda pixels: 0 * pixels, {"blank"}),
         (lambda pixels: pixels[::10, ::10], {"too-small"}),
         (lambda pixels: np.random.default_rng(0).integers(0, 256, pixels.shape), {"no-spine"}),
     ],
-    ids=["top", "bottom", "upside-down", "sideways", "inverted", "blank", "small", "noise"],
+    ids=["top", "bottom", "blank", "small", "noise"],
 )
-def test_no_whole_upright_spine_gets_no_angle(change, codes):
+def test_no_whole_spine_gets_no_angle(change, codes):
     result = scolio.measure(dx(np.ascontiguousarray(change(phantom().pixels))))
     assert (result.status, result.max_cobb, result.curves, result.vertebrae) == ("refused", None, (), ())
     assert result.reason_code in codes
 
 
-def test_a_real_film_upside_down_is_named_as_that():
-    pixels = np.asarray(Image.open(data_folder("full-length") / "film28.jpg").convert("L"))
-    assert scolio.measure(dx(np.rot90(pixels, 2).copy())).reason_code == "not-upright"
+def real(folder, name):
+    return np.asarray(Image.open(data_folder(folder) / name).convert("L"))
+
+
+def reported(pixels, **header):
+    return scolio.report([dx(np.ascontiguousarray(pixels), **header)]).films[0]
+
+
+def codes(film):
+    return [doubt.code for doubt in film.warnings]
+
+
+@pytest.fixture(scope="module")
+def whole():
+    pixels = real("full-length", "film28.jpg")[::3, ::3]
+    return pixels, reported(pixels)
+
+
+@pytest.mark.parametrize(("turns", "negative"), [(1, False), (2, False), (3, False), (0, True), (2, True)])
+def test_a_film_that_is_stored_wrongly_is_put_right_with_a_warning(whole, turns, negative):
+    pixels, plain = whole
+    film = reported(np.rot90(255 - pixels if negative else pixels, turns))
+    assert codes(film) == ["turned"] * bool(turns) + ["negative"] * negative
+    assert film.max_cobb == pytest.approx(plain.max_cobb, abs=0.5)
+    assert all(curve.convexity.startswith("image-") == bool(turns) for curve in film.curves)
+    # The corners are in the stored pixels, so a mark drawn there turns back onto the plain film's.
+    mark = np.zeros(np.rot90(pixels, turns).shape)
+    mark[tuple(np.round(film.vertebrae[8].corners[0][::-1]).astype(int))] = 1
+    assert np.argwhere(np.rot90(mark, -turns))[0][::-1] == pytest.approx(plain.vertebrae[8].corners[0], abs=2)
+
+
+def test_c7_and_s1_are_reported_where_they_show_and_measure_keeps_to_t1_to_l5(whole):
+    pixels, film = whole
+    assert (film.vertebrae[0].level, set(film.points)) == ("C7", {"s1-left", "s1-right"})
+    assert film.measurement("coronal-balance")
+    assert [vertebra.level for vertebra in scolio.measure(dx(pixels)).vertebrae] == list(C7_TO_L5[1:])
+
+
+def test_a_partial_film_is_reported_and_measure_points_there(whole):
+    pixels, plain = whole
+    heights = {vertebra.level: np.array(vertebra.corners)[:, 1] for vertebra in plain.vertebrae}
+    part = pixels[int(heights["T3"].min()) - 6 : int(heights["L3"].max()) + 6]
+    film = reported(part)
+    assert ([vertebra.level for vertebra in film.vertebrae], film.points) == (list(C7_TO_L5[3:16]), {})
+    assert "levels-uncertain" in codes(film)
+    refusal = scolio.measure(dx(part))
+    assert (refusal.reason_code, "scolionode report" in refusal.reason) == ("partial-spine", True)
+
+
+def test_a_mirrored_film_under_the_same_header_has_its_side_doubted(whole):
+    pixels, plain = whole
+    assert (codes(plain), codes(reported(pixels[:, ::-1]))) == ([], ["side-doubtful"])
+    assert codes(reported(pixels[:, ::-1], PatientOrientation=["R", "F"])) == []
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_no_lateral_film_gets_a_cobb_angle_whichever_way_it_faces(mirrored):
+    for path, _ in needs.validation_films("lateral"):
+        pixels = real("lateral", path.name)[::2, :: -2 if mirrored else 2]
+        film = reported(pixels, PatientOrientation=None)
+        assert (film.view, film.front, film.max_cobb) == ("lateral", "left" if mirrored else "right", None)
+        assert film.measurement("lordosis-l1-s1").value > 0
+    assert scolio.measure(dx(pixels.copy())).reason_code == "lateral"
+
+
+def test_words_in_a_description_do_not_make_a_frontal_film_lateral():
+    film = reported(phantom().pixels, SeriesDescription="Spine lateral curvature")
+    assert (film.status, film.view) == ("measured", "frontal")
 
 
 def test_a_lateral_film_is_refused_by_its_header():
@@ -74,16 +138,20 @@ def test_a_lateral_film_is_refused_by_its_header():
 
 def test_every_chest_film_that_training_left_out_is_refused():
     unseen = sorted(data_folder("chest").iterdir())[1::2]
-    assert [scolio.measure(path).status for path in unseen] == ["refused"] * 18
+    assert [scolio.report([path]).films[0].status for path in unseen] == ["refused"] * 18
 
 
-@pytest.mark.parametrize(("name", "limit"), [("cropped", 3.5), ("full-length", 2.2)])
-def test_accuracy_on_the_validation_films(name, limit):
+@pytest.mark.parametrize(
+    ("name", "major", "reported"), [("cropped", 3.5, 3.8), ("full-length", 2.2, 1.8), ("tight", 3, 3)]
+)
+def test_accuracy_on_the_validation_films(name, major, reported):
+    """The challenge's major angle, and the angle that a radiologist reads."""
     model, folder = Model(), data_folder(name)
     films = validation_films(model, [folder])
     assert len(films) == sum(film.split == "val" for film in load_films(folder))
     metrics = summarise([result.score for result in score_films(model, films)], [film.case for film in films])
-    assert metrics["major_mae"].value <= limit
+    assert metrics["major_mae"].value <= major
+    assert metrics["mmae"].value <= reported
     assert metrics["measured"].value >= 97
 
 

@@ -25,10 +25,11 @@ def _exact():
 
 
 def assert_keeps_the_major_angle(variant, degrees=0.5):
-    """Within `degrees` of float32 on 95% of the validation films. The rest are printed."""
+    """Within `degrees` of float32 on 95% of the validation films, and within 0.3 on average."""
     films, tried = _films(), _tried(variant)
     differences = np.array(tried.differences(_exact()))
     apart = {film.path.name: float(each) for film, each in zip(films, differences, strict=True) if each > degrees}
     print(f"{tried.title}: over {degrees} degrees from float32 on {len(apart)} of {len(films)} films: {apart}")
     assert differences.any() and len(apart) <= 0.05 * len(films), apart
+    assert differences.mean() <= 0.3
     assert tried.endplate_difference(_exact()) < 0.15

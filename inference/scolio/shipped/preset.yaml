@@ -36,7 +36,8 @@ networks:
       width: 1.0
       link: 1.5
       level: 0.4
-      film: 0.2
+      film: 0.0
+      view: 0.2
       tau: 50.0
       sigma: 1.25
     optimiser:
@@ -62,9 +63,11 @@ networks:
       bend: 0.4
       exposure: true
       artefacts: true
-      phantoms: 0.025
-      negatives: 0.1
-      balance: 0.55
+      phantoms: 0.045
+      negatives: 0.14
+      partial: 0.2
+      grids: 0.15
+      balance: 0.5
   vertebra:
     head: endplates
     size:
@@ -96,6 +99,7 @@ networks:
       link: 0.0
       level: 0.0
       film: 0.0
+      view: 0.0
       tau: 50.0
       sigma: 1.6666666666666667
     optimiser:
@@ -121,15 +125,20 @@ networks:
       bend: 0.0
       exposure: true
       artefacts: true
-      phantoms: 0.02
+      phantoms: 0.03
       negatives: 0.0
-      balance: 0.4
+      partial: 0.0
+      grids: 0.0
+      balance: 0.45
 thresholds:
   min_confidence: 0.2
   min_spine_probability: 0.5
+  min_partial_probability: 0.9
+  side_probability: 0.8
   max_chain_cost: null
   min_level_margin: 0.25
-  max_endplate_spread: 3.67
-  max_disagreement: 9.39
+  max_endplate_spread: 3.91
+  max_disagreement: 9.43
   metal_probability: 0.8
-  interval_scale: 2.0
+  interval_scale: 2.05
+  lateral_interval_scale: 2.03

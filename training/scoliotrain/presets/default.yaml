@@ -17,4 +17,4 @@ networks:
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
 # From `scolionode calibrate` on the shipped weights.
-thresholds: {max_endplate_spread: 3.67, max_disagreement: 9.39, interval_scale: 2.0}
+thresholds: {max_endplate_spread: 3.91, max_disagreement: 9.43, interval_scale: 2.05, lateral_interval_scale: 2.03}
