@@ -57,6 +57,8 @@ export class Viewer {
         group.destroyChildren();
         this.editor.draw(number, group, 1 / scale);
       });
+      // Konva would wait a frame, in which a press finds none of the new shapes.
+      this.stage.getLayers().at(-1).drawHit();
     });
   }
 
