@@ -67,9 +67,10 @@ class Trial:
         ]
 
     def endplate_difference(self, other: "Trial") -> float:
-        """The median over the endplates of the films that both measured."""
+        """The median over the endplates of the films on which both found the same levels."""
         pairs = zip(self.spines, other.spines, strict=True)
-        return float(np.median([np.abs(a.angles - b.angles) for a, b in pairs if a and b]))
+        same = [np.abs(a.angles - b.angles) for a, b in pairs if a and b and a.levels == b.levels]
+        return float(np.median(np.concatenate(same)))
 
 
 @click.command()

@@ -9,16 +9,23 @@ import numpy as np
 import pytest
 
 from scolio.errors import ModelError
+from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
+from scolio.model import Model
+from scolio.network_inputs import inputs_of
 from scolio.runtime.cpu import CpuRuntime
-from scolio.runtime.engines import TOLERANCE, deviation
+from tests.films import dx
 from tests.runtime.graphs import images, write_graph
 
 
 @pytest.mark.parametrize("role", Manifest.load(SHIPPED).graphs)
-def test_this_cpus_precision_passes_the_check_of_a_new_engine(role):
-    graph = SHIPPED / f"{role}.onnx"
-    assert deviation(CpuRuntime(graph), CpuRuntime(graph, exact=True)) < TOLERANCE
+def test_this_cpus_precision_stays_near_float32_on_a_film(role):
+    graph, batch = SHIPPED / f"{role}.onnx", inputs_of(Model(), [read(dx())])[role][-1]
+    found, exact = (CpuRuntime(graph, exact=exact).run(batch) for exact in (False, True))
+    for name, expected in exact.items():
+        # A close-up is turned level, so its angles are near zero and their limit is in degrees.
+        limit = 0.15 if name == "angle" else 0.03 * max(np.sqrt(np.mean(expected**2)), 1)
+        assert np.sqrt(np.mean((found[name] - expected) ** 2)) < limit, name
 
 
 def test_each_thread_gets_its_own_films_outputs(tmp_path):

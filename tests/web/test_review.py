@@ -15,6 +15,8 @@ from scolionode.cli import main
 from scolionode.dicom.private_block import read_study
 from scolionode.pipeline.review.marks import Marks
 from scolionode.spool.worklist import Worklist
+from scoliotrain.data.check import checked
+from scoliotrain.data.labels import load_films
 from tests.films import dx
 from tests.nodes import send, settings
 from tests.web.browsing import look, sign_in, signed_in
@@ -308,8 +310,9 @@ def test_a_deleted_film_is_fetched_again_and_exported_without_its_patient(page, 
     assert np.allclose(labels["corners"], Marks.of(clinic.report(study).films[0]).vertebrae)
     assert (labels["view"], labels["heart"], labels["levels"][-1]) == ("frontal", "right", "L5")
     assert np.corrcoef(read(tmp_path / "out" / name).pixels.ravel(), frontal().pixels.ravel())[0, 1] > 0.99
-    checked = CliRunner().invoke(main, ["train", "--check", "--data", str(tmp_path / "out")])
-    assert checked.exit_code == 0, checked.output
+    # A random alias decides the film's split, so it is read here and not through `train --check`.
+    ((film, _),) = checked(load_films(tmp_path / "out"), "Checking")
+    assert list(film.levels) == labels["levels"]
 
 
 def test_links_and_drafts_that_make_no_sense_get_a_sentence(clinic):

@@ -29,8 +29,8 @@ _SURE_OF_CAUSE = 2 / 3
 """Under this probability a refusal names no cause, since a wrong one would send a radiographer astray."""
 _SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
 """One view's share of the two: to measure at all, and to measure against the header."""
-_CHEST_WIDTH = 1.1
-"""A film's width over the length of the spine on it."""
+_CHEST_WIDTH, _LONG_CHEST_WIDTH = 0.8, 1.0
+"""A film's width over the length of the spine on it: when it ends at L1 or above, and when at L2 or L3."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,12 @@ class Refusal:
 
 def film_refusal(radiograph: Radiograph, *, knows_views: bool) -> Refusal | None:
     """A reason not to run the networks at all. A model that `knows_views` checks the header against the pixels."""
-    stated = radiograph.stated_view
-    if stated and radiograph.lateral and (not knows_views or (stated.coded and stated.view == "oblique")):
-        return Refusal.of("lateral")
-    if radiograph.pixels.min() == radiograph.pixels.max():
-        return Refusal.of("blank")
-    columns, rows = sorted(radiograph.pixels.shape)
-    return Refusal.of("too-small") if rows < _MIN_ROWS or columns < _MIN_COLUMNS else None
+    stated, (columns, rows) = radiograph.stated_view, sorted(radiograph.pixels.shape)
+    small = rows < _MIN_ROWS or columns < _MIN_COLUMNS
+    code = "blank" if radiograph.pixels.min() == radiograph.pixels.max() else "too-small" if small else None
+    if stated and radiograph.lateral and (code or not knows_views or (stated.coded and stated.view == "oblique")):
+        code = "lateral"
+    return Refusal.of(code) if code else None
 
 
 def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds) -> Refusal | None:
@@ -100,7 +99,8 @@ def _extent_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     if len(spine.levels) < FEWEST_VERTEBRAE:
         return Refusal.of("partial-spine", kind.view)
     # A sharp chest film shows its vertebrae as well as a spine film does, so its proportions must tell.
-    wide = radiograph.pixels.shape[1] > _CHEST_WIDTH * np.ptp(spine.corners[..., 1])
+    limit = _LONG_CHEST_WIDTH if "L2" in spine.levels else _CHEST_WIDTH
+    wide = radiograph.pixels.shape[1] > limit * np.ptp(spine.corners[..., 1])
     if kind.view == "frontal" and wide and "L4" not in spine.levels and radiograph.posture != "bending":
         return Refusal("no-spine", "This looks like a chest film: it is wide, and it lacks the lower spine.", "frontal")
     return None
