@@ -9,6 +9,7 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
+import numpy as np
 from pydicom import Dataset, dcmread
 from pydicom.uid import ExplicitVRLittleEndian
 
@@ -167,7 +168,7 @@ def _digest(radiograph: Radiograph | None) -> str:
     if radiograph is None:
         return ""
     geometry = radiograph.to_stored.tolist(), radiograph.right_side, radiograph.spacing, radiograph.patient_spacing
-    return derived_uid(zlib.crc32(radiograph.pixels.tobytes()), geometry)
+    return derived_uid(zlib.crc32(np.ascontiguousarray(radiograph.pixels).data), geometry)
 
 
 def _encode(result: Result) -> Encoded:

@@ -44,6 +44,7 @@ def _serve(node: Connection) -> None:
         node.send(error)
         return
     gc.freeze()  # Collections then skip the libraries' objects, which would cost some films tens of milliseconds.
+    gc.set_threshold(20_000)  # An SR is thousands of small objects, which the default would search again and again.
     node.send(Loaded(stages.model.version, stages.model.runtime))
     while True:
         stage, arguments, keywords = node.recv()

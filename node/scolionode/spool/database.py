@@ -18,6 +18,7 @@ class Database:
     def __init__(self, files: Files) -> None:
         self._files, self._path = files, files.folder / "spool.sqlite"
         self._lock = threading.Lock()
+        self._readers: list[sqlite3.Connection] = []
         if not self._path.exists():
             self._require_no_films()
             self._path.touch(0o600)  # SQLite gives its other files the same mode.
@@ -51,10 +52,20 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A snapshot."""
-        with self._explained(), closing(self._connect()) as connection:
-            connection.execute("BEGIN")
-            yield connection
+        """A snapshot. Connections are used again, since each new one reads the whole schema."""
+        if self.gone:
+            raise SpoolError(f"{self._path} has been deleted")
+        with self._explained():
+            try:
+                connection = self._readers.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                connection.execute("BEGIN")
+                yield connection
+            finally:
+                connection.rollback()
+                self._readers.append(connection)
 
     def empty_log(self) -> bool:
         """The write-ahead log keeps old copies of deleted rows. False when a reader was in the way."""
@@ -64,6 +75,8 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            while self._readers:
+                self._readers.pop().close()
             self._writer.close()
 
     def _bring_up_to_date(self) -> None:
