@@ -71,6 +71,11 @@ def test_a_film_that_could_be_a_chest_film_needs_more_certainty():
     assert (outcome(found(doubtful)), outcome(found(doubtful, slice(14)))) == ([], "no-spine")
 
 
+def test_a_faint_chain_is_not_taken_for_a_part_of_the_spine():
+    part = found(kept=slice(13))
+    assert outcome(replace(part, spine=replace(part.spine, confidence=np.full(13, 0.6)))) == "partial-spine"
+
+
 def test_a_wide_film_without_the_lower_spine_is_a_chest_film_unless_it_is_a_bending_film():
     wide = np.zeros((700, 900), np.float32)
     assert outcome(found(kept=slice(14)), pixels=wide) == "no-spine"

@@ -57,7 +57,7 @@ class Finding:
         assert spine.confidence is not None
         middles, sacrum = midpoints(spine.corners), levels == "S1"
         # S1's endplate is known from the bone beneath it, so some of that must show.
-        middles[sacrum, 1] = middles[sacrum, 0] + 0.3 * half_plates(spine.corners)[sacrum, 0, ::-1] * (-1, 1)
+        middles[sacrum, 1] = middles[sacrum, 0] + half_plates(spine.corners)[sacrum, 0, ::-1] * (-1, 1)
         # Films are often cut through T1 or L5. Of those, half is enough to keep the spine whole.
         ends = np.isin(levels, ("T1", "L5"))
         middles[ends] = spine.centres[ends, None]

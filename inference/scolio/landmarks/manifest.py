@@ -44,7 +44,7 @@ class Thresholds(BaseModel):
     min_spine_probability: float = 0.5
     """Refuse when the `film` or `view` output gives a spine less than this."""
     min_partial_probability: float = 0.9
-    """The same for a film that ends above L4, as a chest film does."""
+    """The same for a frontal film that lacks T1 or L4, as a chest film does."""
     side_probability: float = 0.8
     """Warn when the heart is on the other side than the header says with this probability."""
     max_chain_cost: float | None = None

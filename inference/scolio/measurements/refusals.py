@@ -29,6 +29,8 @@ _SURE_OF_CAUSE = 2 / 3
 """Under this probability a refusal names no cause, since a wrong one would send a radiographer astray."""
 _SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
 """One view's share of the two: to measure at all, and to measure against the header."""
+_PART_CONFIDENCE = 0.68
+"""The least mean confidence of the vertebrae on a frontal film that lacks T1 or L4."""
 _CHEST_WIDTH, _LONG_CHEST_WIDTH = 0.8, 1.0
 """A film's width over the length of the spine on it: when it ends at L1 or above, and when at L2 or L3."""
 
@@ -94,9 +96,12 @@ def _view_refusal(kind: FilmKind, radiograph: Radiograph, limits: Thresholds) ->
 def _extent_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds) -> Refusal | None:
     spine, kind = finding.vertebrae, finding.kind
     assert kind
-    if kind.view == "frontal" and "L4" not in spine.levels and kind.frontal < limits.min_partial_probability:
+    part = kind.view == "frontal" and not {"T1", "L4"} <= set(spine.levels)
+    if part and kind.frontal < limits.min_partial_probability:
         return Refusal.of("no-spine")
-    if len(spine.levels) < FEWEST_VERTEBRAE:
+    # A chain can be squeezed into a shorter stretch of spine, and its peaks are then faint.
+    faint = part and spine.confidence is not None and spine.confidence.sum() < _PART_CONFIDENCE * len(spine.levels)
+    if faint or len(spine.levels) < FEWEST_VERTEBRAE:
         return Refusal.of("partial-spine", kind.view)
     # A sharp chest film shows its vertebrae as well as a spine film does, so its proportions must tell.
     limit = _LONG_CHEST_WIDTH if "L2" in spine.levels else _CHEST_WIDTH
