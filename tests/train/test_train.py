@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -75,6 +76,21 @@ def test_a_stopped_run_goes_on_to_the_same_model(train, tmp_path, monkeypatch):
         assert "goes on from there" in fails(*train, "--out", tmp_path / "parts", "--steps", 5)
     assert load_checkpoint(tmp_path / "parts" / "training" / "spine.pt")["step"] == 3
     assert version("parts") == whole != version("other", "--seed", 1)
+    record = (tmp_path / "parts" / "run.json").read_text()
+    spine = json.loads(record)["networks"]["spine"]
+    assert (spine["steps"], [sitting["first_step"] for sitting in spine["sittings"]]) == (5, [0, 3])
+    assert json.loads(record)["data"] == {"data": 2}
+    assert str(tmp_path) not in record
+
+
+def test_a_run_lengthened_after_a_restart_equals_one_that_was_planned_so_long(train, tmp_path):
+    longer = tmp_path / "longer" / "tiny.yaml"
+    longer.parent.mkdir()
+    longer.write_text("{extends: ../tiny.yaml, networks: {spine: {optimiser: {restarts: [4], steps: 7}}}}")
+    succeeds(*train, "--out", tmp_path / "twice", "--steps", 4)
+    for name in ("twice", "once"):
+        succeeds(*train[:-1], longer, "--out", tmp_path / name)
+    assert Manifest.load(tmp_path / "twice").version == Manifest.load(tmp_path / "once").version
 
 
 def test_what_a_run_must_not_overwrite(train, tmp_path):

@@ -79,6 +79,8 @@ class Optimiser(_Section):
     fine_tuning_share: PositiveFloat = 0.1
     """The share of `rate` that a run uses when it starts from a trained model."""
     schedule: Literal["cosine", "trapezoid"] = "cosine"
+    restarts: tuple[PositiveInt, ...] = ()
+    """Steps at which the schedule ends and starts again. The weights there are those of a run that is so long."""
     warmup: int = 100
     """Steps."""
     batch: PositiveInt = 4

@@ -78,6 +78,9 @@ def build_optimisers(network: nn.Module, config: Network) -> list[torch.optim.Op
 
 def learning_rate(settings: Optimiser, step: int, steps: int) -> float:
     """Warm-up, then a cosine; or a trapezoid, whose flat part lets a run be lengthened while it goes on."""
+    start = max((restart for restart in settings.restarts if restart <= step), default=0)
+    end = min([steps, *(restart for restart in settings.restarts if restart > step)])
+    step, steps = step - start, end - start
     done = step / steps
     shape = (1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else min(1, (1 - done) / _DECAY_SHARE)
     warm = min(1.0, (step + 1) / max(1, min(settings.warmup, steps // 5)))

@@ -1,5 +1,7 @@
 """What is known about a checkpoint besides its weights."""
 
+import hashlib
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,12 +10,29 @@ from pydantic import BaseModel, ValidationError
 from scoliotrain.errors import TrainingError
 
 
+class Sitting(BaseModel):
+    """One start of the training command."""
+
+    first_step: int
+    day: date
+    hardware: str
+    code: str
+    """Equal for sittings whose samples, networks and losses came from the same source."""
+
+
+def code_digest() -> str:
+    package = Path(__file__).parents[1]
+    files = [path for part in ("data", "networks", "train") for path in sorted((package / part).rglob("*"))]
+    return hashlib.sha256(b"".join(p.read_bytes() for p in files if p.suffix in (".py", ".json"))).hexdigest()[:12]
+
+
 class Record(BaseModel):
     format_version: Literal[1] = 1
     identity: dict[str, Any]
     """What a run that goes on from the checkpoint must not change."""
     trained_on: frozenset[str]
     """Fingerprints of the films of every sitting, since the data may change between them."""
+    sittings: tuple[Sitting, ...] = ()
 
     @classmethod
     def load(cls, checkpoint: Path) -> "Record | None":
@@ -33,7 +52,14 @@ class Record(BaseModel):
                 raise TrainingError(
                     f"{checkpoint} belongs to another run: its {key} is {old}, not {value}; give a new --out"
                 )
-        return self.model_copy(update={"trained_on": self.trained_on | earlier.trained_on})
+        return self.model_copy(
+            update={"trained_on": self.trained_on | earlier.trained_on, "sittings": earlier.sittings}
+        )
+
+    def starting(self, step: int, hardware: str) -> "Record":
+        """With a new sitting, which replaces any that left no checkpoint."""
+        sitting = Sitting(first_step=step, day=date.today(), hardware=hardware, code=code_digest())
+        return self.model_copy(update={"sittings": (*(s for s in self.sittings if s.first_step < step), sitting)})
 
     def save(self, checkpoint: Path) -> None:
         checkpoint.parent.mkdir(parents=True, exist_ok=True)

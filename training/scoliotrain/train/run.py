@@ -20,7 +20,7 @@ from scoliotrain.networks.backbones import ResNet18
 from scoliotrain.preset import Network, Preset
 from scoliotrain.train.record import Record
 from scoliotrain.train.starting import starting_weights
-from scoliotrain.train.trainer import Trainer, process_count
+from scoliotrain.train.trainer import Trainer, hardware, process_count
 
 _TUNING_EPOCHS, _FEWEST_TUNING_STEPS = 20, 100
 
@@ -39,6 +39,8 @@ class Run:
     steps: int | None = None
     """Of each network, instead of the preset's."""
     seed: int = 0
+    compiled: bool = False
+    """Whether `torch.compile` fuses the layers."""
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -74,8 +76,8 @@ class Run:
                 for picture in pool.pictures
             ]
         if trainer.rank == 0:
-            record.save(self.checkpoint(role))
-        return trainer.train(Samples(config, pool, self.seed), config.optimiser.steps)
+            record.starting(trainer.step, hardware()).save(self.checkpoint(role))
+        return trainer.train(Samples(config, pool, self.seed), config.optimiser.steps, self.compiled)
 
     def record(self, role: Role) -> Record:
         config = self.preset.networks[role]

@@ -124,9 +124,11 @@ class Trainer:
             if len(set(steps)) > 1:
                 raise TrainingError(f"the processes do not see the same {checkpoint}; put --out on a shared disk")
 
-    def train(self, samples: Samples, steps: int) -> bool:
+    def train(self, samples: Samples, steps: int, compiled: bool = False) -> bool:
         """Train up to step `steps`; False if a signal stopped it first. It always leaves a checkpoint."""
         model = DistributedDataParallel(self.network) if self.world > 1 else self.network
+        if compiled:
+            model.compile()
         batch = self.config.optimiser.batch
         firsts = ((step * self.world + self.rank) * batch for step in range(self.step, steps))
         loader = DataLoader(
