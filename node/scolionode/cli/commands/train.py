@@ -16,6 +16,7 @@ from scolionode.cli.training import FOLDER, NEW_FOLDER, TrainingCommand
 @click.option("--negatives", multiple=True, type=FOLDER, metavar="DIR...", help="Films to refuse; every second trains.")
 @click.option("--network", metavar="ROLE", help="Train only this network of the preset, and write no model yet.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option("--compile", "compiled", is_flag=True, help="Spend minutes on compiling, for faster steps. Needs g++.")
 @click.option("--check", is_flag=True, help="Only check the labels.")
 def command(
     preset: str | None,
@@ -27,6 +28,7 @@ def command(
     network: str | None,
     seed: int,
     check: bool,
+    compiled: bool,
 ) -> None:
     """Train a model on labelled films, or fine-tune one."""
     from scoliotrain.data.splits import load_negatives, load_splits
@@ -51,7 +53,7 @@ def command(
     if foreign or (start and start.resolve() == out.resolve()):
         raise click.BadParameter(f"{out} holds a model that this run would overwrite", param_hint="--out")
     splits = load_splits(data, any_film=recipe.any_film)
-    run = Run(recipe, splits.train, out, load_negatives(negatives), start, steps, seed)
+    run = Run(recipe, splits.train, out, load_negatives(negatives), start, steps, seed, compiled)
     with processes() as rank:
         if rank == 0:
             click.echo(splits.summary, err=True)
