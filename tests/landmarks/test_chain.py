@@ -81,3 +81,13 @@ def test_a_model_for_any_film_chains_just_the_levels_that_it_sees(seed):
     chain = decode(ideal_maps(shown, [(4, 0), (4, 1)], first + 1, 19) | {"view": np.zeros(3)}, GRAPH, 19)
     assert (chain.first, len(chain.corners)) == (first + 1, length)
     assert chain.corners == pytest.approx(shown, abs=0.3)
+
+
+@pytest.mark.parametrize("twice", [7, 8, 9])
+def test_names_that_fit_only_with_a_vertebra_left_out_keep_it_and_doubt_the_count(twice):
+    maps = ideal_maps(CORNERS, first=1, count=19) | {"view": np.zeros(3)}
+    near = np.linalg.norm(cells(2 * STRIDE) - CORNERS.mean(axis=1)[:, None, None], axis=-1).argmin(axis=0)
+    maps["level"] = -2.7 * np.abs(np.arange(21)[:, None, None] - (near + 2 + (near < twice)))
+    chain = decode(maps, GRAPH, 19)
+    assert chain.corners == pytest.approx(CORNERS, abs=0.3)
+    assert chain.margin == 0

@@ -1,6 +1,6 @@
 """The best chain of vertebrae through a set of candidates, by dynamic programming."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from scolio.landmarks.spine import corners_of
 
 _LEVEL_WEIGHT = 0.6
 _IMPOSSIBLE = 60.0
+_JUMP = 1.55
+"""A step of this many expected pitches has passed over a vertebra."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +48,26 @@ def best_chain(candidates: Candidates, count: int, absence: Floats | None = None
 
     With `absence`, the (count,) cost of leaving out each level, the chain may start late and end early.
     """
-    uppers = candidates.middles[:, 0]
-    step = candidates.onward - uppers
+    step = candidates.onward - candidates.middles[:, 0]
+    apart = candidates.middles[:, 0] - candidates.middles[:, None, 0]
     pitch = np.maximum(np.linalg.norm(step, axis=1), 1.0)[:, None]
-    miss = np.linalg.norm(uppers - candidates.onward[:, None], axis=2) / pitch
-    advance = ((uppers - uppers[:, None]) * step[:, None]).sum(axis=2) / pitch**2
-    downward = (advance > 0.45) & (uppers[:, 1] > uppers[:, None, 1])
+    miss = np.linalg.norm(apart - step[:, None], axis=2) / pitch
+    advance = (apart * step[:, None]).sum(axis=2) / pitch**2
+    downward = (advance > 0.45) & (apart[..., 1] > 0)
     link = np.where(downward, np.minimum(np.hypot(1, miss / 0.15) - 1, _IMPOSSIBLE), _IMPOSSIBLE)
+    chain, path = _cheapest(candidates, link, pitch, count, absence)
+    if absence is None or (advance[path[:-1], path[1:]] < _JUMP).all():
+        return chain
+    # The names at the two ends fit only with a vertebra left out. It is there all the same, so the count is in doubt.
+    unbroken, _ = _cheapest(candidates, np.where(advance < _JUMP, link, _IMPOSSIBLE), pitch, count, absence)
+    return replace(unbroken, cost=chain.cost, margin=0.0)
+
+
+def _cheapest(
+    candidates: Candidates, link: Floats, pitch: Floats, count: int, absence: Floats | None
+) -> tuple[Chain, list[int]]:
+    """The chain and its candidates. `link` is the (n, n) cost of a step from one candidate to another."""
+    uppers = candidates.middles[:, 0]
     own = np.tile(-1.5 * np.log(np.clip(candidates.heat, 0.02, 0.9) / 0.9), (count, 1))
     if candidates.levels is not None:
         own -= _LEVEL_WEIGHT * np.maximum(candidates.levels.T, -10)
@@ -75,4 +90,4 @@ def best_chain(candidates: Candidates, count: int, absence: Floats | None = None
     inner = slice(length // 4, length - length // 4)
     rival = float(np.where(elsewhere, (above + below)[first : last + 1], np.inf)[inner].min())
     corners = corners_of(candidates.middles[path], candidates.halves[path])
-    return Chain(corners, np.clip(candidates.heat[path], 0, 1), cost / count, (rival - cost) / length, first)
+    return Chain(corners, np.clip(candidates.heat[path], 0, 1), cost / count, (rival - cost) / length, first), path
