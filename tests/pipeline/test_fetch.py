@@ -108,6 +108,16 @@ def test_one_film_is_fetched_again_without_the_rest_of_its_series(site, tmp_path
         fetch_again(config, spool, config.sources[0], wanted.StudyInstanceUID, "2.25.1")
 
 
+def test_one_film_is_moved_again_to_a_running_node(site, tmp_path):
+    wanted = film("19980101", "MOVED")
+    wanted.PatientID = "TEST-MOVED"
+    site.pacs.store(wanted)
+    config = load(site.configure(tmp_path, follow_up={"retrieve": "move"}))
+    with Node(config) as node:
+        fetch_again(config, node.spool, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
+        assert [job.sop_instance_uid for job in node.spool.jobs()] == [wanted.SOPInstanceUID]
+
+
 def test_a_retrieval_may_be_silent_for_longer_than_the_destinations_timeout(tmp_path, monkeypatch):
     get = CarelessPacs._get
     monkeypatch.setattr(CarelessPacs, "_get", lambda pacs, event: time.sleep(3) or get(pacs, event))

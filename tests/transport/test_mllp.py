@@ -51,6 +51,15 @@ def test_a_broken_reply_is_no_delivery(message, reply, words):
         peer.store(message)
 
 
+def test_the_receiver_is_named_as_its_destination_says(message):
+    with reporting_system() as ris, to(ris.port, application="RIS^1.2.3^ISO", facility="TEST SITE") as peer:
+        assert peer.store(message) == Answer()
+    header = ris.received[0].msh
+    assert [header.msh_5.value, header.msh_6.value, header.msh_7.value] == ["RIS^1.2.3^ISO", "TEST SITE", "20240301"]
+    with pytest.raises(ValueError, match="delimiters"):
+        to(ris.port, facility="A|B")
+
+
 def test_silence_and_an_outage_are_named(message):
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,

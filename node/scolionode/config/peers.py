@@ -53,6 +53,12 @@ class Source(Section):
         )
 
 
+def _hl7_name(name: str) -> str:
+    if not name.isprintable() or set(name) & set("|~\\&"):
+        raise ValueError("remove |, ~, \\, & and line breaks, which HL7 takes for delimiters")
+    return name
+
+
 class Destination(Section):
     """A DICOM peer; with `url` a STOW-RS service; with `protocol: hl7` a reporting system that speaks MLLP."""
 
@@ -68,6 +74,9 @@ class Destination(Section):
     password: Secret | None = None
     token: Secret | None = None
     tls: OptionalClientTls = None
+    application: Annotated[str, AfterValidator(_hl7_name)] = ""
+    facility: Annotated[str, AfterValidator(_hl7_name)] = ""
+    """With `application`, the receiver that an HL7 message names."""
     results: Listed[AnyCase[Literal[Kind, "hl7"]]] = Field(default=KINDS, min_length=1)
     """An HL7 destination gets `hl7` alone, and no other does."""
     refusals: bool = True
@@ -106,6 +115,8 @@ class Destination(Section):
             raise ValueError(f"add {' and '.join(missing)}; a destination has {forms}")
         if {kind == "hl7" for kind in self.results} != {self.protocol == "hl7"}:
             raise ValueError("the result hl7 goes with protocol: hl7, and no other result does; correct results")
+        if (self.application or self.facility) and self.protocol != "hl7":
+            raise ValueError("application and facility are for a destination with protocol: hl7; remove them")
         if not self.url:
             if self.username or self.password or self.token:
                 raise ValueError("username, password and token are for a destination with a url; remove them")

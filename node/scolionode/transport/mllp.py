@@ -52,7 +52,7 @@ class Messenger:
             return Answer("its file in the spool is damaged; re-run the study")
         self._streams = self._streams or self._connect()
         try:
-            reply = self._wait(self._exchange(message))
+            reply = self._wait(self._exchange(self._addressed(message)))
         finally:
             self.close()  # Many systems take one message on a connection, and a late reply must not meet the next.
         code, about = _field(reply, "MSA.F1"), _field(reply, "MSA.F2")
@@ -70,6 +70,12 @@ class Messenger:
             writer.close()
             with suppress(PeerError):
                 self._wait(writer.wait_closed())
+
+    def _addressed(self, message: bytes) -> bytes:
+        """One stored message serves every destination, so MSH-5 and MSH-6 are filled in here."""
+        fields = message.split(b"|", 6)
+        fields[4:6] = self._destination.application.encode(), self._destination.facility.encode()
+        return b"|".join(fields)
 
     def _connect(self) -> tuple[HL7StreamReader, HL7StreamWriter]:
         host, port, tls = self._destination.host, self._destination.port, self._destination.tls
