@@ -135,10 +135,10 @@ thresholds:
   min_spine_probability: 0.5
   min_partial_probability: 0.9
   side_probability: 0.8
-  max_chain_cost: null
+  max_chain_cost: 2.6
   min_level_margin: 0.25
-  max_endplate_spread: 3.91
-  max_disagreement: 9.43
+  max_endplate_spread: 3.8
+  max_disagreement: 8.77
   metal_probability: 0.8
-  interval_scale: 2.05
-  lateral_interval_scale: 2.03
+  interval_scale: 2.11
+  lateral_interval_scale: 2.09

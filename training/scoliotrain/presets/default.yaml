@@ -16,5 +16,11 @@ networks:
     backbone: {stem: resnet18, pretrained: timm/resnet18.a1_in1k}
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
-# From `scolionode calibrate` on the shipped weights.
-thresholds: {max_endplate_spread: 3.91, max_disagreement: 9.43, interval_scale: 2.05, lateral_interval_scale: 2.03}
+thresholds:
+  # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
+  max_chain_cost: 2.6
+  # From `scolionode calibrate` on the shipped weights.
+  max_endplate_spread: 3.8
+  max_disagreement: 8.77
+  interval_scale: 2.11
+  lateral_interval_scale: 2.09
