@@ -80,6 +80,15 @@ def test_when_a_rise_is_called_progression(rise, then, now, verdict, words):
     assert ("A rise that is in doubt" in comparison.summary) == any(c.verdict == "doubtful" for c in comparison.curves)
 
 
+def test_a_milestone_that_the_printed_angles_do_not_reach_is_explained():
+    tilts = TILTS * 24 / 32
+    moved = tilts.copy()
+    moved[5] = tilts[4] + 1.5
+    summary = compare(visit(NOW, moved), [visit(THEN, tilts)]).summary
+    assert "24° to 24° (0°), the curve has crossed 25° between other end vertebrae" in summary
+    assert "other end" not in series(24, 26).summary
+
+
 def test_a_site_sets_its_own_threshold():
     assert not series(32, 37.5, threshold=6).possible_progression
     assert series(32, 38, threshold=6).possible_progression

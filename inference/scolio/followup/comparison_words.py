@@ -106,7 +106,8 @@ def _detailed(change: CurveChange, before: float | None) -> str:
     if change.rate is not None and change.verdict in ("progression", "doubtful"):
         parts.append(f"{change.rate:.{int(change.rate < 3)}f}° a year")
     if change.crossed:
-        parts.append(f"the curve has crossed {' and '.join(f'{limit}°' for limit in change.crossed)}")
+        ends = " between other end vertebrae" * ((change.cobb or 0) < change.crossed[-1])
+        parts.append(f"the curve has crossed {' and '.join(f'{limit}°' for limit in change.crossed)}{ends}")
     if change.doubt:
         parts.append(f"but {change.doubt}")
     return ", ".join(parts)
