@@ -13,7 +13,7 @@ from scolio.measurements.assessment import Assessment, Doubt
 from scolio.measurements.curves import Span
 from scoliotrain.data.ends import derive_ends
 from scoliotrain.evaluate.challenge import three_curves
-from scoliotrain.evaluate.metrics import confusion, summarise
+from scoliotrain.evaluate.metrics import confusion, differences, summarise
 from scoliotrain.evaluate.scoring import match_curves, score
 from tests.data.labelled import fails, succeeds, write_folder
 from tests.needs import data_folder
@@ -117,6 +117,12 @@ def test_copies_of_a_case_do_not_narrow_the_interval():
     once, often = summarise(scores, cases)["mmae"], summarise(scores * 9, cases * 9)["mmae"]
     assert (often.low, often.high) == pytest.approx((once.low, once.high))
     assert once.high - once.low == pytest.approx(2 * 1.96 * np.std(range(10)) / 10**0.5, rel=0.1)
+
+
+def test_a_paired_interval_shows_a_gain_that_is_small_beside_the_films_spread():
+    base, better = ([score(spine(30), spine(31 + miss - gain), ROWS) for miss in range(10)] for gain in (0, 0.2))
+    change = differences(better, base, [str(n) for n in range(10)])["mmae"]
+    assert (change.low, change.value, change.high) == pytest.approx((-0.2, -0.2, -0.2), abs=1e-3)
 
 
 def test_derived_ends():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from scolio.landmarks.heads import decode
 from scolio.landmarks.manifest import Graph
@@ -13,7 +14,8 @@ from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
 from scoliotrain.networks import build_network
 from scoliotrain.networks.attention import SwinBlock
-from scoliotrain.preset import PRESETS, Attention, load_preset
+from scoliotrain.networks.backbones import ResNetStem
+from scoliotrain.preset import PRESETS, Attention, Backbone, Losses, load_preset
 from scoliotrain.train.losses import constraint_error, heatmap_error, heatmaps, losses
 from tests.data.labelled import TINY, drawn, write_preset
 
@@ -71,6 +73,28 @@ def test_shifted_windows_do_not_see_across_the_edge():
 
 def test_the_heatmap_error_weighs_landmarks_by_tau():
     assert heatmap_error(torch.tensor([0.5, 0.5]), torch.tensor([0.0, 1.0]), 50).tolist() == [0.25, 12.5]
+
+
+def test_a_forgiving_loss_halves_the_pull_of_a_label_that_far_off():
+    def pull(degrees):
+        config = load_preset("default").networks["vertebra"].model_copy(update={"losses": Losses(forgive=4)})
+        angle, zeros = torch.full((1, 2), degrees, requires_grad=True), torch.zeros(1, 2)
+        outputs = {"angle": angle, "spread": zeros, "middle": zeros, "width": zeros, "metal": zeros[:, 0]}
+        batch = {"corners": torch.tensor([[[0.0, 0], [40, 0], [0, 30], [40, 30]]]), "metal": zeros[:, 0]}
+        sum(losses(config, outputs, batch).values()).backward()
+        return float(angle.grad[0, 0])
+
+    assert pull(4.0) == pytest.approx(pull(0.001) / 2, rel=0.001)
+
+
+def test_pretrained_weights_of_another_depth_are_refused(tmp_path):
+    weights = ResNetStem(Backbone(stem="resnet34")).state_dict()
+    save_file(weights, path := str(tmp_path / "resnet34.safetensors"))
+    stem = ResNetStem(Backbone(stem="resnet34"))
+    stem.load_pretrained(path)
+    assert torch.equal(stem.layer3[5].conv2.weight, weights["layer3.5.conv2.weight"])
+    with pytest.raises(TrainingError, match="not of the preset's `stem`"):
+        ResNetStem(Backbone(stem="resnet18")).load_pretrained(path)
 
 
 def test_the_constraint_spares_a_true_spine_and_small_departures():

@@ -31,15 +31,19 @@ class _Section(BaseModel):
 
 class Backbone(_Section):
     kind: Literal["hrnet", "resnet", "unet"] = "hrnet"
-    stem: Literal["light", "bottleneck", "resnet18"] = "light"
-    """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or ResNet-18 to stride 16."""
+    stem: Literal["light", "bottleneck", "resnet18", "resnet34"] = "light"
+    """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or a ResNet to stride 16."""
     pretrained: str | None = None
-    """A Hugging Face repository or a file of ResNet-18 weights in timm's layout. Their stride-4 layers stay frozen."""
+    """A Hugging Face repository or a file of its weights in timm's layout. Their stride-4 layers stay frozen."""
     widths: tuple[PositiveInt, ...] = Field(default=(24, 48, 96, 128), min_length=3, max_length=4)
     """Channels at strides 4, 8, 16 and 32."""
     stages: tuple[PositiveInt, ...] = Field(default=(1, 1, 1), min_length=1)
     """HRNet modules in each stage. The last stage has every branch, each earlier one a branch fewer."""
     blocks: PositiveInt = 1
+
+    @property
+    def resnet_stem(self) -> bool:
+        return self.stem in ("resnet18", "resnet34")
 
 
 class Attention(_Section):
@@ -64,6 +68,8 @@ class Losses(_Section):
     """Teaches a model for whole frontal films to refuse other pictures."""
     view: float = 0.0
     """Makes a model for any film: frontal or lateral, whole or partial, from C7 to S1."""
+    forgive: PositiveFloat | None = None
+    """For an `endplates` head: an angle that is this many degrees off its label pulls half as hard as a near one."""
     tau: float = 50.0
     sigma: float = 5 / 3
     """Of a landmark's Gaussian, in cells."""
@@ -141,7 +147,7 @@ class Network(_Section):
             raise ValueError("the loss `view` needs `link` and `level`, and takes the place of `film`")
         if self.head == "endplates":
             return self
-        first, stem = len(backbone.widths) - len(backbone.stages) + 1, 3 if backbone.stem == "resnet18" else 1
+        first, stem = len(backbone.widths) - len(backbone.stages) + 1, 3 if backbone.resnet_stem else 1
         if backbone.kind == "hrnet" and first not in (stem, stem + 1):
             raise ValueError(f"these `widths` and `stages` start with {first} branches, and the stem gives {stem}")
         if attention and attention.stride >= 4 << len(backbone.widths):

@@ -132,18 +132,30 @@ TITLES = {"measured": "Measured, %"} | {key: metric.title for key, metric in _ME
 
 def summarise(scores: Sequence[Score], cases: Sequence[str]) -> dict[str, Estimate | None]:
     """Every metric by its key; None where no film has a value. `cases` names each film's patient."""
+    return {key: _estimate(values) for key, values in _resampled(scores, cases).items()}
+
+
+def differences(scores: Sequence[Score], base: Sequence[Score], cases: Sequence[str]) -> dict[str, Estimate | None]:
+    """Every metric of `scores` less that of `base`, which are of the same films. Each resample serves both."""
+    own, other = _resampled(scores, cases), _resampled(base, cases)
+    return {key: _estimate(own[key] - other[key]) for key in own}
+
+
+def _estimate(values: Floats) -> Estimate | None:
+    return None if np.isnan(values[0]) else Estimate(float(values[0]), *np.nanpercentile(values, [2.5, 97.5]).tolist())
+
+
+def _resampled(scores: Sequence[Score], cases: Sequence[str]) -> dict[str, Floats]:
+    """Each metric on the films as they are, and then on each resample of the cases."""
     names, members = np.unique(cases, return_inverse=True)
     drawn = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
     counts = np.vstack([np.ones(len(names)), drawn])[:, members]
 
-    def estimate(statistic: Statistic, pairs: list[Pair]) -> Estimate | None:
+    def estimate(statistic: Statistic, pairs: list[Pair]) -> Floats:
         values = np.array(pairs, float)
         known = ~np.isnan(values).any(axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
-            results = statistic(counts[:, known], *values[known].T)
-        if np.isnan(results[0]):
-            return None
-        return Estimate(float(results[0]), *np.nanpercentile(results, [2.5, 97.5]).tolist())
+            return statistic(counts[:, known], *values[known].T)
 
     return {"measured": estimate(_percent, [(score.found is not None, 1) for score in scores])} | {
         key: estimate(

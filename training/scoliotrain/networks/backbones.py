@@ -14,20 +14,22 @@ from scoliotrain.networks.layers import Bottleneck, Residual, convolution, enlar
 from scoliotrain.preset import Backbone
 
 
-class ResNet18(nn.Module):
-    """ResNet-18 down to stride 16, for one grey channel."""
+class ResNetStem(nn.Module):
+    """ResNet-18 or ResNet-34 down to stride 16, for one grey channel."""
 
     widths = (64, 128, 256)
 
-    def __init__(self, frozen: bool) -> None:
+    def __init__(self, config: Backbone) -> None:
         super().__init__()
+        depths = (3, 4, 6) if config.stem == "resnet34" else (2, 2, 2)
         self.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(Residual(64, 64), Residual(64, 64))
-        self.layer2 = nn.Sequential(Residual(64, 128, 2), Residual(128, 128))
-        self.layer3 = nn.Sequential(Residual(128, 256, 2), Residual(256, 256))
+        self.layer1, self.layer2, self.layer3 = (
+            nn.Sequential(Residual(a, b, b // a), *(Residual(b, b) for _ in range(depth - 1)))
+            for (a, b), depth in zip(pairwise((64, *self.widths)), depths, strict=True)
+        )
         for early in (self.conv1, self.bn1, self.layer1):
-            early.requires_grad_(not frozen)
+            early.requires_grad_(config.pretrained is None)
 
     def load_pretrained(self, source: str) -> None:
         try:
@@ -38,7 +40,10 @@ class ResNet18(nn.Module):
                 "without a network, give the preset's `pretrained` a local file, or use --from shipped"
             ) from None
         weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+        own = {name: value for name, value in weights.items() if not name.startswith(("layer4.", "fc."))}
+        if own.keys() != self.state_dict().keys():
+            raise TrainingError(f"the pretrained weights {source} are not of the preset's `stem`")
+        self.load_state_dict(own)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         fine = self.layer1(nn.functional.max_pool2d(self.bn1(self.conv1(image)), 3, 2, 1).relu_())
@@ -105,9 +110,9 @@ class _Transition(nn.Module):
 class HRNet(nn.Module):
     def __init__(self, config: Backbone) -> None:
         super().__init__()
-        self.stem: ResNet18 | _Stem
-        if config.stem == "resnet18":
-            self.stem = ResNet18(frozen=config.pretrained is not None)
+        self.stem: ResNetStem | _Stem
+        if config.resnet_stem:
+            self.stem = ResNetStem(config)
         else:
             self.stem = _Stem(config.widths[0], bottlenecks=config.stem == "bottleneck")
         layers: list[nn.Module] = []

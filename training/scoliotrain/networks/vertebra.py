@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from scoliotrain.networks.backbones import ResNet18
+from scoliotrain.networks.backbones import ResNetStem
 from scoliotrain.networks.layers import convolution
 from scoliotrain.preset import Network
 
@@ -18,7 +18,7 @@ class VertebraNetwork(nn.Module):
     def __init__(self, config: Network) -> None:
         super().__init__()
         rows, columns = config.size[0] // _CELL, config.size[1] // _CELL
-        self.stem = ResNet18(frozen=config.backbone.pretrained is not None)
+        self.stem = ResNetStem(config.backbone)
         self.reduce = convolution(256, 128, 1)
         self.position = nn.Parameter(0.1 * torch.randn(1, 128, rows, columns))
         self.mix = convolution(128, 128)

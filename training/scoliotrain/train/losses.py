@@ -188,10 +188,14 @@ def _level_loss(maps: Tensor, centres: Tensor, seen: Tensor, size: Tensor) -> Te
 def _endplate_losses(config: Network, outputs: Tensors, middles: Tensor, halves: Tensor, metal: Tensor) -> Tensors:
     centre = (middles.new_tensor(config.size[::-1]) - 1) / 2
     error = outputs["angle"] - torch.atan2(halves[..., 1], halves[..., 0]).rad2deg()
-    spread = outputs["spread"]
+    spread, forgive = outputs["spread"], config.losses.forgive
+
+    def size(degrees: Tensor) -> Tensor:
+        return degrees.abs() if forgive is None else forgive * (degrees.abs() / forgive).log1p()
+
     return {
-        "angle": 0.2 * error.abs().mean(),
-        "tilt": 0.1 * error.mean(dim=1).abs().mean(),
+        "angle": 0.2 * size(error).mean(),
+        "tilt": 0.1 * size(error.mean(dim=1)).mean(),
         "middle": (outputs["middle"] - (middles - centre) / UNIT).abs().mean(),
         "width": (outputs["width"] - (halves.norm(dim=-1) / (2 * UNIT)).log()).abs().mean(),
         # Laplace likelihood: `spread` learns the logarithm of the expected error.

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from scoliotrain.networks.backbones import ResNet18
+from scoliotrain.networks.backbones import ResNetStem
 from scoliotrain.preset import Network, Optimiser
 
 _DECAY_SHARE = 0.45
@@ -55,7 +55,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 def build_optimisers(network: nn.Module, config: Network) -> list[torch.optim.Optimizer]:
     """The optimisers that between them hold every trained parameter. A group's `share` scales the rate."""
     settings = config.optimiser
-    stems = [m for m in network.modules() if isinstance(m, ResNet18) and config.backbone.pretrained]
+    stems = [m for m in network.modules() if isinstance(m, ResNetStem) and config.backbone.pretrained]
     pretrained = {p for stem in stems for p in stem.parameters()}
     layers = [m for m in network.modules() if isinstance(m, nn.Conv2d | nn.Linear)]
     matrices: set[Tensor] = {layer.weight for layer in layers if min(layer.weight.shape[:2]) >= 24}

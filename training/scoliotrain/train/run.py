@@ -16,7 +16,7 @@ from scoliotrain.data.pool import Pool
 from scoliotrain.data.samples import Samples
 from scoliotrain.errors import warn
 from scoliotrain.networks import build_network, load_weights
-from scoliotrain.networks.backbones import ResNet18
+from scoliotrain.networks.backbones import ResNetStem
 from scoliotrain.preset import Network, Preset
 from scoliotrain.train.record import Record
 from scoliotrain.train.starting import starting_weights
@@ -103,6 +103,6 @@ class Run:
                 network, weights, f"{path} does not fit this preset; leave --preset out to use the model's own"
             )
         elif config.backbone.pretrained:
-            for stem in (module for module in network.modules() if isinstance(module, ResNet18)):
+            for stem in (module for module in network.modules() if isinstance(module, ResNetStem)):
                 stem.load_pretrained(config.backbone.pretrained)
         return network
