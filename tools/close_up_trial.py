@@ -17,7 +17,7 @@ from scoliotrain.data.splits import load_splits
 from scoliotrain.evaluate.running import Scored, score_films, unseen
 from scoliotrain.export.onnx_graph import export_network
 from scoliotrain.networks import build_network
-from scoliotrain.preset import Network, load_preset
+from scoliotrain.preset import Network, load_preset, merged
 from scoliotrain.train.run import Run
 from scoliotrain.train.trainer import load_checkpoint
 from tools.compare_models import FOLDER, paired_table
@@ -36,13 +36,17 @@ class Trial:
     """A folder that the baseline labels. It has trained no longer than its pupil, and so passes on no head start."""
 
 
+_A1 = {"backbone": {"pretrained": "timm/resnet18.a1_in1k"}}
 _TRIALS = {
     "baseline": Trial(),
-    "other-seed": Trial(seed=1),
-    "other-imagenet-weights": Trial({"backbone": {"stem": "resnet18", "pretrained": "timm/resnet18.tv_in1k"}}),
-    "resnet34": Trial({"backbone": {"stem": "resnet34", "pretrained": "timm/resnet34.a1_in1k"}}),
-    "higher-resolution": Trial({"size": (128, 160)}),
+    "a1-weights": Trial(_A1),
+    "a1-weights-other-seed": Trial(_A1, seed=1),
+    "slower-stem": Trial({"optimiser": {"pretrained_share": 0.15}}),
+    "faster-stem": Trial({"optimiser": {"pretrained_share": 1.2}}),
+    "nothing-frozen": Trial({"backbone": {"frozen": False}}),
     "forgiving-loss": Trial({"losses": {"forgive": 4}}),
+    "higher-resolution": Trial({"size": (128, 160)}),
+    "resnet34": Trial({"backbone": {"stem": "resnet34", "pretrained": "timm/resnet34.tv_in1k"}}),
     "self-training": Trial(unlabelled="screening"),
     "two-folders": Trial(folders=_LABELLED[:2]),
 }
@@ -80,7 +84,7 @@ def main(data: Path, names: Sequence[str], out: Path, steps: int) -> None:
     results: dict[str, list[Scored]] = {}
     for name in dict.fromkeys(["baseline", *(names or _TRIALS)]):
         trial = _TRIALS[name]
-        config = Network.model_validate(default.networks["vertebra"].model_dump() | trial.settings)
+        config = Network.model_validate(merged(default.networks["vertebra"].model_dump(), trial.settings))
         preset = default.model_copy(update={"networks": default.networks | {"vertebra": config}})
         films = [film for film in splits.train if film.folder.name in trial.folders]
         if trial.unlabelled:

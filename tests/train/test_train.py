@@ -16,7 +16,9 @@ from scolio.measurements.film_assessment import assessment_of
 from scolio.model import Model
 from scolionode.dicom.private_block import read_study
 from scoliotrain.data.samples import Samples
+from scoliotrain.errors import TrainingError
 from scoliotrain.evaluate.scoring import largest_angle
+from scoliotrain.train.record import Record
 from scoliotrain.train.trainer import load_checkpoint
 from tests import nodes
 from tests.data.labelled import TINY, drawn, fails, succeeds, write_folder, write_labels, write_preset
@@ -91,6 +93,19 @@ def test_a_run_lengthened_after_a_restart_equals_one_that_was_planned_so_long(tr
     for name in ("twice", "once"):
         succeeds(*train[:-1], longer, "--out", tmp_path / name)
     assert Manifest.load(tmp_path / "twice").version == Manifest.load(tmp_path / "once").version
+
+
+def test_a_checkpoint_goes_on_after_the_preset_gains_a_key_and_other_first_weights(tmp_path):
+    def record(**backbone):
+        return Record(identity={"backbone": {"stem": "resnet18"} | backbone}, trained_on=frozenset())
+
+    (checkpoint := tmp_path / "spine.pt").touch()
+    record(pretrained="old").save(checkpoint)
+    today = record(pretrained="new", frozen=True)
+    assert today.continuing(checkpoint) == today
+    for other in (record(pretrained=None), record(pretrained="old", frozen=False)):
+        with pytest.raises(TrainingError, match="belongs to another run"):
+            other.continuing(checkpoint)
 
 
 def test_what_a_run_must_not_overwrite(train, tmp_path):

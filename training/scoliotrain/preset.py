@@ -34,7 +34,9 @@ class Backbone(_Section):
     stem: Literal["light", "bottleneck", "resnet18", "resnet34"] = "light"
     """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or a ResNet to stride 16."""
     pretrained: str | None = None
-    """A Hugging Face repository or a file of its weights in timm's layout. Their stride-4 layers stay frozen."""
+    """A Hugging Face repository or a file of the ResNet's weights in timm's layout."""
+    frozen: bool = True
+    """Whether the pretrained stride-4 layers stay as they are, which makes a step faster."""
     widths: tuple[PositiveInt, ...] = Field(default=(24, 48, 96, 128), min_length=3, max_length=4)
     """Channels at strides 4, 8, 16 and 32."""
     stages: tuple[PositiveInt, ...] = Field(default=(1, 1, 1), min_length=1)
@@ -214,13 +216,13 @@ def _settings(name: str | Path, users: tuple[Path, ...] = ()) -> dict[str, Any]:
         raise TrainingError(f"{path}: a preset is a YAML mapping with a `networks` key")
     settings.setdefault("name", re.sub(r"[^A-Za-z0-9._-]+", "-", path.stem)[:40])
     if "extends" in settings:
-        return _merged(_settings(str(settings.pop("extends")), (*users, path)), settings)
+        return merged(_settings(str(settings.pop("extends")), (*users, path)), settings)
     return settings
 
 
-def _merged(base: dict[str, object], changes: dict[str, object]) -> dict[str, object]:
-    merged = dict(base)
+def merged(base: dict[str, object], changes: dict[str, object]) -> dict[str, object]:
+    result = dict(base)
     for key, value in changes.items():
         old = base.get(key)
-        merged[key] = _merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
-    return merged
+        result[key] = merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return result

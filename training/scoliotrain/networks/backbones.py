@@ -29,7 +29,7 @@ class ResNetStem(nn.Module):
             for (a, b), depth in zip(pairwise((64, *self.widths)), depths, strict=True)
         )
         for early in (self.conv1, self.bn1, self.layer1):
-            early.requires_grad_(config.pretrained is None)
+            early.requires_grad_(not (config.pretrained and config.frozen))
 
     def load_pretrained(self, source: str) -> None:
         try:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from scoliotrain.errors import TrainingError
+from scoliotrain.preset import Backbone
 
 
 class Sitting(BaseModel):
@@ -24,6 +25,11 @@ def code_digest() -> str:
     package = Path(__file__).parents[1]
     files = [path for part in ("data", "networks", "train") for path in sorted((package / part).rglob("*"))]
     return hashlib.sha256(b"".join(p.read_bytes() for p in files if p.suffix in (".py", ".json"))).hexdigest()[:12]
+
+
+def _backbone(settings: dict[str, Any]) -> Backbone:
+    """Keys that a release has added get their defaults. Where the first weights came from no longer matters."""
+    return Backbone.model_validate(settings | {"pretrained": settings["pretrained"] and "any"})
 
 
 class Record(BaseModel):
@@ -48,7 +54,8 @@ class Record(BaseModel):
         """This record joined to the checkpoint's own. Raises `TrainingError` if that is of another run."""
         earlier = self.load(checkpoint) or self
         for key, value in self.identity.items():
-            if (old := earlier.identity.get(key, value)) != value:
+            old = earlier.identity.get(key, value)
+            if (_backbone(old) != _backbone(value)) if key == "backbone" else old != value:
                 raise TrainingError(
                     f"{checkpoint} belongs to another run: its {key} is {old}, not {value}; give a new --out"
                 )
