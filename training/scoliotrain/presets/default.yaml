@@ -1,10 +1,10 @@
-description: The shipped model. A compact HRNet-Swin finds and names the vertebrae; a second network looks at each again.
+description: The shipped networks. A compact HRNet-Swin finds and names the vertebrae; a second network looks at each again.
 networks:
   spine:
     head: midpoints
     size: [512, 192]
     normalisation: local
-    backbone: {stem: resnet18, pretrained: timm/resnet18.a1_in1k, widths: [32, 48, 96, 128], stages: [1]}
+    backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k, widths: [32, 48, 96, 128], stages: [1]}
     attention: {kind: swin, depth: 4, heads: 4, width: 96, window: 16}
     losses: {heatmap: 10, vector: 12, constraint: 0.5, width: 1, link: 1.5, level: 0.4, view: 0.2, sigma: 1.25}
     optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 5000}
@@ -13,7 +13,7 @@ networks:
     head: endplates
     size: [96, 128]
     normalisation: local
-    backbone: {stem: resnet18, pretrained: timm/resnet18.a1_in1k}
+    backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k}
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
 thresholds:
