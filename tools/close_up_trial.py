@@ -12,15 +12,14 @@ from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.model import Model
+from scolionode.cli.training import FOLDER
 from scoliotrain.data.film import Film
 from scoliotrain.data.splits import load_splits
 from scoliotrain.evaluate.running import Scored, score_films, unseen
 from scoliotrain.export.onnx_graph import export_network
-from scoliotrain.networks import build_network
 from scoliotrain.preset import Network, load_preset, merged
 from scoliotrain.train.run import Run
-from scoliotrain.train.trainer import load_checkpoint
-from tools.compare_models import FOLDER, paired_table
+from tools.compare_models import paired_table
 
 _LABELLED = ("cropped", "full-length", "tight", "lateral")
 
@@ -64,10 +63,8 @@ def _write_with_shipped_spine(run: Run) -> None:
     manifest, config = Manifest.load(SHIPPED), run.preset.networks["vertebra"]
     for path in SHIPPED.glob("spine.*"):
         shutil.copy(path, run.out)
-    network = build_network(config, len(run.levels))
-    network.load_state_dict(load_checkpoint(run.checkpoint("vertebra"))["average"])
     graph = manifest.graphs["vertebra"].model_copy(update={"size": config.size})
-    export_network(network, graph, run.out / "vertebra.onnx")
+    export_network(run.trained("vertebra"), graph, run.out / "vertebra.onnx")
     trained_on = tuple(sorted(run.record("vertebra").trained_on.union(manifest.trained_on)))
     changes = {"version": run.out.name, "graphs": manifest.graphs | {"vertebra": graph}, "trained_on": trained_on}
     manifest.model_copy(update=changes).save(run.out)

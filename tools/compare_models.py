@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from scolio.model import Model
+from scolionode.cli.training import FOLDER
 from scoliotrain.data.splits import load_splits
 from scoliotrain.evaluate.metrics import Estimate, differences, summarise
 from scoliotrain.evaluate.running import Scored, score_films, unseen
 from scoliotrain.evaluate.tables import markdown
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _COLUMNS = {
     "endplate_mae_levels_right": ("Endplate MAE with levels right, deg", 2),
     "mmae": ("MMAE, deg", 2),

@@ -22,6 +22,7 @@ from scolio.measurements.film import FilmReport
 from scolio.measurements.film_roles import settle_roles
 from scolio.model import Model
 from scolionode.cli.options import model_option
+from scolionode.cli.training import FOLDER
 from scoliotrain.data.bending import Bend
 
 _RISE = 7.0
@@ -114,7 +115,7 @@ def _print_warped(trial: Trial, paths: Sequence[Path]) -> None:
 
 
 @click.command()
-@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("data", type=FOLDER)
 @click.option("--cache", type=click.Path(path_type=Path), required=True, help="A folder that keeps the measured films.")
 @click.option("--films", default=30, show_default=True, help="How many films to warp, one of each case.")
 @model_option

@@ -6,18 +6,17 @@ import click
 
 from scolio.landmarks.manifest import Manifest
 from scolio.model import Model
+from scolionode.cli.training import FOLDER
 from scoliotrain.data.splits import load_splits
 from scoliotrain.evaluate.lateral import LateralScore, lateral_table, score_laterals
 from scoliotrain.export.model_folder import write_model
 from scoliotrain.preset import load_preset
 from scoliotrain.train.run import Run
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("folder", type=_FOLDER)
-@click.option("--from", "start", required=True, type=_FOLDER, help="A model that has seen no lateral film.")
+@click.argument("folder", type=FOLDER)
+@click.option("--from", "start", required=True, type=FOLDER, help="A model that has seen no lateral film.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="Given again, the trial goes on.")
 @click.option("--folds", type=click.IntRange(2), default=3, show_default=True)
 @click.option("--steps", type=click.IntRange(1), default=400, show_default=True, help="For each network and fold.")

@@ -17,6 +17,7 @@ from scolio.model import Model
 from scolio.network_inputs import inputs_of
 from scolionode.cli.benchmark.markdown import hardware, table
 from scolionode.cli.options import model_option
+from scolionode.cli.training import FOLDER
 from scoliotrain.data.film import Film
 from scoliotrain.data.labels import load_folders
 from scoliotrain.evaluate.metrics import summarise
@@ -74,7 +75,7 @@ class Trial:
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("data", nargs=-1, required=True, type=FOLDER)
 @click.option("--with", "variants", multiple=True, required=True, type=click.Choice(list(VARIANTS)[1:]))
 @model_option
 def main(data: tuple[Path, ...], variants: tuple[str, ...], model: Path | None) -> None:

@@ -7,7 +7,6 @@ from collections import Counter
 from scolio.landmarks.manifest import Graph, Manifest
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
-from scoliotrain.networks import build_network, load_weights
 from scoliotrain.train.run import Run
 from scoliotrain.train.trainer import load_checkpoint
 
@@ -21,14 +20,12 @@ def write_model(run: Run) -> None:
     graphs, digest = {}, hashlib.sha256()
     for role, config in run.preset.networks.items():
         trained_on |= run.record(role).trained_on
-        network, path = build_network(config, len(run.levels)), run.checkpoint(role)
-        load_weights(network, load_checkpoint(path)["average"], f"{path} belongs to another preset")
         # Each batch holds everything that is looked at, and its mirror image.
         batch = 2 * (len(run.levels) if role == "vertebra" else 1)
         graphs[role] = Graph(
             head=config.head, size=config.size, batch=batch, normalisation=config.normalisation, fill=config.fill
         )
-        export_network(network, graphs[role], run.out / f"{role}.onnx")
+        export_network(run.trained(role), graphs[role], run.out / f"{role}.onnx")
         digest.update((run.out / f"{role}.safetensors").read_bytes())
     counts = Counter(film.folder.resolve().name for film in run.films)
     data = ", ".join(f"{count} films from {name}" for name, count in counts.items())

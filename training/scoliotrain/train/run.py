@@ -20,7 +20,7 @@ from scoliotrain.networks.backbones import ResNetStem
 from scoliotrain.preset import Network, Preset
 from scoliotrain.train.record import Record
 from scoliotrain.train.starting import starting_weights
-from scoliotrain.train.trainer import Trainer, hardware, process_count
+from scoliotrain.train.trainer import Trainer, hardware, load_checkpoint, process_count
 
 _TUNING_EPOCHS, _FEWEST_TUNING_STEPS = 20, 100
 
@@ -78,6 +78,12 @@ class Run:
         if trainer.rank == 0:
             record.starting(trainer.step, hardware()).save(self.checkpoint(role))
         return trainer.train(Samples(config, pool, self.seed), config.optimiser.steps, self.compiled)
+
+    def trained(self, role: Role) -> nn.Module:
+        """The network with its checkpoint's averaged weights."""
+        network, path = build_network(self.preset.networks[role], len(self.levels)), self.checkpoint(role)
+        load_weights(network, load_checkpoint(path)["average"], f"{path} belongs to another preset")
+        return network
 
     def record(self, role: Role) -> Record:
         config = self.preset.networks[role]
