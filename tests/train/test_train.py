@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -93,6 +94,41 @@ def test_a_run_lengthened_after_a_restart_equals_one_that_was_planned_so_long(tr
     for name in ("twice", "once"):
         succeeds(*train[:-1], longer, "--out", tmp_path / name)
     assert Manifest.load(tmp_path / "twice").version == Manifest.load(tmp_path / "once").version
+
+
+def test_a_model_without_its_checkpoints_is_lengthened_from_its_weights(train, tmp_path, monkeypatch):
+    first, same, longer = (tmp_path / name for name in ("first", "same", "longer"))
+    succeeds(*train, "--out", first, "--steps", 3)
+    shutil.rmtree(first / "training")
+    resume = [*train[:-2], "--resume", first]
+    succeeds(*resume, "--out", same, "--steps", 3)
+    assert Manifest.load(same) == Manifest.load(first)
+
+    drawn_samples, make = [], Samples.__getitem__
+    monkeypatch.setattr(Samples, "__getitem__", lambda own, index: drawn_samples.append(index) or make(own, index))
+    write_folder(tmp_path / "data", ("val", "train", "val"))
+    for steps in (4, 5):
+        succeeds(*resume, "--out", longer, "--steps", steps)
+    assert drawn_samples == [6, 7, 8, 9]
+    history = json.loads((longer / "run.json").read_text())
+    spine = history["networks"]["spine"]
+    assert (history["from"], spine["steps"], spine["resumed_at"]) == (None, 5, [3])
+    assert [sitting["first_step"] for sitting in spine["sittings"]] == [0, 3, 4]
+    assert Manifest.load(longer).version != Manifest.load(first).version
+    assert Manifest.load(longer).trained_on == Manifest.load(first).trained_on
+
+
+def test_what_cannot_be_resumed(train, tmp_path):
+    first, tuned, out = (tmp_path / name for name in ("first", "tuned", "out"))
+    succeeds(*train, "--out", first)
+    succeeds(*train, "--out", tuned, "--from", first, "--steps", 1)
+    assert "was fine-tuned" in fails(*train, "--out", out, "--resume", tuned)
+    assert "its preset is tiny" in fails(*train, "--out", out, "--resume", first, "--preset", "ablation/no-swin")
+    assert "either --from or --resume" in fails(*train, "--out", out, "--resume", first, "--from", first)
+    assert "would overwrite" in fails(*train, "--out", first, "--resume", first)
+    (first / "run.json").unlink()
+    assert "has no run.json" in fails(*train, "--out", out, "--resume", first)
+    assert not out.exists()
 
 
 def test_a_checkpoint_goes_on_after_the_preset_gains_a_key_and_other_first_weights(tmp_path):

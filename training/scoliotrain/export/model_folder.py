@@ -1,12 +1,12 @@
 """Writes a run's model folder."""
 
 import hashlib
-import json
 from collections import Counter
 
 from scolio.landmarks.manifest import Graph, Manifest
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
+from scoliotrain.train.history import History, NetworkHistory
 from scoliotrain.train.run import Run
 from scoliotrain.train.trainer import load_checkpoint
 
@@ -40,25 +40,24 @@ def write_model(run: Run) -> None:
         trained_on=tuple(sorted(trained_on)),
     ).save(run.out)
     run.preset.save(run.out)
-    (run.out / "run.json").write_text(json.dumps(_run_record(run), indent=1) + "\n")
+    _history(run).save(run.out)
 
 
-def _run_record(run: Run) -> dict[str, object]:
-    """What was asked for and what it took. Folders appear by name alone, since a model travels."""
+def _history(run: Run) -> History:
     networks = {}
     for role in run.preset.networks:
-        state = load_checkpoint(run.checkpoint(role))
-        networks[role] = {
-            "steps": state["step"],
-            "hours": round(state["seconds"] / 3600, 2),
-            "sittings": [sitting.model_dump(mode="json") for sitting in run.record(role).sittings],
-        }
-    return {
-        "format_version": 1,
-        "preset": run.preset.name,
-        "from": Manifest.load(run.start).version if run.start else None,
-        "seed": run.seed,
-        "data": Counter(film.folder.resolve().name for film in run.films),
-        "negatives": Counter(path.resolve().parent.name for path in run.negatives),
-        "networks": networks,
-    }
+        state, record = load_checkpoint(run.checkpoint(role)), run.record(role)
+        networks[role] = NetworkHistory(
+            steps=state["step"],
+            hours=round(state["seconds"] / 3600, 2),
+            sittings=record.sittings,
+            resumed_at=record.resumed_at,
+        )
+    return History(
+        preset=run.preset.name,
+        start=Manifest.load(run.start).version if run.start else None,
+        seed=run.seed,
+        data=Counter(film.folder.resolve().name for film in run.films),
+        negatives=Counter(path.resolve().parent.name for path in run.negatives),
+        networks=networks,
+    )

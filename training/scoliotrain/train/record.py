@@ -39,6 +39,8 @@ class Record(BaseModel):
     trained_on: frozenset[str]
     """Fingerprints of the films of every sitting, since the data may change between them."""
     sittings: tuple[Sitting, ...] = ()
+    resumed_at: tuple[int, ...] = ()
+    """Steps at which the run went on from a model folder's weights, and so with a new optimiser."""
 
     @classmethod
     def load(cls, checkpoint: Path) -> "Record | None":
@@ -52,15 +54,18 @@ class Record(BaseModel):
 
     def continuing(self, checkpoint: Path) -> "Record":
         """This record joined to the checkpoint's own. Raises `TrainingError` if that is of another run."""
-        earlier = self.load(checkpoint) or self
+        return self.after(self.load(checkpoint) or self, checkpoint)
+
+    def after(self, earlier: "Record", source: Path) -> "Record":
+        """This record joined to the one that `source` has."""
         for key, value in self.identity.items():
             old = earlier.identity.get(key, value)
             if (_backbone(old) != _backbone(value)) if key == "backbone" else old != value:
                 raise TrainingError(
-                    f"{checkpoint} belongs to another run: its {key} is {old}, not {value}; give a new --out"
+                    f"{source} belongs to another run: its {key} is {old}, not {value}; give a new --out"
                 )
-        return self.model_copy(
-            update={"trained_on": self.trained_on | earlier.trained_on, "sittings": earlier.sittings}
+        return earlier.model_copy(
+            update={"identity": self.identity, "trained_on": self.trained_on | earlier.trained_on}
         )
 
     def starting(self, step: int, hardware: str) -> "Record":

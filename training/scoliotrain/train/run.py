@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -14,10 +15,11 @@ from scoliotrain.data.ends import derive_ends
 from scoliotrain.data.film import Film
 from scoliotrain.data.pool import Pool
 from scoliotrain.data.samples import Samples
-from scoliotrain.errors import warn
+from scoliotrain.errors import TrainingError, warn
 from scoliotrain.networks import build_network, load_weights
 from scoliotrain.networks.backbones import ResNetStem
-from scoliotrain.preset import Network, Preset
+from scoliotrain.preset import Network, Preset, preset_of
+from scoliotrain.train.history import History, NetworkHistory
 from scoliotrain.train.record import Record
 from scoliotrain.train.starting import starting_weights
 from scoliotrain.train.trainer import Trainer, hardware, load_checkpoint, process_count
@@ -41,6 +43,8 @@ class Run:
     seed: int = 0
     compiled: bool = False
     """Whether `torch.compile` fuses the layers."""
+    resumed: Path | None = None
+    """A model folder whose run this one lengthens. Its weights stand in for checkpoints that `out` lacks."""
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -65,7 +69,15 @@ class Run:
         """Train one network, or go on with it. False if a signal stopped it early."""
         config, record = self.config(role), self.record(role)
         assert config.optimiser.steps is not None
+        resumed = None if self.checkpoint(role).exists() else self.resumed
+        if resumed:
+            earlier, earlier_record = _finished_run(resumed, role)
+            record = record.after(earlier_record, resumed)
         trainer = Trainer(self._network(role, config), config, self.checkpoint(role))
+        if resumed:
+            if trainer.rank == 0:
+                record.save(self.checkpoint(role))
+            trainer.go_on_from(earlier.steps, 3600 * earlier.hours)
         if trainer.step >= config.optimiser.steps:
             return True
         pool = pool or Pool(config, self.films, self.negatives, self.levels)
@@ -86,15 +98,8 @@ class Run:
         return network
 
     def record(self, role: Role) -> Record:
-        config = self.preset.networks[role]
-        shape = {"head", "size", "normalisation", "shared_vectors", "backbone", "attention"}
-        identity = {
-            "preset": self.preset.name,
-            "starting model": Manifest.load(self.start).version if self.start else "none",
-            "number of levels": len(self.levels),
-            "optimiser": config.optimiser.kind,
-        } | config.model_dump(mode="json", include=shape)
         films = frozenset(film.fingerprint for film in self.films)
+        identity = _identity(self.preset, role, len(self.levels), self.start)
         return Record(identity=identity, trained_on=films).continuing(self.checkpoint(role))
 
     def _network(self, role: Role, config: Network) -> nn.Module:
@@ -102,8 +107,8 @@ class Run:
         network = build_network(config, len(self.levels))
         if self.checkpoint(role).exists():
             return network
-        if self.start is not None:
-            path = self.start / f"{role}.safetensors"
+        if source := self.start or self.resumed:
+            path = source / f"{role}.safetensors"
             weights = starting_weights(path, network.state_dict(), self.levels, config)
             load_weights(
                 network, weights, f"{path} does not fit this preset; leave --preset out to use the model's own"
@@ -112,3 +117,30 @@ class Run:
             for stem in (module for module in network.modules() if isinstance(module, ResNetStem)):
                 stem.load_pretrained(config.backbone.pretrained)
         return network
+
+
+def _identity(preset: Preset, role: Role, levels: int, start: Path | None) -> dict[str, Any]:
+    config = preset.networks[role]
+    shape = {"head", "size", "normalisation", "shared_vectors", "backbone", "attention"}
+    return {
+        "preset": preset.name,
+        "starting model": Manifest.load(start).version if start else "none",
+        "number of levels": levels,
+        "optimiser": config.optimiser.kind,
+    } | config.model_dump(mode="json", include=shape)
+
+
+def _finished_run(model: Path, role: Role) -> tuple[NetworkHistory, Record]:
+    """How far a model folder's network got, and the record that its checkpoint had."""
+    history, manifest = History.load(model), Manifest.load(model)
+    if history.start:
+        raise TrainingError(f"{model} was fine-tuned, and such a run cannot be resumed; fine-tune it again with --from")
+    if role not in history.networks:
+        raise TrainingError(f"{model} has no {role} network; leave --preset out to use the model's own")
+    network = history.networks[role]
+    return network, Record(
+        identity=_identity(preset_of(model), role, len(manifest.levels), None),
+        trained_on=frozenset(manifest.trained_on),
+        sittings=network.sittings,
+        resumed_at=(*(step for step in network.resumed_at if step < network.steps), network.steps),
+    )

@@ -124,6 +124,11 @@ class Trainer:
             if len(set(steps)) > 1:
                 raise TrainingError(f"the processes do not see the same {checkpoint}; put --out on a shared disk")
 
+    def go_on_from(self, step: int, seconds: float) -> None:
+        """Take the network's present weights for those of an earlier run at this step, and save a checkpoint."""
+        self.step, self.seconds = step, seconds
+        self._save()
+
     def train(self, samples: Samples, steps: int, compiled: bool = False) -> bool:
         """Train up to step `steps`; False if a signal stopped it first. It always leaves a checkpoint."""
         model = DistributedDataParallel(self.network) if self.world > 1 else self.network
