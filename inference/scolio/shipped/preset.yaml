@@ -1,5 +1,5 @@
 name: default
-description: The shipped model. A compact HRNet-Swin finds and names the vertebrae;
+description: The shipped networks. A compact HRNet-Swin finds and names the vertebrae;
   a second network looks at each again.
 networks:
   spine:
@@ -13,7 +13,8 @@ networks:
     backbone:
       kind: hrnet
       stem: resnet18
-      pretrained: timm/resnet18.a1_in1k
+      pretrained: timm/resnet18.tv_in1k
+      frozen: true
       widths:
       - 32
       - 48
@@ -38,6 +39,7 @@ networks:
       level: 0.4
       film: 0.0
       view: 0.2
+      forgive: null
       tau: 50.0
       sigma: 1.25
     optimiser:
@@ -48,6 +50,7 @@ networks:
       pretrained_share: 0.5
       fine_tuning_share: 0.1
       schedule: trapezoid
+      restarts: []
       warmup: 100
       batch: 6
       steps: 5000
@@ -79,7 +82,8 @@ networks:
     backbone:
       kind: hrnet
       stem: resnet18
-      pretrained: timm/resnet18.a1_in1k
+      pretrained: timm/resnet18.tv_in1k
+      frozen: true
       widths:
       - 24
       - 48
@@ -100,6 +104,7 @@ networks:
       level: 0.0
       film: 0.0
       view: 0.0
+      forgive: null
       tau: 50.0
       sigma: 1.6666666666666667
     optimiser:
@@ -110,6 +115,7 @@ networks:
       pretrained_share: 0.5
       fine_tuning_share: 0.1
       schedule: trapezoid
+      restarts: []
       warmup: 100
       batch: 48
       steps: 3500

@@ -20,7 +20,7 @@ thresholds:
   # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
   max_chain_cost: 2.6
   # From `scolionode calibrate` on the shipped weights.
-  max_endplate_spread: 3.8
-  max_disagreement: 8.77
-  interval_scale: 2.11
-  lateral_interval_scale: 2.09
+  max_endplate_spread: 3.57
+  max_disagreement: 10.09
+  interval_scale: 1.97
+  lateral_interval_scale: 1.7
