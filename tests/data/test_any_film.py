@@ -58,6 +58,17 @@ def test_levels_without_a_label_continue_the_column():
     assert (np.diff(spine.centres[:, 1]) > 0).all()
 
 
+def test_close_ups_under_real_rods_are_learnt_as_metal(tmp_path):
+    labels = write_folder(tmp_path, ("train",))
+    config = load_preset("default").networks["vertebra"]
+    plain = config.augmentation.model_copy(update={"phantoms": 0, "artefacts": False})
+    config = config.model_copy(update={"augmentation": plain})
+    for metal, targets in [([], {0}), ([level.lower() for level in C7_TO_L5[1:9]], {0, 1}), (C7_TO_L5[1:], {1})]:
+        write_labels(tmp_path, {"film0.png": labels["film0.png"] | {"metal": metal}})
+        samples = Samples(config, Pool(config, load_films(tmp_path), (), C7_TO_S1), 0)
+        assert {float(samples[index]["metal"]) for index in range(12)} == targets
+
+
 def test_a_lateral_sample_faces_the_way_that_its_label_says(tmp_path):
     lateral_folder(tmp_path)
     config = load_preset("default").networks["spine"]

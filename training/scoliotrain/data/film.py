@@ -37,6 +37,8 @@ class Film:
     """(2, 2) the left and right end of S1's upper endplate in stored pixels."""
     side: Side | None = None
     """The side of the upright image that has the heart, or on a lateral film the patient's front."""
+    metal: tuple[str, ...] = ()
+    """The levels that rods or screws lie over."""
 
     @property
     def levels(self) -> tuple[str, ...]:

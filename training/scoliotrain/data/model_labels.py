@@ -14,7 +14,7 @@ PATH = Path(__file__).with_suffix(".json")
 
 
 def with_model_labels(film: Film) -> Film:
-    """With C7, S1 and the side of the heart or the front, where the file has them for this very film."""
+    """With C7, S1, metal and the side of the heart or the front, where the file has them for this very film."""
     labels = _all().get(film.path.name)
     if labels is None or labels["fingerprint"] != film.fingerprint:
         return film
@@ -22,7 +22,7 @@ def with_model_labels(film: Film) -> Film:
         film = replace(film, corners=np.concatenate([[labels["c7"]], film.corners]))
     if "s1_upper" in labels and film.s1 is None:
         film = replace(film, s1=np.array(labels["s1_upper"]))
-    return replace(film, side=film.side or labels.get("side"))
+    return replace(film, side=film.side or labels.get("side"), metal=film.metal or tuple(labels.get("metal", ())))
 
 
 @cache

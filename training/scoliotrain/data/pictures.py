@@ -26,6 +26,8 @@ class Picture:
     view: View = "frontal"
     side: float | None = None
     """The chance that the heart, or the patient's front, is on the image's right."""
+    metal: tuple[str, ...] = ()
+    """The levels that real rods or screws lie over."""
 
 
 def filled(spine: Spine, s1: Floats | None, levels: tuple[str, ...]) -> tuple[Spine, NDArray[np.bool]]:

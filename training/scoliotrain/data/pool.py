@@ -47,7 +47,7 @@ class Pool:
         s1 = None if film.s1 is None else radiograph.upright(film.s1)
         picture = self._picture(radiograph.pixels, film.spine(radiograph), s1)
         side = None if film.side is None else float(film.side == "right")
-        return replace(picture, named=film.last is not None, view=film.view, side=side)
+        return replace(picture, named=film.last is not None, view=film.view, side=side, metal=film.metal)
 
     def _phantom(self, seed: int) -> Picture:
         rng, any_film = np.random.default_rng(seed), "S1" in self._levels

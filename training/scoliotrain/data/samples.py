@@ -156,7 +156,7 @@ class Samples(Dataset[Sample]):
         return {
             "image": self._input(rng, image, mask),
             "corners": corners[index].astype(np.float32),
-            "metal": np.array(metal, np.float32),
+            "metal": np.array(metal or picture.spine.levels[index] in picture.metal, np.float32),
         }
 
     def _pose(self, rng: np.random.Generator) -> tuple[float, float]:

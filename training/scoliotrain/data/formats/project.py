@@ -22,6 +22,7 @@ class _Entry(BaseModel):
     case: str | int | None = None
     split: str | None = None
     ends: list[str] = []
+    metal: list[str] = []
     levels: list[str] | None = None
     """Empty for vertebrae that have no names. Without the key, the last is L5."""
     view: View | None = None
@@ -72,10 +73,15 @@ def _film(path: Path, folder: Path, entry: _Entry) -> Film:
         s1=np.array(entry.s1_upper) if entry.s1_upper and last == "L5" else None,
         side=entry.heart if view == "frontal" else entry.front,
     )
-    ends = {name.strip().upper() for name in entry.ends}
-    if not ends <= set(film.levels):
-        raise ValueError(f"its `ends` must be among {film.levels[0]} to {film.levels[-1]}")
-    return replace(film, ends=tuple(sorted(map(film.levels.index, ends))) or None)
+    ends = tuple(map(film.levels.index, _among(film.levels, entry.ends, "ends")))
+    return replace(film, ends=ends or None, metal=_among(film.levels, entry.metal, "metal"))
+
+
+def _among(levels: tuple[str, ...], typed: list[str], key: str) -> tuple[str, ...]:
+    names = {name.strip().upper() for name in typed}
+    if not names <= set(levels):
+        raise ValueError(f"its `{key}` must be among {levels[0]} to {levels[-1]}")
+    return tuple(level for level in levels if level in names)
 
 
 def _named(entry: _Entry) -> tuple[Floats, str | None]:
