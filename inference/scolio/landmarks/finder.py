@@ -40,13 +40,11 @@ class Finder:
         # A picture that lies wrongly is searched again once it has been put right.
         hopeless = first_look and (len(spine.levels) < _SHORTEST or (first_look.stored_wrongly and chain.cost > 1.5))
         for _ in range(0 if hopeless else 3):
-            frame = self._spine_view(spine)
+            before = self._framed(spine)
+            frame = spine_view(before, self._graph.size, self._graph.fill * min(1, len(before) / FULL_VIEW))
             sides = self._both_sides(self._network, pixels, frame)
-            before = spine.corners
             chain, spine = self._decode(mean_maps(sides), frame)
-            # A search that was out by more than a vertebra may have cut the spine's end off.
-            ends = np.abs(spine.corners[[0, -1]] - before[[0, -1]]).mean(axis=1)[:, 1]
-            if ends.max() < 0.09 * np.ptp(spine.corners[..., 1]) or len(spine.levels) < _SHORTEST:
+            if len(spine.levels) < _SHORTEST or self._settled(before, self._framed(spine)):
                 break
         looks, closer = spine.angles[None], mean_maps(sides)
         if self._graph.head == "midpoints":
@@ -72,10 +70,14 @@ class Finder:
         levels = self.levels[chain.first :][: len(chain.corners)]
         return chain, Spine(levels, transform(np.linalg.inv(frame), chain.corners), chain.confidence)
 
-    def _spine_view(self, spine: Spine) -> Floats:
-        """C7 and S1 lie in the margins, so that the view is the same whether or not the search saw them."""
-        corners = spine.corners[~np.isin(spine.levels, ("C7", "S1"))] if "S1" in self.levels else spine.corners
-        return spine_view(corners, self._graph.size, self._graph.fill * min(1, len(corners) / FULL_VIEW))
+    def _framed(self, spine: Spine) -> Floats:
+        """The corners that set a view. C7 and S1 lie in its margins, so seeing them does not change it."""
+        return spine.corners[~np.isin(spine.levels, ("C7", "S1"))] if "S1" in self.levels else spine.corners
+
+    def _settled(self, before: Floats, after: Floats) -> bool:
+        """Whether a view set by `before` had room for the spine's ends. With C7 and S1 it has none to spare."""
+        moved = np.abs(after[[0, -1]] - before[[0, -1]]).mean(axis=1)[:, 1]
+        return bool(moved.max() < (0.04 if "S1" in self.levels else 0.09) * np.ptp(after[..., 1]))
 
     @staticmethod
     def _both_sides(network: Network, pixels: Floats, frame: Floats) -> list[Maps]:
