@@ -50,10 +50,11 @@ networks:
       pretrained_share: 0.5
       fine_tuning_share: 0.1
       schedule: trapezoid
-      restarts: []
+      restarts:
+      - 5000
       warmup: 100
       batch: 6
-      steps: 5000
+      steps: 10000
       epochs: 100
       average: true
     augmentation:
@@ -115,10 +116,11 @@ networks:
       pretrained_share: 0.5
       fine_tuning_share: 0.1
       schedule: trapezoid
-      restarts: []
+      restarts:
+      - 3500
       warmup: 100
       batch: 48
-      steps: 3500
+      steps: 7000
       epochs: 100
       average: true
     augmentation:
@@ -143,8 +145,8 @@ thresholds:
   side_probability: 0.8
   max_chain_cost: 2.6
   min_level_margin: 0.25
-  max_endplate_spread: 3.8
-  max_disagreement: 8.77
+  max_endplate_spread: 3.57
+  max_disagreement: 10.09
   metal_probability: 0.8
-  interval_scale: 2.11
-  lateral_interval_scale: 2.09
+  interval_scale: 1.97
+  lateral_interval_scale: 1.7

@@ -7,20 +7,20 @@ networks:
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k, widths: [32, 48, 96, 128], stages: [1]}
     attention: {kind: swin, depth: 4, heads: 4, width: 96, window: 16}
     losses: {heatmap: 10, vector: 12, constraint: 0.5, width: 1, link: 1.5, level: 0.4, view: 0.2, sigma: 1.25}
-    optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 5000}
+    optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 10000, restarts: [5000]}
     augmentation: {bend: 0.4, artefacts: true, phantoms: 0.045, negatives: 0.14, partial: 0.2, grids: 0.15, balance: 0.5}
   vertebra:
     head: endplates
     size: [96, 128]
     normalisation: local
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k}
-    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 3500}
+    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 7000, restarts: [3500]}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
 thresholds:
   # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
   max_chain_cost: 2.6
   # From `scolionode calibrate` on the shipped weights.
-  max_endplate_spread: 3.57
-  max_disagreement: 10.09
-  interval_scale: 1.97
-  lateral_interval_scale: 1.7
+  max_endplate_spread: 3.84
+  max_disagreement: 9.06
+  interval_scale: 2.18
+  lateral_interval_scale: 2.12
