@@ -118,9 +118,10 @@ networks:
       schedule: trapezoid
       restarts:
       - 3500
+      - 7000
       warmup: 100
       batch: 48
-      steps: 7000
+      steps: 14000
       epochs: 100
       average: true
     augmentation:
@@ -145,8 +146,8 @@ thresholds:
   side_probability: 0.8
   max_chain_cost: 2.6
   min_level_margin: 0.25
-  max_endplate_spread: 3.57
-  max_disagreement: 10.09
+  max_endplate_spread: 3.84
+  max_disagreement: 9.06
   metal_probability: 0.8
-  interval_scale: 1.97
-  lateral_interval_scale: 1.7
+  interval_scale: 2.18
+  lateral_interval_scale: 2.12

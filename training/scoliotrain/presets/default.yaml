@@ -14,13 +14,13 @@ networks:
     size: [96, 128]
     normalisation: local
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k}
-    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 7000, restarts: [3500]}
+    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 14000, restarts: [3500, 7000]}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
 thresholds:
   # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
   max_chain_cost: 2.6
   # From `scolionode calibrate` on the shipped weights.
-  max_endplate_spread: 3.84
-  max_disagreement: 9.06
-  interval_scale: 2.18
-  lateral_interval_scale: 2.12
+  max_endplate_spread: 3.24
+  max_disagreement: 9.65
+  interval_scale: 1.73
+  lateral_interval_scale: 2.65
