@@ -60,3 +60,19 @@ def test_loading_the_runtime_loads_no_telemetry_and_leaves_no_trace(tmp_path):
     command = [sys.executable, "-c", WATCHED, write_graph(tmp_path / "graph.onnx")]
     printed = subprocess.run(command, capture_output=True, check=True, env={"HOME": str(home)}).stdout
     assert json.loads(printed) == [] and not any(home.iterdir())
+
+
+def test_a_signal_is_handled_after_another_thread_dropped_the_last_model():
+    script = f"""
+import signal, threading
+from pathlib import Path
+from scolio.runtime.cpu import CpuRuntime
+
+held = [CpuRuntime(Path({str(SHIPPED / "vertebra.onnx")!r}))]
+thread = threading.Thread(target=held.clear)
+thread.start()
+thread.join()
+signal.signal(signal.SIGTERM, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "handled\n"

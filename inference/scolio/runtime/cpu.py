@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class CpuRuntime:
             if not exact and (layers := _int8_layers(graph)):
                 int8.rewrite(model, layers)
                 self.precision = "INT8"
-            elif not exact and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+            elif not exact and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
                 kind, self.precision = "bf16", "bfloat16"
             network = compiled(model, kind, threads)
         except RuntimeError as error:
@@ -46,11 +47,17 @@ class CpuRuntime:
             return dict(zip(self._names, self._request.infer([images]).to_tuple(), strict=True))
 
 
-def read_graph(graph: Path) -> Any:
+@cache
+def _core() -> Any:
+    """Kept for good. The CPU plugin holds a thread's signal stack, so a signal after its unloading would crash."""
     core = openvino.Core()
     # A mapped file that is replaced under a running node would crash it.
     core.set_property({"ENABLE_MMAP": False})
-    return core.read_model(graph)
+    return core
+
+
+def read_graph(graph: Path) -> Any:
+    return _core().read_model(graph)
 
 
 def compiled(model: Any, kind: str, threads: int | None = None) -> Any:
@@ -61,7 +68,7 @@ def compiled(model: Any, kind: str, threads: int | None = None) -> Any:
         # Two workers would pin themselves to the same cores.
         "ENABLE_CPU_PINNING": False,
     }
-    return openvino.Core().compile_model(model, "CPU", settings)
+    return _core().compile_model(model, "CPU", settings)
 
 
 def _int8_layers(graph: Path) -> dict[str, int8.Layer]:
