@@ -64,6 +64,13 @@ def test_sigterm_drains_even_a_film_on_its_way_and_a_second_node_is_refused(tmp_
     assert "Stopped; 0 films and 0 results wait" in (tmp_path / "node.log").read_text()
 
 
+def test_sigterm_stops_the_node_whichever_thread_it_reaches(tmp_path):
+    with serving(tmp_path, settings(tmp_path)) as (process, _):
+        # Linux gives the signal to the thread whose ID it was sent to.
+        os.kill(min({thread.id for thread in psutil.Process(process.pid).threads()} - {process.pid}), signal.SIGTERM)
+        assert process.wait(120) == 0
+
+
 @pytest.mark.usefixtures("poison")
 def test_a_hung_worker_ends_with_its_node_and_that_is_no_try(tmp_path):
     with serving(tmp_path, settings(tmp_path)) as (process, port):

@@ -1,6 +1,7 @@
 """`scolionode serve`."""
 
 import signal
+import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -35,8 +36,9 @@ def command(path: Path) -> None:
 
             pages = serving
         with Node(config, pages):
+            # A signal that reaches another thread does not wake this one, which alone can run the handler.
             while True:
-                signal.pause()
+                time.sleep(0.2)
 
 
 def _interrupt(*_: object) -> None:
