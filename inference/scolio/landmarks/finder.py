@@ -16,7 +16,7 @@ from scolio.landmarks.manifest import FILM_KINDS, Role
 from scolio.landmarks.maps import Maps, mean_maps, peaks, unmirrored
 from scolio.landmarks.network import Network
 from scolio.landmarks.spine import Spine, corners_of, direction, midpoints, tilt
-from scolio.landmarks.views import FULL_VIEW, UNIT, Size, spine_view, vertebra_frames, view
+from scolio.landmarks.views import UNIT, Size, chain_fill, spine_view, vertebra_frames, view
 
 _MOST_TILES = 10
 _SHORTEST = 5
@@ -41,7 +41,7 @@ class Finder:
         hopeless = first_look and (len(spine.levels) < _SHORTEST or (first_look.stored_wrongly and chain.cost > 1.5))
         for _ in range(0 if hopeless else 3):
             before = self._framed(spine)
-            frame = spine_view(before, self._graph.size, self._graph.fill * min(1, len(before) / FULL_VIEW))
+            frame = spine_view(before, self._graph.size, chain_fill(self._graph.fill, len(before)))
             sides = self._both_sides(self._network, pixels, frame)
             chain, spine = self._decode(mean_maps(sides), frame)
             if len(spine.levels) < _SHORTEST or self._settled(before, self._framed(spine)):

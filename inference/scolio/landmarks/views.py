@@ -19,8 +19,8 @@ STRIDE = 4
 """Input pixels per cell of the output maps."""
 UNIT = 16
 """Input pixels per unit of the lengths that the networks regress."""
-FULL_VIEW = 14
-"""The fewest vertebrae that fill a view of the spine. Fewer are shown no larger than these."""
+_FULL_VIEW = 14
+"""The fewest vertebrae that fill a view of the spine."""
 
 
 def view(centre: Floats, scale: float, size: Size, degrees: float = 0.0, stretch: float = 1.0) -> Floats:
@@ -50,6 +50,11 @@ def spine_view(corners: Floats, size: Size, fill: float, degrees: float = 0.0, s
     width, height = np.maximum(np.ptp(points, axis=0), 1.0)
     middle = transform(np.linalg.inv(turned), (points.min(axis=0) + points.max(axis=0)) / 2)
     return view(middle, min(fill * size[0] / height, 0.92 * size[1] / width), size, degrees, stretch)
+
+
+def chain_fill(fill: float, count: int) -> float:
+    """The share of a view's height for `count` vertebrae, so that a short chain is shown no larger than a long one."""
+    return fill * min(1, count / _FULL_VIEW)
 
 
 def vertebra_frames(corners: Floats, size: Size) -> tuple[Floats, Floats, Floats]:

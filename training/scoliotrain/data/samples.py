@@ -9,7 +9,16 @@ from torch.utils.data import Dataset
 from scolio.arrays import Floats, Image
 from scolio.landmarks.manifest import FILM_KINDS, VIEWS
 from scolio.landmarks.spine import half_plates
-from scolio.landmarks.views import FULL_VIEW, mirror, move_corners, normalise, sample, spine_view, vertebra_frames, view
+from scolio.landmarks.views import (
+    chain_fill,
+    mirror,
+    move_corners,
+    normalise,
+    sample,
+    spine_view,
+    vertebra_frames,
+    view,
+)
 from scoliotrain.data import artefacts, negatives
 from scoliotrain.data.bending import random_bend
 from scoliotrain.data.exposure import vary_exposure
@@ -100,7 +109,7 @@ class Samples(Dataset[Sample]):
         else:
             fill = rng.uniform(max(low, 0.7), high)
         wanted = wanted - (0, top)
-        matrix = spine_view(wanted, self.size, fill * min(1, len(shown) / FULL_VIEW), *self._pose(rng))
+        matrix = spine_view(wanted, self.size, chain_fill(fill, len(shown)), *self._pose(rng))
         points = move_corners(matrix, wanted).reshape(-1, 2)
         slack = np.maximum(points.min(axis=0), 2) * (0.7, 0.9) if self.augment.shift is None else self.augment.shift
         matrix[:2, 2] += rng.uniform(-1, 1, 2) * slack
