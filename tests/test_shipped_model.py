@@ -130,6 +130,20 @@ def test_no_lateral_film_gets_a_cobb_angle_whichever_way_it_faces(mirrored):
     assert scolio.measure(dx(pixels.copy())).reason_code == "lateral"
 
 
+@pytest.mark.parametrize(
+    ("folder", "name", "metal"),
+    [
+        ("cropped", "case021-01.jpg", True),
+        ("cropped", "case140-02.jpg", True),
+        ("lateral", "lateral16.jpg", True),
+        ("full-length", "film28.jpg", False),
+    ],
+)
+def test_rods_get_a_warning_in_either_view(folder, name, metal):
+    assert name in [path.name for path, _ in needs.validation_films(folder)]
+    assert ("metal" in codes(reported(real(folder, name), PatientOrientation=None))) == metal
+
+
 def test_words_in_a_description_do_not_make_a_frontal_film_lateral():
     film = reported(phantom().pixels, SeriesDescription="Spine lateral curvature")
     assert (film.status, film.view) == ("measured", "frontal")
