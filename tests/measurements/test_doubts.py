@@ -6,13 +6,14 @@ import pytest
 from scolio.image.reading import read
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import FILM_KINDS, Thresholds
+from scolio.landmarks.spine import Spine
 from scolio.measurements import doubts
 from scolio.measurements.refusals import finding_refusal
 from scoliotrain.evaluate.calibration import Observation, cross_fit, fit
 from tests.films import dx
 from tests.measurements.spines import spine, tilts_through
 
-LIMITS = Thresholds(max_endplate_spread=3, max_disagreement=6, interval_scale=2)
+LIMITS = Thresholds(max_whole_chain_cost=0.6, max_endplate_spread=3, max_disagreement=6, interval_scale=2)
 SPINE = replace(spine(tilts_through(T5=9, T11=-9)), spread=np.ones((17, 2)))
 SURE = Finding(SPINE, 0.5, 2.0, None, np.stack([SPINE.angles] * 4), np.zeros(17))
 
@@ -35,15 +36,23 @@ UNSTABLE = replace(SURE, looks=with_value(SURE.looks, (0, 10, 1), -19))
     [
         (SURE, []),
         (replace(SURE, level_margin=0.01), ["levels-uncertain"]),
+        (replace(SURE, chain_cost=0.8), ["levels-uncertain"]),
         (replace(SURE, metal=with_value(SURE.metal, slice(4, 9), 0.99)), ["metal"]),
         (blurred((4, 0)), ["endplate-unclear"]),
         (blurred((7, 0)), []),
         (UNSTABLE, ["angle-unstable"]),
     ],
-    ids=["sure", "levels", "metal", "end-vertebra", "inner-vertebra", "unstable"],
+    ids=["sure", "levels", "poor-fit", "metal", "end-vertebra", "inner-vertebra", "unstable"],
 )
 def test_each_doubt_has_its_code(finding, codes):
     assert [doubt.code for doubt in doubts.spine_doubts(finding, LIMITS)] == codes
+
+
+def test_a_high_cost_raises_no_doubt_on_a_partial_chain_or_under_a_model_without_that_limit():
+    costly = replace(SURE, chain_cost=1.5)
+    part = Spine(SPINE.levels[:13], SPINE.corners[:13])
+    assert not list(doubts.spine_doubts(replace(costly, spine=part, looks=SURE.looks[:, :13]), LIMITS))
+    assert not list(doubts.spine_doubts(costly, Thresholds()))
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,8 @@ class Thresholds(BaseModel):
     """Refuse over this cost per vertebra of the best chain."""
     min_level_margin: float = 0.25
     """Warn when the chain shifted by one level costs less than this much more per vertebra."""
+    max_whole_chain_cost: float | None = None
+    """Warn when a chain that holds T1 to L5 costs more per vertebra. It may hold one that is not there."""
     max_endplate_spread: float | None = None
     """Warn when an end vertebra's endplate has a larger expected error, in degrees."""
     max_disagreement: float = 6.0

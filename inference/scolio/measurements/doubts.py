@@ -33,7 +33,7 @@ def spine_doubts(finding: Finding, limits: Thresholds) -> Iterator[Doubt]:
     if not {"T1", "S1"} & set(spine.levels):
         message = "The film shows neither the first ribs nor the sacrum to count from, so the level names may be off."
         yield Doubt("levels-uncertain", message)
-    elif finding.level_margin < limits.min_level_margin:
+    elif finding.level_margin < limits.min_level_margin or _fits_poorly(finding, limits):
         yield Doubt("levels-uncertain", "The level names may be off by one.")
     if finding.metal is not None and (finding.metal > limits.metal_probability).sum() >= 2:
         yield Doubt("metal", "Metal lies over the spine and may hide endplates.")
@@ -54,6 +54,12 @@ def angle_ends(finding: Finding) -> list[tuple[Endplate, Endplate]]:
     spine = finding.vertebrae
     spans = sorted(find_curves(spine)[0], key=lambda span: -span.cobb)
     return [((spine.levels[span.upper], 0), (spine.levels[span.lower], 1)) for span in spans]
+
+
+def _fits_poorly(finding: Finding, limits: Thresholds) -> bool:
+    """A partial chain pays for the levels that it leaves out, so its cost does not tell."""
+    most = limits.max_whole_chain_cost
+    return most is not None and {"T1", "L5"} <= set(finding.spine.levels) and finding.chain_cost > most
 
 
 def _picture_doubts(found: Uprighted) -> Iterator[Doubt]:

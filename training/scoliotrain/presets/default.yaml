@@ -19,6 +19,9 @@ networks:
 thresholds:
   # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
   max_chain_cost: 2.6
+  # On the validation films, most miscounts have a margin under 0.3, and only miscounts cost over 0.6.
+  min_level_margin: 0.3
+  max_whole_chain_cost: 0.6
   # From `scolionode calibrate` on the shipped weights.
   max_endplate_spread: 3.24
   max_disagreement: 9.65
