@@ -145,9 +145,10 @@ thresholds:
   min_partial_probability: 0.9
   side_probability: 0.8
   max_chain_cost: 2.6
-  min_level_margin: 0.25
-  max_endplate_spread: 3.84
-  max_disagreement: 9.06
+  min_level_margin: 0.3
+  max_whole_chain_cost: 0.6
+  max_endplate_spread: 3.24
+  max_disagreement: 9.65
   metal_probability: 0.8
-  interval_scale: 2.18
-  lateral_interval_scale: 2.12
+  interval_scale: 1.73
+  lateral_interval_scale: 2.65
