@@ -10,7 +10,6 @@ import click
 
 from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
-from scolio.landmarks.spine import C7_TO_L5
 from scolio.model import Model
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.film import Film
@@ -54,7 +53,7 @@ _TRIALS = {
 def _model_labelled(model: Model, folder: Path) -> Iterator[Film]:
     for path in sorted(folder.glob("*.jpg")):
         report, finding = model.examine(read(path))
-        if finding and report.max_cobb is not None and set(C7_TO_L5[1:]) <= set(finding.vertebrae.levels):
+        if finding and report.max_cobb is not None and finding.vertebrae.has_t1_to_l5:
             yield Film(path, folder, path.stem, "train", finding.vertebrae.corners[-17:])
 
 

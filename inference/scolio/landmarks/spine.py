@@ -52,6 +52,10 @@ class Spine:
     """Indices of the end vertebrae, where a network or a label names them; otherwise the SVD finds them."""
 
     @property
+    def has_t1_to_l5(self) -> bool:
+        return set(C7_TO_L5[1:]) <= set(self.levels)
+
+    @property
     def angles(self) -> Floats:
         """(levels, 2) degrees of the upper and lower endplate, positive when the right end is lower."""
         return tilt(half_plates(self.corners))

@@ -59,7 +59,7 @@ def angle_ends(finding: Finding) -> list[tuple[Endplate, Endplate]]:
 def _fits_poorly(finding: Finding, limits: Thresholds) -> bool:
     """A partial chain pays for the levels that it leaves out, so its cost does not tell."""
     most = limits.max_whole_chain_cost
-    return most is not None and {"T1", "L5"} <= set(finding.spine.levels) and finding.chain_cost > most
+    return most is not None and finding.spine.has_t1_to_l5 and finding.chain_cost > most
 
 
 def _picture_doubts(found: Uprighted) -> Iterator[Doubt]:

@@ -95,7 +95,7 @@ def score(labels: Spine, found: Spine | None, rows: int, film: FilmReport | None
                 _mean(distances[np.char.startswith(shared, "L")]),
                 bool(np.linalg.norm(own.centres - truth.centres, axis=-1).mean() > truth.pitch / 2),
                 *match_curves(find_curves(labels)[0], find_curves(found)[0], shift),
-                whole=set(C7_TO_L5[1:]) <= set(found.levels),
+                whole=found.has_t1_to_l5,
                 c7_and_s1=found.levels[0] == "C7" and film is not None and "s1-left" in film.points,
             ),
         )
