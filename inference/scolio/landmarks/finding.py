@@ -45,11 +45,24 @@ class Finding:
     def errors(self, scale: float | None = None) -> AngleErrors:
         return AngleErrors(self.spine.levels, self.looks, self.spine.spread, scale)
 
-    def landmarks(self, interval_scale: float | None = None) -> Landmarks:
+    def instrumented(self, probability: float) -> tuple[str, str] | None:
+        """The ends of the stretch with metal, if two vertebrae show it with this probability.
+
+        It is the stretch that agrees best with all levels, so a marker over the neck does not lengthen it.
+        """
+        if self.metal is None or (self.metal > probability).sum() < 2:
+            return None
+        evidence = np.concatenate([[0], np.cumsum(self.metal - 0.5)])
+        gains = np.triu(evidence - evidence[:, None], 2)
+        first, after = np.unravel_index(gains.argmax(), gains.shape)
+        return (self.spine.levels[first], self.spine.levels[after - 1]) if gains.max() > 0.5 else None
+
+    def landmarks(self, interval_scale: float | None = None, metal_probability: float = 0.8) -> Landmarks:
         points: dict[PointName, Floats] = {}
         if self.spine.levels[-1] == "S1":
             points = {"s1-left": self.spine.corners[-1, 0], "s1-right": self.spine.corners[-1, 1]}
-        return Landmarks(self.view, self.vertebrae, points, self.front, self.errors(interval_scale))
+        errors, instrumented = self.errors(interval_scale), self.instrumented(metal_probability)
+        return Landmarks(self.view, self.vertebrae, points, self.front, errors, instrumented)
 
     def on_film(self, shape: tuple[int, ...]) -> "Finding":
         """Without the vertebrae at either end that a film of this shape does not show."""

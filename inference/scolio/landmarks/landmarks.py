@@ -10,8 +10,20 @@ from scolio.arrays import Floats
 from scolio.image.radiograph import Side, View
 from scolio.landmarks.spine import Spine
 
-PointName = Literal["s1-left", "s1-right", "hip-axis"]
-"""The ends of S1's upper endplate as seen upright, and the middle between the femoral heads."""
+PointName = Literal[
+    "s1-left",
+    "s1-right",
+    "hip-axis",
+    "clavicle-left",
+    "clavicle-right",
+    "iliac-crest-left",
+    "iliac-crest-right",
+    "femoral-head-left",
+    "femoral-head-right",
+]
+"""Left and right are those of the upright image, not the patient's. `s1` is an end of S1's upper endplate, and
+`hip-axis` the middle between the femoral heads' centres on a lateral film. The others are the highest point of
+their bone on a frontal film."""
 Endplate = tuple[str, int]
 """A level, which may be S1, and 0 for its upper endplate or 1 for its lower one."""
 
@@ -64,3 +76,5 @@ class Landmarks:
     """On a lateral film, the side of the image that the patient faces."""
     errors: AngleErrors | None = None
     """None for a person's landmarks."""
+    instrumented: tuple[str, str] | None = None
+    """The highest and the lowest level that rods or screws lie over. The lowest may be S1."""
