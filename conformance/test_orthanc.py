@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scolio.lateral_phantom import draw_lateral_phantom
-from scolio.phantom import draw_phantom
-from scolionode.dicom.identity import ALL_KINDS, is_own_result
+from scolio.image.own_results import is_own_result
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom
+from scolio.synthetic.phantom import draw_phantom
+from scolionode.dicom.identity import ALL_KINDS
 from scolionode.dicom.private_block import predecessors_of, read_study
 from tests.films import dx
 from tests.needs import program, validation_films

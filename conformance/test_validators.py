@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scolio.study import Author
+from scolio.report.study import Author
 from scolionode.dicom.identity import ALL_KINDS
 from scolionode.outputs.results import build_rejection_note
 from tests.needs import program, require

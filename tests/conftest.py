@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from scolionode.spool import Spool
+from scolionode.store import Spool
 from tests.needs import program
 from tests.nodes import archive
-from tests.pipeline.parts import receiving
+from tests.service.parts import receiving
 
 
 @pytest.fixture
@@ -43,4 +43,4 @@ def keys(tmp_path_factory):
 @pytest.fixture
 def poison(monkeypatch):
     """Workers that start from now on crash or hang on a film that says so."""
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "pipeline" / "poison"), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "service" / "poison"), prepend=os.pathsep)

@@ -6,7 +6,7 @@ import numpy as np
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import DigitalXRayImageStorageForPresentation, ExplicitVRLittleEndian, generate_uid
 
-from scolio.phantom import draw_phantom
+from scolio.synthetic.phantom import draw_phantom
 
 
 @cache

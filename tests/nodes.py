@@ -13,7 +13,7 @@ from pynetdicom.sop_class import Verification
 
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import SOP_CLASSES
-from scolionode.pipeline.node import Node
+from scolionode.service.node import Node
 from scolionode.web.servers import serving
 from tests.servers import free_port, wait_for
 
@@ -31,6 +31,7 @@ def settings(folder, pacs_port=None, **keys):
         "spool": str(folder / "spool"),
         "runtime": "cpu",
         "threads": 1,
+        "studies": {"quiet_seconds": 0},
     } | keys
 
 

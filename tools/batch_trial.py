@@ -13,8 +13,8 @@ import psutil
 from pydicom import dcmread
 from pydicom.uid import generate_uid
 
-from scolionode.cli.benchmark.film import Film
-from scolionode.cli.benchmark.markdown import hardware, table
+from scolionode.bench.film import Film
+from scolionode.bench.markdown import hardware, table
 
 _HERE = Path(__file__).parents[1]
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

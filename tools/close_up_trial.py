@@ -10,7 +10,7 @@ import click
 
 from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
-from scolio.model import Model
+from scolio.report.model import Model
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.film import Film
 from scoliotrain.data.splits import load_splits

@@ -10,7 +10,7 @@ import numpy as np
 
 from scolio.landmarks.spine import Spine, corners_of, direction, half_plates, midpoints
 from scolio.measurements.curves import THRESHOLD, Span, find_curves
-from scolio.model import Model
+from scolio.report.model import Model
 from scolionode.cli.training import FOLDER
 from scoliotrain.evaluate.metrics import summarise
 from scoliotrain.evaluate.running import score_films

@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 
 from scolio.arrays import Floats
-from scolio.followup.prior import DatedFilm, Patient
+from scolio.followup.facts import FilmFacts, StudyFacts
 from scolio.followup.rule import compare
+from scolio.image.patient import Filing, Patient
 from scolio.image.reading import read
 from scolio.landmarks.spine import Spine
 from scolio.measurements.curves import between_levels
 from scolio.measurements.film import FilmReport
-from scolio.measurements.film_roles import settle_roles
-from scolio.model import Model
+from scolio.report.model import Model
 from scolionode.cli.options import model_option
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.bending import Bend
@@ -74,17 +74,11 @@ def _exposed_again(pixels: Floats, rng: np.random.Generator) -> Floats:
     return noisy
 
 
-def _visits(films: Sequence[FilmReport]) -> list[DatedFilm]:
+def _visits(films: Sequence[FilmReport]) -> list[StudyFacts]:
     """Six months apart."""
     patient, days = Patient("TRIAL", "", "20100101"), [datetime(2020, 1, 1) + n * timedelta(183) for n in range(20)]
     return [
-        DatedFilm(
-            film=replace(settle_roles([film])[0], uid=str(day)),
-            patient=patient,
-            study_uid=str(day),
-            acquired=day,
-            created=day,
-        )
+        StudyFacts(Filing(patient, str(day), day.date()), (FilmFacts(film),))
         for film, day in zip(films, days, strict=False)
     ]
 
@@ -93,7 +87,7 @@ def _print_series(name: str, films: Sequence[FilmReport]) -> None:
     visits = _visits(films)
     for index, film in enumerate(films):
         comparison = compare(visits[index], visits[:index])
-        warnings = [doubt.code for doubt in film.warnings]
+        warnings = [warning.code for warning in film.warnings]
         click.echo(f"{name}, visit {index + 1}: {film.max_cobb}° {warnings} {comparison.summary if comparison else ''}")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from scolio.landmarks.manifest import Manifest
-from scolio.model import Model
+from scolio.report.model import Model
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.splits import load_splits
 from scoliotrain.evaluate.lateral import LateralScore, lateral_table, score_laterals

@@ -13,9 +13,9 @@ from scolio.errors import ModelError
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
 from scolio.landmarks.spine import Spine
-from scolio.model import Model
-from scolio.network_inputs import inputs_of
-from scolionode.cli.benchmark.markdown import hardware, table
+from scolio.report.model import Model
+from scolio.report.network_inputs import inputs_of
+from scolionode.bench.markdown import hardware, table
 from scolionode.cli.options import model_option
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.film import Film

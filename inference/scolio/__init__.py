@@ -1,48 +1,49 @@
 """Scoliosis measurements from spine radiographs. Not a certified medical device."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 from scolio.errors import UnreadableError
-from scolio.measurements.assessment import Assessment
+
+# This must come first: a later first import of the folder `report` would take the name from the function below.
+from scolio.report.study import LoneFilmReport, StudyReport
 
 if TYPE_CHECKING:
     from scolio.image.reading import Source
-    from scolio.model import Model
-    from scolio.study import StudyReport
+    from scolio.report.model import Model
 
-__all__ = ["Assessment", "UnreadableError", "measure", "report"]
+__all__ = ["UnreadableError", "measure", "report"]
 
 
-def measure(path_or_dataset: "Source") -> Assessment:
-    """Measure a DICOM, PNG or JPEG file, or a pydicom data set, with the shipped model, which is loaded once.
+def measure(path_or_dataset: "Source") -> LoneFilmReport:
+    """Measure a DICOM, PNG or JPEG file, or a pydicom data set, as a study of its own.
 
-    A film with no whole frontal spine gives an assessment with the status `refused`.
+    The shipped model is loaded once. A film that cannot be measured has the status `refused`.
     Raises `UnreadableError` when the input cannot be decoded.
     """
-    # Imported on use, so that a process that only passes assessments on loads no decoder and no runtime.
-    from scolio.image.reading import read
+    # Imported on use, so that a process that only passes reports on loads no decoder and no runtime.
+    from scolio.report.files import report_sources
 
-    source = os.fspath(path_or_dataset) if isinstance(path_or_dataset, str | os.PathLike) else None
-    return replace(_shipped().assess(read(path_or_dataset)), source=source)
+    film = LoneFilmReport.of(report_sources([path_or_dataset], _shipped()))
+    if film.status == "failed":
+        raise UnreadableError(film.reason or "", film.reason_code or "")
+    return film
 
 
-def report(films: "Iterable[Source] | Source") -> "StudyReport":
+def report(films: "Iterable[Source] | Source") -> StudyReport:
     """Report one study with the shipped model. `films` are its files or pydicom data sets, in any order.
 
     The report has an entry for each film, and one that cannot be decoded has the status `failed`.
     Raises `ValueError` when there is no film, or when the films are of more than one patient.
     """
-    from scolio.study_of_files import report_files
+    from scolio.report.files import each_source, report_sources
 
-    return report_files(films, _shipped())
+    return report_sources(each_source(films), _shipped())
 
 
 @cache
 def _shipped() -> "Model":
-    from scolio.model import Model
+    from scolio.report.model import Model
 
     return Model()

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from scolionode.cli import main
-from tests.pipeline.parts import add_film, add_results, measure_next, report_next, states
+from tests.service.parts import add_film, add_results, measure_next, report_next, states
 
 
 @pytest.fixture

@@ -15,13 +15,13 @@ from pydicom import uid
 from pynetdicom.dsutils import encode
 
 from scolionode.dicom.identity import SOP_CLASSES
-from scolionode.spool import Spool
+from scolionode.store import Spool
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
-from tests.pipeline import faults
-from tests.pipeline.fault_verdict import FAULTS, Copy, Film, judge
-from tests.pipeline.parts import scrap
 from tests.servers import listening, wait_for
+from tests.service import faults
+from tests.service.fault_verdict import FAULTS, Copy, Film, judge
+from tests.service.parts import scrap
 from tests.transport.raw import calling, send_bytes, store_command
 
 MEGABYTE = 2**20

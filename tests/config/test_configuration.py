@@ -172,8 +172,8 @@ def test_no_break_spaces_count_as_plain_ones_but_inside_a_value(read):
     assert (config.listen.ae_title, config.selection.skip_descriptions) == ("NODE", ("one\xa0two",))
 
 
-def test_whole_studies_are_off_until_their_section_is_there(read):
-    assert read(PEERS).studies is None
+def test_studies_only_sets_the_times(read):
+    assert read(PEERS).studies.quiet_seconds == 20
     assert read(PEERS + "studies:").studies.quiet_seconds == read(PEERS + "studies: {}").studies.quiet_seconds == 20
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from click.testing import CliRunner
 
-from scolio.phantom import draw_phantom, random_tilts
+from scolio.synthetic.phantom import draw_phantom, random_tilts
 from scolionode.cli import main
 
 TINY = {

@@ -8,7 +8,7 @@ import pytest
 
 from scolio.landmarks.manifest import VIEWS
 from scolio.landmarks.spine import C7_TO_L5, C7_TO_S1
-from scolio.lateral_phantom import draw_lateral_phantom
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom
 from scoliotrain.data import model_labels
 from scoliotrain.data.labels import load_films
 from scoliotrain.data.pictures import filled

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from scolio.coco import Keypoints
 from scolio.image.reading import read
+from scolio.landmarks.coco import Keypoints
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.film import Frame
-from scolio.measurements.film_assessment import assessment_of
 from scolio.measurements.measure_film import measure_film
 from scoliotrain.data.check import checked
 from scoliotrain.data.labels import load_films
@@ -70,7 +69,7 @@ def exported(tmp_path, films):
         film.save_as(folder / name, enforce_file_format=True)
         radiograph = read(folder / name)
         film = measure_film(Landmarks("frontal", drawn(0).spine), Frame.of(radiograph))
-        keypoints.add(name, radiograph, assessment_of(film))
+        keypoints.add(name, radiograph, film.landmarks().spine)
     return folder, json.loads(keypoints.save().read_text())
 
 

@@ -3,7 +3,7 @@ from pydicom import Dataset, uid
 
 from scolionode.config.selection import Selection
 from scolionode.dicom.selection import passed_over
-from tests.pipeline.parts import scrap
+from tests.service.parts import scrap
 
 
 def region(meaning):
@@ -36,10 +36,10 @@ def reason(header, **rules):
         ({"BodyPartExamined": "LSPINE", "StudyDescription": "XR Scoliosis series"}, None),
         ({"BodyPartExamined": "CHEST", "SeriesDescription": "Whole-spine AP"}, None),
         ({"BodyPartExamined": "TSPINE", "ProtocolName": "WS Skoliose"}, None),
-        ({"ViewPosition": "LL", "StudyDescription": "Scoliosis"}, "lateral"),
+        ({"ViewPosition": "LL", "StudyDescription": "Scoliosis"}, None),
         ({"SeriesDescription": "SPINE LAT"}, None),
         ({"ViewPosition": "AP", "SeriesDescription": "Spine lateral curvature"}, None),
-        ({"PatientOrientation": ["A", "F"]}, "lateral"),
+        ({"PatientOrientation": ["A", "F"]}, None),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]}, "localiser"),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "SeriesDescription": "Dose Report"}, "description"),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "MR"}, "modality"),
@@ -58,7 +58,7 @@ def test_the_default_rules(header, expected):
         ({"modalities": "cr"}, {}, "modality"),
         ({"views": ["ap", "pa"]}, {"ViewPosition": "PA"}, None),
         ({"views": "AP"}, {"ViewPosition": "PA"}, "view"),
-        ({"views": "LL"}, {"ViewPosition": "LL"}, "lateral"),
+        ({"views": "LL"}, {"ViewPosition": "LL"}, None),
         ({"body_parts": []}, {"BodyPartExamined": "CHEST"}, None),
         ({"spine_descriptions": "rachis"}, {"BodyPartExamined": "LSPINE", "StudyDescription": "Rachis entier"}, None),
         ({"skip_descriptions": "part [0-9]"}, {"SeriesDescription": "Stitch part 2"}, "description"),
@@ -69,11 +69,3 @@ def test_the_default_rules(header, expected):
 )
 def test_a_sites_own_rules(rules, header, expected):
     assert reason(header, **rules) == expected
-
-
-def test_whole_studies_take_a_lateral():
-    assert passed_over(scrap(ViewPosition="LL"), Selection(), whole_studies=True) is None
-
-
-def test_a_distrusted_orientation_does_not_make_a_lateral():
-    assert passed_over(scrap(PatientOrientation=["A", "F"]), Selection(), trust_orientation=False) is None

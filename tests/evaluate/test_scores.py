@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import pearsonr
 
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
-from scolio.measurements.assessment import Assessment, Doubt
+from scolio.measurements.anatomy import Assessment, FilmWarning
 from scolio.measurements.curves import Span
 from scoliotrain.data.ends import derive_ends
 from scoliotrain.evaluate.challenge import three_curves
@@ -33,7 +33,7 @@ def spine(cobb, wave=WAVE):
 
 
 def warned(*codes):
-    return Assessment(model_version="test", status="measured", warnings=tuple(Doubt(code, "") for code in codes))
+    return Assessment(model_version="test", status="measured", warnings=tuple(FilmWarning(code, "") for code in codes))
 
 
 def values(scores, cases=None):

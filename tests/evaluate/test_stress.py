@@ -3,7 +3,7 @@ import pytest
 
 from scolio.image.reading import read
 from scolio.measurements.curves import find_curves
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.bending import Bend
 from scoliotrain.evaluate import stability
 from tests.films import dx

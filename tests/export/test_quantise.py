@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper, parser
 from scipy.ndimage import gaussian_filter
 
-from scolio.model import Model
+from scolio.report.model import Model
 from scolio.runtime import int8
 from scolio.runtime.cpu import CpuRuntime
 from scoliotrain.export import int8 as folder

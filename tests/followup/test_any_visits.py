@@ -1,15 +1,16 @@
 import json
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from scolio.followup.prior import DatedFilm, Patient
+from scolio.followup.facts import FilmFacts, StudyFacts
 from scolio.followup.rule import compare
-from scolio.lateral_phantom import random_slopes
-from scolio.measurements.assessment import Doubt
-from scolio.phantom import random_tilts
-from scolio.study import StudyReport, assemble
+from scolio.image.patient import Filing, Patient
+from scolio.measurements.anatomy import FilmWarning
+from scolio.report.assembly import assemble
+from scolio.report.study import StudyReport
+from scolio.synthetic.lateral_phantom import random_slopes
+from scolio.synthetic.phantom import random_tilts
 from tests.measurements.spines import film
 
 POSTURES = [None] * 4 + ["standing", "supine", "bending", "in-brace", "traction"]
@@ -17,7 +18,7 @@ WARNINGS = [
     (),
     (),
     (),
-    *((Doubt(code, "At T5.", ("T5",)),) for code in ("metal", "endplate-unclear", "brace-suspected")),
+    *((FilmWarning(code, "At T5.", ("T5",)),) for code in ("metal", "endplate-unclear", "brace-suspected")),
 ]
 
 
@@ -42,8 +43,8 @@ def test_any_series_of_studies_gives_a_consistent_report():
         tilts, visits = random_tilts(rng, 18), []
         for year in range(2020, 2024):
             study, day = assemble([any_film(rng, tilts) for _ in range(rng.integers(1, 5))], ""), datetime(year, 1, 1)
-            main, patient = replace(study.films[study.main_film or 0], uid=str(year)), Patient("TEST", "", "20100101")
-            visits.append(DatedFilm(film=main, patient=patient, study_uid=str(year), acquired=day, created=day))
+            filing = Filing(Patient("TEST", "", "20100101"), str(year), day.date())
+            visits.append(StudyFacts(filing, tuple(map(FilmFacts, study.films))))
             comparison = compare(visits[-1], visits)
             report = assemble(study.films, "", comparison)
             assert report.films == study.films and 1 <= len(report.impression.splitlines()) <= 6

@@ -1,23 +1,24 @@
 import json
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import pytest
 
 from scolio.followup.rule import compare
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.measure_film import measure_lines
-from scolio.study import StudyReport, assemble
+from scolio.report.assembly import assemble
+from scolio.report.study import StudyReport
 from tests.followup.visits import TILTS, visit
 
 THEN, NOW = "20230101", "20240301"
-METAL = (Doubt("metal", "Metal lies over the spine."),)
-LEANING = (Doubt("posture-unknown", "It leans."),)
+METAL = (FilmWarning("metal", "Metal lies over the spine."),)
+LEANING = (FilmWarning("posture-unknown", "It leans."),)
 
 
 def unclear(level):
-    return (Doubt("endplate-unclear", "The endplate is poorly seen.", (level,)),)
+    return (FilmWarning("endplate-unclear", "The endplate is poorly seen.", (level,)),)
 
 
 def series(*angles, **options):
@@ -35,11 +36,11 @@ def test_a_grown_curve_is_possible_progression():
     comparison = compare(visit(NOW, TILTS * 1.25), [prior])
     assert angles(comparison) == [("T5", "T11", 32, 40), ("T11", "L4", 27, 34)]
     assert [curve.curve for curve in comparison.curves] == [0, 1]
-    assert (comparison.prior.sop_instance_uid, comparison.interval_days) == (prior.uid, 425)
+    assert (comparison.prior.sop_instance_uid, comparison.interval_days) == (prior.main.film.uid, 425)
     assert comparison.summary.startswith("Possible progression against the automated measurement of 2023-01-01")
     assert "1 year 2 months" in comparison.summary and "32° to 40° (+8°)" in comparison.summary
     assert "7° a year" in comparison.summary
-    report = assemble([prior.film], "test", comparison)
+    report = assemble([prior.main.film], "test", comparison)
     assert report.to_dict()["comparison"]["possible_progression"] and comparison.summary in report.impression
     assert StudyReport.from_dict(json.loads(json.dumps(report.to_dict()))) == report
 
@@ -60,10 +61,16 @@ def test_growth_shows_between_whichever_ends_show_it():
         (5.0, (), (), "progression", "32° to 37° (+5°)"),
         (4.7, (), (), "unchanged", "32.0° to 36.7° (+4.7°)"),
         (6.0, (), unclear("L4"), "progression", "(+6°), 5° a year"),
-        (6.0, (), (Doubt("angle-unstable", "They disagree for T11 to L4."),), "progression", "(+6°)"),
-        (6.0, (Doubt("levels-uncertain", "Off by one."),), (), "progression", "(+6°)"),
+        (6.0, (), (FilmWarning("angle-unstable", "They disagree for T11 to L4."),), "progression", "(+6°)"),
+        (6.0, (FilmWarning("levels-uncertain", "Off by one."),), (), "progression", "(+6°)"),
         (6.0, (), unclear("T5"), "doubtful", "but today's film has a poorly seen endplate there"),
-        (6.0, (Doubt("angle-unstable", "They disagree for T5 to T11."),), (), "doubtful", "earlier film has unstable"),
+        (
+            6.0,
+            (FilmWarning("angle-unstable", "They disagree for T5 to T11."),),
+            (),
+            "doubtful",
+            "earlier film has unstable",
+        ),
         (7.0, unclear("T5"), unclear("T5"), "progression", "but both films have a poorly seen endplate"),
         (12.0, (), LEANING, "doubtful", "today's film has a lean that may be bending"),
         (7.0, LEANING, LEANING, "progression", "both films have a lean"),
@@ -73,7 +80,8 @@ def test_growth_shows_between_whichever_ends_show_it():
     ],
 )
 def test_when_a_rise_is_called_progression(rise, then, now, verdict, words):
-    comparison = compare(visit(NOW, TILTS * (1 + rise / 32), warnings=now), [visit(THEN, warnings=then)])
+    today = visit(NOW, TILTS * (1 + rise / 32) + 12 * (now == LEANING), warnings=now)
+    comparison = compare(today, [visit(THEN, TILTS + 12 * (then == LEANING), warnings=then)])
     curve = comparison.curves[0]
     assert (curve.change, curve.verdict) == (pytest.approx(rise), verdict)
     assert curve.possible_progression == (verdict == "progression") and words in comparison.summary
@@ -125,7 +133,7 @@ def test_a_series_of_visits(angles, verdict, words):
     [
         {"posture": "in-brace"},
         {"facts": {"conditions": ("in-brace",)}},
-        {"warnings": (Doubt("brace-suspected", "A buckle."),)},
+        {"warnings": (FilmWarning("brace-suspected", "A buckle."),)},
         {"warnings": METAL},
     ],
 )
@@ -133,7 +141,7 @@ def test_a_film_in_a_brace_or_after_surgery_gives_the_correction_and_is_no_basel
     free, treated = visit("20220101", TILTS * 38 / 32), visit(THEN, TILTS * 27 / 32, **braced)
     comparison = compare(treated, [free])
     assert "38° to 27° (-11°), 29% correction" in comparison.summary
-    shares = [round(each.value) for each in assemble([treated.film], "test", comparison).measurements]
+    shares = [round(each.value) for each in assemble([treated.main.film], "test", comparison).measurements]
     assert shares == ([] if braced == {"warnings": METAL} else [29, 29])
     later = visit(NOW, TILTS * 39 / 32)
     assert compare(later, [free, treated]).prior_date == date(2022, 1, 1)
@@ -183,8 +191,10 @@ def test_an_older_film_stands_in_for_one_that_cannot_be_aligned_and_the_result_s
 
 def test_a_film_measured_with_two_lines_gives_its_own_angle():
     prior = visit(THEN)
-    film = measure_lines(prior.film.frame, np.array([[9, 9.0], [99, 99]]), np.array([[9, 500.0], [99, 500]]))
-    assert compare(visit(NOW), [replace(prior, film=film)]).summary.endswith("names no levels. It measured 45°.")
+    film = measure_lines(prior.main.film.frame, np.array([[9, 9.0], [99, 99]]), np.array([[9, 500.0], [99, 500]]))
+    assert compare(visit(NOW), [replace(prior, films=(replace(prior.films[0], person=film),))]).summary.endswith(
+        "names no levels. It measured 45°."
+    )
 
 
 def test_a_new_curve_is_measured_on_the_prior_too():
@@ -234,19 +244,39 @@ def test_refusals():
     [
         ({"PatientID": "TEST-0002"}, {}),
         ({"PatientID": "test-0001"}, {}),
-        ({"PatientBirthDate": "20100102"}, {}),
-        ({"PatientBirthDate": ""}, {}),
-        ({"PatientBirthDate": ""}, {"PatientBirthDate": ""}),
         ({"PatientID": ""}, {"PatientID": ""}),
-        ({"IssuerOfPatientID": "NORTH"}, {"IssuerOfPatientID": "SOUTH"}),
-        ({"IssuerOfPatientID": "NORTH"}, {}),
-        ({}, {"IssuerOfPatientID": "NORTH"}),
-        ({"StudyInstanceUID": "2.25.1"}, {"StudyInstanceUID": "2.25.1"}),
-        ({"SOPInstanceUID": "2.25.2"}, {"SOPInstanceUID": "2.25.2"}),
+        ({"PatientID": "ANON"}, {"PatientID": "ANON"}),
     ],
 )
-def test_only_another_study_of_the_same_patient_is_a_prior(then, now):
+def test_a_study_under_another_id_or_none_is_no_prior(then, now):
     assert compare(visit(NOW, **now), [visit(THEN, **then)]) is None
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "why"),
+    [
+        ({"PatientBirthDate": "20100102"}, {}, "the birth dates differ"),
+        ({"PatientBirthDate": "", "PatientName": "Other^Child"}, {}, "neither the name nor the birth date"),
+        ({"IssuerOfPatientID": "NORTH"}, {"IssuerOfPatientID": "SOUTH"}, "the issuers"),
+        ({"IssuerOfPatientID": "NORTH", "PatientBirthDate": "19000101"}, {}, "only one has an issuer"),
+    ],
+)
+def test_a_study_under_the_same_id_that_is_not_used_is_explained(then, now, why):
+    comparison = compare(visit(NOW, **now), [visit(THEN, **then)])
+    assert comparison.reason_code == "another-person" and why in comparison.summary and "°" not in comparison.summary
+
+
+@pytest.mark.parametrize(
+    "then", [{"PatientBirthDate": ""}, {"IssuerOfPatientID": "NORTH"}, {"StudyInstanceUID": "2.25.1"}]
+)
+def test_a_missing_value_or_a_reused_study_uid_does_not_end_follow_up(then):
+    assert compare(visit(NOW, StudyInstanceUID="2.25.1"), [visit(THEN, **then)]).curves
+
+
+def test_a_visit_that_fits_two_patients_joins_neither():
+    unborn, twin = visit(THEN, PatientBirthDate=""), visit("20220101", PatientBirthDate="20050505")
+    assert not compare(visit(NOW), [unborn, twin]).curves
+    assert not compare(visit(NOW, PatientBirthDate=""), [visit(THEN), twin]).curves
 
 
 @pytest.mark.parametrize(("then", "now"), [(NOW, NOW), ("20240302", NOW), ("", NOW), (THEN, "")])
@@ -254,32 +284,16 @@ def test_only_an_earlier_day_is_a_prior(then, now):
     assert compare(visit(now), [visit(then, StudyTime="060000")]) is None
 
 
-def test_a_superseded_report_is_never_used():
-    first = visit(THEN, TILTS * 0.75)
-    by_name = replace(visit(THEN), predecessors=(first.uid,), created=first.created - timedelta(hours=1))
-    by_time = replace(visit(THEN), other_uids=(first.film.uid,), created=first.created + timedelta(hours=1))
-    for corrected in (by_name, by_time):
-        for reports in ([first, corrected], [corrected, first]):
-            assert compare(visit(NOW), reports).prior.sop_instance_uid == corrected.uid
-    withdrawn = replace(visit(THEN, None), predecessors=(first.uid,))
-    assert compare(visit(NOW), [first, withdrawn]).reason_code == "prior-not-measured"
-
-
-def test_a_persons_verdict_outranks_a_later_automated_report():
+def test_a_persons_facts_outrank_the_models():
     automated, today = visit(THEN, TILTS * 0.75), visit(NOW)
-    signed = visit(THEN, SOPInstanceUID=automated.film.uid, facts={"reviewed": True})
-    signed = replace(
-        signed, created=automated.created - timedelta(1), reference=replace(signed.reference, sop_instance_uid="2")
-    )
-    comparison = compare(today, [automated, signed])
-    assert comparison.curves[0].change == 0 and "the reviewed measurement" in comparison.summary
-    assert compare(today, [automated, replace(signed, rejected=True)]) is None
-    assert compare(today, [automated, replace(signed, film=replace(signed.film, never_prior=True))]) is None
 
+    def against(**facts):
+        return compare(today, [replace(automated, films=(replace(automated.films[0], **facts),))])
 
-def test_a_film_that_was_later_sent_under_another_patient_is_no_prior():
-    first = visit(THEN, facts={"reviewed": True})
-    assert compare(visit(NOW), [first, visit(THEN, SOPInstanceUID=first.film.uid, PatientID="TEST-0002")]) is None
+    signed = visit(THEN, facts={"reviewed": True}).main.film
+    assert against(person=signed).curves[0].change == 0 and against(person=signed).prior_reviewed
+    assert against(rejection="Wrong levels") is None
+    assert against(person=replace(signed, never_prior=True)) is None
 
 
 @pytest.mark.parametrize(
@@ -291,14 +305,14 @@ def test_a_prior_whose_name_and_sex_both_differ_is_not_used(name, sex, used):
     other, own = visit(THEN, PatientName=name, PatientSex=sex), visit("20220101", PatientSex="F")
     alone, beside = compare(today, [other]), compare(today, [own, other])
     assert (bool(alone.curves), beside.prior_date.year) == (used, 2023 if used else 2022)
-    assert all(("another name and sex" in each.summary) != used for each in (alone, beside))
+    assert all(("the name and the sex differ" in each.summary) != used for each in (alone, beside))
     assert used or "°" not in alone.summary
 
 
 def test_several_films_of_one_day():
     clean, today = visit(THEN), visit(NOW)
     others = [visit(THEN, TILTS * 0.5, posture="bending"), visit(THEN, TILTS * 0.7, warnings=unclear("T5"))]
-    assert compare(today, [*others, clean]).prior.sop_instance_uid == clean.uid
+    assert compare(today, [*others, clean]).prior.sop_instance_uid == clean.main.film.uid
     assert compare(today, [clean, visit(THEN, TILTS * 1.05)]).reason is None
     assert compare(today, [clean, visit(THEN, TILTS * 0.5)]).reason_code == "several-films"
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from scolio.followup.facts import facts_of
 from scolio.image.radiograph import Radiograph
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
-from scolio.study import assemble
+from scolio.report.assembly import assemble
 from scolionode.outputs.results import Source, build_results
-from scolionode.pipeline.priors.records import dated_film
 from tests.films import dx
 
 TILTS = np.array([10, 11, 12, 13, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5], float)
@@ -44,9 +44,9 @@ def measurement(date, tilts=TILTS, *, side="left", posture=None, warnings=(), fa
 
 
 def visit(*arguments, **options):
-    """The `DatedFilm` of a `measurement`."""
+    """The `StudyFacts` of a `measurement`."""
     header, _, film = measurement(*arguments, **options)
-    return dated_film(replace(assemble([film], "test"), films=(film,)), header)
+    return facts_of([film], [header])
 
 
 def stored_report(*arguments, predecessor=None, signed=None, **options):

@@ -1,6 +1,6 @@
 import pytest
 
-from scolio.phantom import draw_phantom
+from scolio.synthetic.phantom import draw_phantom
 
 
 @pytest.fixture(scope="session")

@@ -40,5 +40,5 @@ def test_the_major_curve_is_the_base_films(form, base):
 
 
 def test_all_zeros_get_a_reason():
-    assessment = scolio.measure(dx(np.zeros((900, 300), np.uint8)))
-    assert (assessment.status, assessment.reason_code, assessment.max_cobb) == ("refused", "blank", None)
+    film = scolio.measure(dx(np.zeros((900, 300), np.uint8)))
+    assert (film.status, film.reason_code, film.max_cobb) == ("refused", "blank", None)

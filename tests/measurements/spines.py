@@ -7,7 +7,6 @@ import numpy as np
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
 from scolio.measurements.film import Frame
-from scolio.measurements.film_assessment import assessment_of
 from scolio.measurements.measure_film import measure_film
 
 
@@ -32,7 +31,7 @@ def tilts_through(count=17, **ends):
 
 
 def assess(spine, conditions=(), **header):
-    return assessment_of(replace(measure_film(Landmarks("frontal", spine), frame(**header)), conditions=conditions))
+    return replace(measure_film(Landmarks("frontal", spine), frame(**header)), conditions=conditions)
 
 
 def frame(**facts):

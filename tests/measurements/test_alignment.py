@@ -3,7 +3,7 @@ import pytest
 
 from scolio.landmarks.spine import C7_TO_L5, Spine
 from scolio.measurements.alignment import align
-from scolio.phantom import random_tilts
+from scolio.synthetic.phantom import random_tilts
 from tests.followup.visits import TILTS, spine
 
 SEEDS = range(40)

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from scolio.measurements.buckles import brace_doubts
-from scolio.phantom import draw_phantom
+from scolio.measurements.buckles import brace_warnings
+from scolio.synthetic.phantom import draw_phantom
 
 
 @pytest.fixture(scope="module")
@@ -26,4 +26,4 @@ def phantom():
 )
 def test_only_a_wire_loop_on_the_trunk_suggests_a_brace(phantom, left, top, size, thickness, found):
     pixels = cv2.rectangle(phantom.pixels.copy(), (left, top, *size), 250, thickness)
-    assert bool(brace_doubts(pixels.astype(np.float32) / 255, phantom.spine)) == found
+    assert bool(brace_warnings(pixels.astype(np.float32) / 255, phantom.spine)) == found

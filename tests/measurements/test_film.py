@@ -6,10 +6,10 @@ import pytest
 
 from scolio.landmarks.landmarks import AngleErrors
 from scolio.landmarks.spine import C7_TO_L5
-from scolio.lateral_phantom import draw_lateral_phantom, random_slopes
 from scolio.measurements import catalogue, definitions
 from scolio.measurements.measure_film import measure_film, measure_lines
-from scolio.phantom import draw_phantom, random_tilts
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom, random_slopes
+from scolio.synthetic.phantom import draw_phantom, random_tilts
 from tests.measurements.spines import film, frame, landmarks, lateral, tilts_through, values
 
 DOUBLE = tilts_through(18, T5=20, T11=-20, L4=10)

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scolio import Assessment
 from scolio.measurements.curves import angle_matrix, first_component, region, severity
+from scolio.report.stored import FILM_JSON
 from tests.measurements.spines import assess, spine, tilts_through
 
 
-def ends_and_angles(assessment):
-    return [(curve.upper_end, curve.lower_end, round(curve.cobb, 1)) for curve in assessment.curves]
+def ends_and_angles(film):
+    return [(curve.upper_end, curve.lower_end, round(curve.cobb, 1)) for curve in film.curves]
 
 
 @pytest.mark.parametrize("lean", [0, 7])
@@ -120,8 +120,8 @@ def test_pc1_is_the_centred_tilt_in_degrees():
 
 def test_the_offset_needs_a_spacing():
     shape = spine([-30] * 17)
-    assert assess(shape).offset_mm is None
-    assert assess(shape, spacing=0.5).offset_mm == pytest.approx(-16 * 60 * 0.5 * 0.5)
+    assert assess(shape).measurement("offset-t1-l5") is None
+    assert assess(shape, spacing=0.5).measurement("offset-t1-l5").value == pytest.approx(16 * 60 * 0.5 * 0.5)
 
 
 def test_regions_and_grades():
@@ -130,6 +130,6 @@ def test_regions_and_grades():
     assert [severity(cobb) for cobb in (19.9, 20, 39.9, 40)] == ["normal-mild", "moderate", "moderate", "severe"]
 
 
-def test_an_assessment_survives_its_json():
+def test_a_film_survives_its_json():
     result = assess(spine(tilts_through(T5=20, T12=-11)), spacing=0.2, conditions=("in-brace",))
-    assert Assessment.from_dict(result.to_dict() | {"a_later_key": 1}) == result
+    assert FILM_JSON.validate_python(FILM_JSON.dump_python(result, mode="json") | {"a_later_key": 1}) == result

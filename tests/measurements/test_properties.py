@@ -6,7 +6,7 @@ import pytest
 
 from scolio.landmarks.views import mirror, move_corners, view
 from scolio.measurements.curves import angle_matrix, find_curves
-from scolio.phantom import random_tilts
+from scolio.synthetic.phantom import random_tilts
 from tests.measurements.spines import assess, spine
 
 

@@ -11,7 +11,7 @@ from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import SHIPPED, Manifest, Thresholds
 from scolio.landmarks.spine import C7_TO_S1, Spine
 from scolio.landmarks.uprighting import Uprighted
-from scolio.measurements.doubts import doubts
+from scolio.measurements.model_warnings import model_warnings
 from scolio.measurements.refusals import finding_refusal
 
 FILM = Radiograph(np.zeros((1000, 300), np.float32), np.eye(3), (1000, 300))
@@ -30,7 +30,7 @@ def outcome(finding, **header):
     if refusal := finding_refusal(finding, film, Thresholds()):
         return refusal.code
     manifest = Manifest.load(SHIPPED).model_copy(update={"thresholds": Thresholds()})
-    return [doubt.code for doubt in doubts(Uprighted(film, finding), manifest)]
+    return [warning.code for warning in model_warnings(Uprighted(film, finding), manifest)]
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport
-from scolio.study import assemble
+from scolio.report.assembly import assemble
 from tests.measurements.spines import film, lateral, tilts_through
 
 
@@ -77,7 +77,7 @@ def test_an_upright_second_film_is_not_taken_for_a_bending_one():
 
 def test_a_lone_leaning_film_is_doubted_and_not_relabelled():
     (lone,) = assemble([bent("right", 0, 30, 40, posture=None)], "test").films
-    assert (lone.posture, [doubt.code for doubt in lone.warnings]) == (None, ["posture-unknown"])
+    assert (lone.posture, [warning.code for warning in lone.warnings]) == (None, ["posture-unknown"])
 
 
 def test_correction_in_a_brace():
@@ -87,7 +87,9 @@ def test_correction_in_a_brace():
 
 
 def test_a_film_with_a_buckle_counts_as_in_a_brace():
-    report = assemble([film(tilts()), film(tilts(0, 35, 15), warnings=[Doubt("brace-suspected", "A buckle.")])], "test")
+    report = assemble(
+        [film(tilts()), film(tilts(0, 35, 15), warnings=[FilmWarning("brace-suspected", "A buckle.")])], "test"
+    )
     assert (report.main_film, flexibility(report)) == (0, {"T5": 30, "T11": 50})
     assert "Caution (frontal, perhaps in brace): a buckle." in report.impression
 

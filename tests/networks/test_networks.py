@@ -8,8 +8,8 @@ from scolio.landmarks.manifest import Graph
 from scolio.landmarks.maps import unmirrored
 from scolio.landmarks.spine import Spine, half_plates, midpoints
 from scolio.landmarks.views import STRIDE, mirror, move_corners, spine_view
-from scolio.phantom import draw_phantom
 from scolio.runtime.cpu import CpuRuntime
+from scolio.synthetic.phantom import draw_phantom
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
 from scoliotrain.networks import build_network

@@ -16,12 +16,13 @@ from scolio.followup.comparison import Comparison, CurveChange, Reference, Visit
 from scolio.image.reading import read
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine
-from scolio.lateral_phantom import draw_lateral_phantom
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
-from scolio.phantom import draw_phantom
-from scolio.study import Author, Review, assemble
+from scolio.report.assembly import assemble
+from scolio.report.study import Author, Review
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom
+from scolio.synthetic.phantom import draw_phantom
 from scolionode.dicom.identity import KINDS
 from scolionode.outputs.results import Source, build_results
 from tests.films import dx
@@ -31,8 +32,8 @@ DOUBLE_CURVE = (0, 3, 7, 12, 16, 12, 5, -2, -8, -13, -16, -12, -5, 2, 8, 11, 6)
 SEVERE = (0, 10, 25, 42, 52, 45, 25, 0, -25, -45, -52, -42, -25, -5, 10, 15, 8)
 STRAIGHT = (0, 1, 2, 2, 1, 0, -1, -2, -2, -1, 0, 0, 1, 1, 0, 0, 0)
 WARNINGS = (
-    Doubt("levels-uncertain", "The level names may be off by one."),
-    Doubt("metal", "Metal lies over the spine and may hide endplates."),
+    FilmWarning("levels-uncertain", "The level names may be off by one."),
+    FilmWarning("metal", "Metal lies over the spine and may hide endplates."),
 )
 COMPARISON = Comparison(
     prior=Reference("2.25.11", "2.25.12", Comprehensive3DSRStorage, "2.25.13"),

@@ -10,10 +10,12 @@ from pydicom.uid import (
 )
 
 from scolio.followup.comparison import Reference
+from scolio.image.own_results import is_own_result
 from scolio.measurements.film import FilmReport
-from scolionode.dicom.identity import derived_uid, is_own_description, is_own_result
+from scolionode.dicom.identity import derived_uid, is_own_description
 from scolionode.dicom.private_block import predecessors_of, read_study
-from scolionode.outputs.results import Source, build_rejection_note, build_results, heading_of
+from scolionode.dicom.short_header import parsed, short_header_of
+from scolionode.outputs.results import Source, build_rejection_note, build_results
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 from tests.outputs.cases import COMPARISON, UNTIDY, WARNINGS, Case, case, four_films, gsps_text, lateral, reread, values
 
@@ -78,11 +80,10 @@ def test_a_later_revision_says_that_it_supersedes_and_names_its_predecessor():
     film = case()
     first = film.results("sr")["sr"]
     assert first.SeriesDescription == "Cobb report (automated)"
-    second = film.results(revision=2, predecessor=reread(heading_of(first)))
+    second = film.results(revision=2, predecessor=parsed(short_header_of(first)))
     assert second["capture"].SeriesDescription == "Cobb overview (automated, revision 2, supersedes earlier)"
     assert all(is_own_description(result.SeriesDescription, kind) for kind, result in second.items())
-    again = film.results("sr", revision=2, predecessor=second["sr"])["sr"]
-    assert predecessors(again) == predecessors(second["sr"]) == [first.SOPInstanceUID]
+    assert predecessors(second["sr"]) == [first.SOPInstanceUID]
     film.source.PatientID = "TEST-0002"
     assert predecessors(film.results("sr", revision=2, predecessor=first)["sr"]) == []
 
@@ -144,7 +145,7 @@ def test_a_picture_file_among_dicom_films_is_reported_and_not_referred_to():
 def test_a_rejection_note_lists_our_results_and_never_a_film():
     film = case(SOPClassUID=SecondaryCaptureImageStorage)
     results = film.built()
-    study, heading = film.source.StudyInstanceUID, heading_of(results[0].dataset)
+    study, heading = film.source.StudyInstanceUID, parsed(short_header_of(results[0].dataset))
     released = Reference(study, derived_uid("2.25.5", "series"), SecondaryCaptureImageStorage, "2.25.5")
     superseded = [each.reference for each in results] + [released]
     note = reread(build_rejection_note(heading, superseded).dataset)

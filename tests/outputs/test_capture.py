@@ -10,10 +10,11 @@ import pytest
 from scolio.image.radiograph import Radiograph
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
-from scolio.study import Author, assemble
+from scolio.report.assembly import assemble
+from scolio.report.study import Author
 from scolionode.outputs import drawing
 from scolionode.outputs.picture import canvas
 from scolionode.outputs.picture import film as view
@@ -141,7 +142,7 @@ def test_a_side_that_is_in_doubt_is_not_marked(monkeypatch, doubt):
 
 
 def test_the_panel_grows_to_say_everything_and_names_no_patient(monkeypatch):
-    long = (Doubt("long", "A long warning that goes on. " * 12 + "x" * 90),)
+    long = (FilmWarning("long", "A long warning that goes on. " * 12 + "x" * 90),)
     film = case(PatientOrientation=None).having(warnings=WARNINGS + long, posture="in-brace")
     texts = written(monkeypatch, film, comparison=COMPARISON)
     expected = {

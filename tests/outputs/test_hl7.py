@@ -10,11 +10,12 @@ from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 
 from scolio.image.reading import read
-from scolio.lateral_phantom import draw_lateral_phantom
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
-from scolio.phantom import draw_phantom
-from scolio.study import Author, Review, assemble
+from scolio.report.assembly import assemble
+from scolio.report.study import Author, Review
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom
+from scolio.synthetic.phantom import draw_phantom
 from scolionode.outputs.hl7 import build_message
 from tests.films import dx, phantom
 

@@ -7,7 +7,7 @@ import pypdfium2
 import pytest
 from PIL import features
 
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolionode.outputs.results import Source, pdf_bytes
 from scolionode.outputs.typefaces import font_problem
 from tests.needs import require
@@ -52,7 +52,7 @@ def test_a_study_fits_two_pages_with_its_patient_impression_table_and_reviewer()
 
 
 def test_a_very_long_report_still_has_two_pages_and_all_of_its_words():
-    film = case().having(warnings=(Doubt("long", "A long warning that goes on. " * 200),))
+    film = case().having(warnings=(FilmWarning("long", "A long warning that goes on. " * 200),))
     first, _ = pages(pdf_bytes(film.report(), film.sources))
     assert first.count("goes on.") == 200
 

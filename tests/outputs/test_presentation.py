@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from tests.outputs.cases import STORAGE, STRAIGHT, case, gsps_lines, gsps_text, lateral, layer, sr_lines
 
 
@@ -48,6 +48,6 @@ def test_a_straight_spine_shows_its_largest_angle():
 
 
 def test_a_long_text_with_a_backslash_is_split_into_valid_notes():
-    gsps = case().having(warnings=(Doubt("long", "Левая\\правая side. " * 200),)).results("gsps")["gsps"]
+    gsps = case().having(warnings=(FilmWarning("long", "Левая\\правая side. " * 200),)).results("gsps")["gsps"]
     assert max(len(text.UnformattedTextValue.encode()) for text in layer(gsps, "SUMMARY").TextObjectSequence) <= 1024
     assert gsps_text(gsps).count("side") == 200

@@ -9,8 +9,8 @@ import pytest
 from pydicom.uid import ImplicitVRLittleEndian
 
 from scolio.measurements.film import FilmReport
-from scolio.measurements.film_assessment import assessment_of
 from scolio.measurements.measure_film import measure_film, measure_lines
+from scolio.report.stored import FILM_JSON
 from scolionode.dicom.private_block import FORMAT, PRIVATE_GROUP, ReportError, attach_record, read_study
 from scolionode.outputs.objects.sr_groups import OHIF_COBB_TOOL
 from scolionode.outputs.results import Source, build_results
@@ -144,7 +144,7 @@ def test_a_refusal_says_why_and_has_no_number():
 
 def test_warnings_reach_the_impression_and_each_curves_label():
     sr = report(case().having(warnings=WARNINGS))
-    assert all(doubt.message[1:] in values(sr, "Impression")[0] for doubt in WARNINGS)
+    assert all(warning.message[1:] in values(sr, "Impression")[0] for warning in WARNINGS)
     assert len(values(sr, "Warning")) == 2
     assert all("Warning" in label for label in values(find(sr, "Imaging Measurements")[0], "Comment"))
 
@@ -252,11 +252,14 @@ def test_it_reads_back_whole_after_a_pacs_has_made_it_implicit():
 
 def test_a_report_of_the_first_format_still_reads():
     film = case(narrow=True, turns=1).having(warnings=WARNINGS)
-    sr, frame, assessment = report(film), film.film.frame, assessment_of(film.film)
+    sr, frame = report(film), film.film.frame
+    keys = ("model_version", "status", "warnings", "vertebrae", "curves", "max_cobb", "severity", "conditions")
+    assessment = FILM_JSON.dump_python(film.film, mode="json", include=set(keys))
     kept = {"to_stored": frame.to_stored, "right_side": frame.right_side, "spacing": frame.spacing}
-    attach_record(sr, {"format": 1, "assessment": assessment.to_dict(), **kept})
+    attach_record(sr, {"format": 1, "assessment": assessment | {"schema_version": 1}, **kept})
     (back,) = read_study(reread(sr)).films
-    assert (assessment_of(back), back.uid) == (assessment, film.source.SOPInstanceUID)
+    assert [getattr(back, key) for key in keys] == [getattr(film.film, key) for key in keys]
+    assert back.uid == film.source.SOPInstanceUID
     assert back.landmarks().spine.angles[:, 0] == pytest.approx([v.upper_angle for v in back.vertebrae], abs=0.01)
 
 

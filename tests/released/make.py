@@ -8,13 +8,13 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.service.parts import receiving, scrap
 from tests.training.labelled import succeeds, write_folder, write_preset
 
-from scolio.phantom import draw_phantom
+from scolio.synthetic.phantom import draw_phantom
 from tests.films import dx
 from tests.nodes import archive, finished, running_node, send
 from tests.servers import wait_for
+from tests.service.parts import receiving, scrap
 
 HERE = Path(__file__).parent
 

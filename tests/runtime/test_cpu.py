@@ -11,8 +11,8 @@ import pytest
 from scolio.errors import ModelError
 from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
-from scolio.model import Model
-from scolio.network_inputs import inputs_of
+from scolio.report.model import Model
+from scolio.report.network_inputs import inputs_of
 from scolio.runtime.cpu import CpuRuntime
 from tests.films import dx
 from tests.runtime.graphs import images, write_graph

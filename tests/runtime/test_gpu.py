@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from scolio.image.reading import read
-from scolio.model import Model
+from scolio.report.model import Model
 from tests.films import dx, phantom
 from tests.runtime.agreement import assert_keeps_the_major_angle
 
@@ -30,15 +30,15 @@ def engines(tmp_path_factory):
 
 def test_auto_takes_the_engines_that_were_built_ahead(engines):
     model = Model()
-    assert model.assess(read(dx())).runtime == "tensorrt" and len(engines) == len(model.networks)
+    assert model.report_film(read(dx())).runtime == "tensorrt" and len(engines) == len(model.networks)
     assert engines == {path: path.stat().st_mtime_ns for path in engines}
 
 
 def test_films_from_several_threads_keep_their_own_results():
     model, films = Model(runtime="tensorrt"), [read(dx()), read(dx(np.ascontiguousarray(phantom().pixels[:, ::-1])))]
-    alone = [model.assess(film) for film in films]
+    alone = [model.report_film(film) for film in films]
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(model.assess, films * 20)) == alone * 20 and alone[0] != alone[1]
+        assert list(threads.map(model.report_film, films * 20)) == alone * 20 and alone[0] != alone[1]
 
 
 def test_the_engines_keep_the_major_angle():

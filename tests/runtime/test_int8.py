@@ -66,7 +66,7 @@ def test_int8_needs_no_package_of_the_extras():
     code = """
 import sys
 sys.modules.update(dict.fromkeys(["onnx", "onnxruntime", "torch", "safetensors", "nncf", "scoliotrain"]))
-from scolio.model import Model
+from scolio.report.model import Model
 print({network.runtime.precision for network in Model(runtime="cpu").networks.values()})
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "{'INT8'}\n"

@@ -55,7 +55,7 @@ def test_auto_says_once_why_it_takes_the_cpu_and_needs_neither_pytorch_nor_onnx(
 import logging, sys
 sys.modules.update(dict.fromkeys(["torch", "onnx", "onnxruntime", "cuda", "tensorrt", "tensorrt_rtx"]))
 logging.basicConfig(level="INFO")
-from scolio.model import Model
+from scolio.report.model import Model
 print(Model().runtime)
 """
     result = without_gpu("-c", program)

@@ -13,8 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.landmarks.spine import C7_TO_L5
-from scolio.measurements.film_assessment import assessment_of
-from scolio.model import Model
+from scolio.report.model import Model
 from scolionode.dicom.private_block import read_study
 from scoliotrain.data.samples import Samples
 from scoliotrain.errors import TrainingError
@@ -35,11 +34,11 @@ def train(tmp_path):
 
 
 def served(folder, model, pixels):
-    """The assessment in the report that a node with this model sends."""
+    """The film in the report that a node with this model sends."""
     with nodes.archive() as archive, nodes.running_node(folder, archive.port, model=str(model)) as node:
         film = dx(pixels)
         nodes.finished(node, film)
-        return assessment_of(read_study(archive.results(film, 2)["sr"]).films[0])
+        return read_study(archive.results(film, 2)["sr"]).films[0]
 
 
 def test_a_run_writes_a_model_that_knows_its_films(train, tmp_path):
@@ -201,7 +200,7 @@ def test_the_shipped_model_is_fine_tuned_on_its_own_corrected_labels(tmp_path):
     assert (tuned.thresholds, tuned.graphs) == (shipped.thresholds, shipped.graphs)
     old, new = (load_file(folder / "spine.safetensors")["maps.weight"] for folder in (SHIPPED, out))
     assert 0 < (old - new).abs().max() < 1e-3
-    assert Model(out).assess(read(films / "0.dcm")).max_cobb == pytest.approx(largest_angle(drawn(0).spine), abs=5)
+    assert Model(out).report_film(read(films / "0.dcm")).max_cobb == pytest.approx(largest_angle(drawn(0).spine), abs=5)
 
 
 def test_eighteen_levels_from_training_to_the_report(tmp_path):
@@ -218,9 +217,9 @@ def test_eighteen_levels_from_training_to_the_report(tmp_path):
     preset = write_preset(tmp_path / "eighteen.yaml", networks={"spine": network})
     succeeds("train", "--preset", preset, "--data", tmp_path / "data", "--out", tmp_path / "model")
     unseen = drawn(9, 18)
-    assessment = served(tmp_path, tmp_path / "model", unseen.pixels)
-    assert tuple(vertebra.level for vertebra in assessment.vertebrae) == C7_TO_L5
-    assert assessment.max_cobb == pytest.approx(largest_angle(unseen.spine), abs=8)
+    entry = served(tmp_path, tmp_path / "model", unseen.pixels)
+    assert tuple(vertebra.level for vertebra in entry.vertebrae) == C7_TO_L5
+    assert entry.max_cobb == pytest.approx(largest_angle(unseen.spine), abs=8)
 
 
 def test_spinehrformer_trains_on_derived_ends_and_gains_a_level(tmp_path):
@@ -236,6 +235,6 @@ def test_spinehrformer_trains_on_derived_ends_and_gains_a_level(tmp_path):
     succeeds("train", "--from", tmp_path / "17", *words, tmp_path / "18")
     old, new = (load_file(tmp_path / name / "spine.safetensors")["maps.weight"] for name in ("17", "18"))
     torch.testing.assert_close(new, torch.cat([old[:4], old]), atol=1e-3, rtol=0)
-    assessment = served(tmp_path, tmp_path / "18", drawn(0).pixels)
+    entry = served(tmp_path, tmp_path / "18", drawn(0).pixels)
     # So short a run has learnt nothing, and must give no angle.
-    assert (assessment.model_version, assessment.status) == (Manifest.load(tmp_path / "18").version, "refused")
+    assert (entry.model_version, entry.status) == (Manifest.load(tmp_path / "18").version, "refused")

@@ -7,8 +7,8 @@ import pytest
 
 from scolionode.transport.receiver import MAX_STRANGERS
 from tests.nodes import send
-from tests.pipeline.parts import dcmtk, receiving, scrap
 from tests.servers import wait_for
+from tests.service.parts import dcmtk, receiving, scrap
 from tests.transport.raw import ABORT, ACCEPT, REJECT, calling, data_pdu, send_bytes
 
 

@@ -15,8 +15,8 @@ from pynetdicom.dsutils import encode
 
 from tests.films import dx
 from tests.nodes import send
-from tests.pipeline.parts import dcmtk, receiving, saved, scrap, spooled_files
 from tests.servers import wait_for
+from tests.service.parts import dcmtk, receiving, saved, scrap, spooled_files
 from tests.transport.raw import ABORT, COMMAND, DATA, LAST, calling, data_pdu, fragment, send_bytes, store_command
 
 OUT_OF_RESOURCES = 0xA700

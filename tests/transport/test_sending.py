@@ -14,7 +14,7 @@ from scolionode.transport.association import storing
 from scolionode.transport.peers import Answer, PeerError
 from tests.films import dx
 from tests.nodes import destination
-from tests.pipeline.parts import saved, scrap
+from tests.service.parts import saved, scrap
 
 FILM = scrap().SOPClassUID
 

@@ -11,8 +11,8 @@ from pydicom import dcmread
 from scolionode.config.tls import ServerTls
 from scolionode.transport import outgoing
 from scolionode.transport.peers import PeerError
-from tests.pipeline.parts import add_results, configured, outbox, states
 from tests.servers import free_port, orthanc
+from tests.service.parts import add_results, configured, outbox, states
 
 
 def stow(folder, url, **keys):

@@ -9,8 +9,8 @@ from scolionode.config.fields import ConfigError
 from tests.isolation import require_loopback_only
 from tests.needs import program
 from tests.nodes import destination
-from tests.pipeline.parts import add_results, configured, dcmtk, outbox, receiving, saved, scrap, states
 from tests.servers import free_port, listening, wait_for
+from tests.service.parts import add_results, configured, dcmtk, outbox, receiving, saved, scrap, states
 
 
 def identity(keys, name="node"):

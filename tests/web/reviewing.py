@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from pydicom import dcmread
 from pydicom.uid import generate_uid
 
-from scolio.phantom import draw_phantom
-from scolionode.spool.worklist import Worklist
+from scolio.synthetic.phantom import draw_phantom
+from scolionode.store.worklist import Worklist
 from tests.films import dx
 from tests.nodes import archive, destination, running_node, send
 from tests.servers import Orthanc, free_port, orthanc, wait_for

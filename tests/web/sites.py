@@ -10,8 +10,8 @@ import numpy as np
 import requests
 from werkzeug.security import generate_password_hash
 
-from scolio.phantom import draw_phantom
-from scolionode.pipeline.node import Node
+from scolio.synthetic.phantom import draw_phantom
+from scolionode.service.node import Node
 from tests.films import dx
 from tests.nodes import Archive, archive, destination, finished, running_node
 from tests.servers import free_port, wait_for

@@ -12,9 +12,9 @@ from PIL import Image
 from pydicom import dcmread
 
 from scolionode.config.peers import Source
-from scolionode.pipeline.monitoring.health import Echo, Health
-from scolionode.pipeline.monitoring.turned_away import TurnedAway
-from scolionode.spool import Backlog
+from scolionode.monitoring.health import Echo, Health
+from scolionode.monitoring.turned_away import TurnedAway
+from scolionode.store import Backlog
 from scolionode.web import pages
 from scolionode.web.app import page_app
 from tests.films import dx

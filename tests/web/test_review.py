@@ -13,8 +13,8 @@ from pydicom.uid import Comprehensive3DSRStorage, KeyObjectSelectionDocumentStor
 from scolio.image.reading import read
 from scolionode.cli import main
 from scolionode.dicom.private_block import read_study
-from scolionode.pipeline.review.marks import Marks
-from scolionode.spool.worklist import Worklist
+from scolionode.review.marks import Marks
+from scolionode.store.worklist import Worklist
 from scoliotrain.data.check import checked
 from scoliotrain.data.labels import load_films
 from tests.films import dx

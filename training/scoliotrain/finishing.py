@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError, warn
 from scoliotrain.evaluate.model_card import write_card

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import copysign
 
-from scolio.followup.prior import DatedFilm
+from scolio.followup.facts import DatedFilm
 from scolio.landmarks.spine import Spine
 from scolio.measurements.alignment import Alignment, align
-from scolio.measurements.assessment import Curve, Doubt
+from scolio.measurements.anatomy import Curve, FilmWarning
 from scolio.measurements.curves import Span, between, between_levels
 from scolio.measurements.film_roles import POSTURE_UNKNOWN
 
@@ -72,18 +72,18 @@ class Aligned:
         """The code of the gravest warning about this stretch. A reviewed film is in no doubt."""
         upper, lower = (end - self.alignments[0].offset for end in (stretch.upper, stretch.lower))
         levels, curve = self.spine.levels[upper : lower + 1], self.curve(stretch)
-        codes = {doubt.code for doubt in self.dated.film.warnings if _is_about(doubt, levels, curve)}
+        codes = {warning.code for warning in self.dated.film.warnings if _is_about(warning, levels, curve)}
         return None if self.dated.film.reviewed else next((code for code in _BEARING if code in codes), None)
 
 
-def _is_about(doubt: Doubt, levels: Sequence[str], curve: Curve | None) -> bool:
+def _is_about(warning: FilmWarning, levels: Sequence[str], curve: Curve | None) -> bool:
     # The oldest reports name a warning's levels in its message alone.
-    named = set(doubt.levels or re.findall(r"\b[CTL]\d+\b", doubt.message))
+    named = set(warning.levels or re.findall(r"\b[CTL]\d+\b", warning.message))
     if not named:
         return True
-    if doubt.code == "angle-unstable":
+    if warning.code == "angle-unstable":
         return curve is not None and {curve.upper_end, curve.lower_end} <= named
-    return not named.isdisjoint((levels[0], levels[-1]) if doubt.code == "endplate-unclear" else levels)
+    return not named.isdisjoint((levels[0], levels[-1]) if warning.code == "endplate-unclear" else levels)
 
 
 def lay_over(prior: DatedFilm, today: DatedFilm, treated: bool = False) -> Aligned | str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from scolio.followup.comparison import Treatment
-from scolio.followup.prior import DatedFilm
+from scolio.followup.facts import DatedFilm
 from scolio.image.radiograph import Posture
 from scolio.measurements.film import FilmReport
 from scolio.measurements.film_roles import POSTURE_UNKNOWN
@@ -21,7 +21,7 @@ def posture(film: FilmReport) -> Posture:
 
 
 def has_metal(film: FilmReport) -> bool:
-    return any(doubt.code == "metal" for doubt in film.warnings)
+    return any(warning.code == "metal" for warning in film.warnings)
 
 
 def baselines(today: FilmReport, measured: Sequence[DatedFilm]) -> tuple[list[list[DatedFilm]], Treatment | None]:
@@ -41,5 +41,5 @@ def _days(films: Sequence[DatedFilm]) -> list[list[DatedFilm]]:
 
 
 def _rank(each: DatedFilm) -> tuple[bool, ...]:
-    codes = [doubt.code for doubt in each.film.warnings]
-    return not each.reviewed, each.film.posture is None, POSTURE_UNKNOWN in codes, not each.film.whole, bool(codes)
+    codes = [warning.code for warning in each.film.warnings]
+    return not each.film.reviewed, each.film.posture is None, POSTURE_UNKNOWN in codes, not each.film.whole, bool(codes)

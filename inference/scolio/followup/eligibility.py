@@ -1,75 +1,58 @@
-"""Which reports are current, and of an earlier study of the same patient."""
+"""Which studies are earlier visits of the same patient."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 
-from scolio.followup.prior import DatedFilm, Patient
+from scolio.followup.facts import StudyFacts
+from scolio.followup.identity import contradict, real_id, same_patient
+from scolio.image.patient import Filing
+from scolio.measurements.film import REJECTED, FilmReport
 
 
-def unidentified(patient: Patient) -> str | None:
-    """What is missing for telling this patient from another. An ID alone is not enough: many share `ANON`."""
-    return "Patient ID" if not patient.id else "birth date" if not patient.birth_date else None
+def objection(today: Filing, prior: Filing) -> str | None:
+    """Why a study that a user names cannot be today's prior, to follow `Not compared: `."""
+    if not (match := same_patient(today.patient, prior.patient)):
+        return f"the prior may be another patient's, since {match.reason}"
+    if today.day is None or prior.day is None:
+        return f"{'the film' if today.day is None else 'the prior'} has no Study Date"
+    return None if prior.day < today.day else f"the prior is of {prior.day}, which is not before the film's {today.day}"
 
 
-def objection(today: DatedFilm, prior: DatedFilm) -> str | None:
-    """Why a report is not of an earlier study of the same patient. It quotes no patient data."""
-    for each, name in ((today, "the film"), (prior, "the prior report")):
-        if missing := unidentified(each.patient):
-            return f"{name} has no {missing}, so the two cannot be shown to be of one patient"
-    if today.patient != prior.patient:
-        differing = "issuer of the Patient ID"
-        if today.patient.id != prior.patient.id:
-            differing = "Patient ID"
-        elif today.patient.birth_date != prior.patient.birth_date:
-            differing = "birth date"
-        return f"the prior report may be another patient's: it has a different {differing}"
-    if today.acquired is None or prior.acquired is None:
-        return f"{'the film' if today.acquired is None else 'the prior report'} has no Study Date"
-    if _films(prior) & _films(today) or prior.study_uid == today.study_uid:
-        return "the prior report is of the film's own study, not of an earlier one"
-    if prior.day >= today.day:
-        return f"the prior report is of {prior.day}, which is not before the film's {today.day}"
-    return None
+def ruled_out(film: FilmReport) -> bool:
+    """By a reviewer."""
+    return film.never_prior or film.reason_code == REJECTED
 
 
-def seems_another_person(today: DatedFilm, prior: DatedFilm) -> bool:
-    """Whether name and sex both differ. Either alone changes often, through marriage or a typing error."""
-    names, sexes = (name_parts(today.name), name_parts(prior.name)), {today.sex, prior.sex}
-    return all(names) and not (names[0] <= names[1] or names[1] <= names[0]) and sexes == {"M", "F"}
+def earlier_visits(
+    today: StudyFacts, studies: Iterable[StudyFacts]
+) -> tuple[list[StudyFacts], list[tuple[StudyFacts, str]]]:
+    """The patient's earlier studies, and the other earlier ones under that ID with the reason. Both oldest first."""
+    patient, day = today.filing.patient, today.filing.day
+    if not (real_id(patient) and day):
+        return [], []
+    under_id = sorted(
+        (
+            each
+            for each in studies
+            if each.filing.patient.id == patient.id
+            and (each.filing.day or day) < day
+            and not (each.filing.study_uid == today.filing.study_uid and _share_a_film(each, today))
+        ),
+        key=lambda each: (each.filing.day, each.filing.study_uid, [film.model.uid or "" for film in each.films]),
+    )
+    patients = {patient, *(each.filing.patient for each in under_id)}
+    fitting = {each: [other for other in patients if same_patient(each, other)] for each in patients}
+    torn = {each for each, fits in fitting.items() if any(contradict(a, b) for a in fits for b in fits)}
+    own, unused = [], []
+    for study in under_id:
+        other = study.filing.patient
+        if not (match := same_patient(patient, other)):
+            unused.append((study, match.reason))
+        elif (patient in torn) != (other in torn) or (patient in torn and other != patient):
+            unused.append((study, "one of the two also fits another patient with this ID"))
+        else:
+            own.append(study)
+    return own, unused
 
 
-def earlier(today: DatedFilm, reports: Iterable[DatedFilm]) -> list[DatedFilm]:
-    """The patient's earlier reports that are current and that no reviewer has ruled out, oldest first."""
-    reports = list(reports)
-    current = {
-        (each.uid, each.film.uid): each
-        for each in reports
-        if not any(_supersedes(other, each) for other in reports if other is not each)
-    }
-    usable = [
-        each for each in current.values() if not (objection(today, each) or each.rejected or each.film.never_prior)
-    ]
-    return sorted(usable, key=lambda each: (each.day, each.created, each.uid))
-
-
-def _supersedes(new: DatedFilm, old: DatedFilm) -> bool:
-    """A person's report of a film outranks any automated one, unless the film has since gone to another patient."""
-    named = old.uid in new.predecessors
-    if not (named or _films(new) & _films(old)):
-        return False
-    if new.patient == old.patient and new.film.uid == old.film.uid and new.reviewed != old.reviewed:
-        return new.reviewed
-    if named or new.uid in old.predecessors:
-        return named
-    return (new.created, new.revision, new.uid) > (old.created, old.revision, old.uid)
-
-
-def _films(report: DatedFilm) -> set[str]:
-    return set(filter(None, (report.film.uid, *report.other_uids)))
-
-
-def name_parts(name: str) -> set[str]:
-    """Without their order, case and accents."""
-    letters = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
-    return set(re.findall(r"\w+", letters.casefold()))
+def _share_a_film(first: StudyFacts, second: StudyFacts) -> bool:
+    return any(one.reference == other.reference for one in first.films for other in second.films)

@@ -1,4 +1,4 @@
-"""A film and the reports that were found for its patient in, a comparison out."""
+"""A study and the others under its Patient ID in, a comparison out."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,8 +7,8 @@ from scolio.followup.aligned import SAME, Aligned, lay_over
 from scolio.followup.baselines import baselines, posture
 from scolio.followup.changes import curve_changes
 from scolio.followup.comparison import PROGRESSION, Comparison
-from scolio.followup.eligibility import earlier, seems_another_person
-from scolio.followup.prior import DatedFilm
+from scolio.followup.eligibility import earlier_visits, ruled_out
+from scolio.followup.facts import DatedFilm, StudyFacts
 from scolio.measurements.film import FilmReport
 from scolio.measurements.words import cobb_text, uncapital
 
@@ -20,27 +20,28 @@ REASONS = {
     "sides-disagree": "The two films disagree about left and right. Check the side markers.",
     "not-aligned": "The two spines could not be aligned.",
     "by-hand": "A film that was measured with two lines names no levels.",
-    "another-person": "Its patient has the same ID and birth date, but another name and sex.",
 }
 _BRACED = "That film seems to have been taken in a brace."
 _BENT = "Bending and traction films are not compared."
 
 
-def compare(today: DatedFilm, reports: Iterable[DatedFilm], threshold: float = PROGRESSION) -> Comparison | None:
+def compare(study: StudyFacts, others: Iterable[StudyFacts], threshold: float = PROGRESSION) -> Comparison | None:
     """Against the last and the first earlier film of like posture. None if today's is not measured or has no prior.
 
-    Reports of other patients, of later studies, and superseded ones are left out here, whoever found them.
+    Studies of other patients and of later days are left out here, whoever found them.
     """
-    found = earlier(today, reports)
-    if not found or not _is_measured(today.film):
+    if not _is_measured((today := study.main).film):
         return None
-    strangers = [each for each in found if seems_another_person(today, each)]
-    own = [each for each in found if not seems_another_person(today, each)]
-    if not own:
-        return replace(_against(today, strangers[-1], "another-person"), prior_angles=None)
-    comparison = _compare(today, own, threshold)
-    unused = [f"The report of {day} was not used: its patient has another name and sex." for day in _days(strangers)]
-    return replace(comparison, notes=(*comparison.notes, *unused))
+    visits, strangers = earlier_visits(study, others)
+    if found := [each.main for each in visits if not ruled_out(each.main.film)]:
+        comparison = _compare(today, found, threshold)
+        unused = (f"The study of {each.filing.day} under this ID was not used: {why}." for each, why in strangers)
+        return replace(comparison, notes=(*comparison.notes, *dict.fromkeys(unused)))
+    if not strangers:
+        return None
+    stranger, why = strangers[-1]
+    reason = f"It may be another patient's: {why}."
+    return replace(_against(today, stranger.main), reason=reason, reason_code="another-person", prior_angles=None)
 
 
 def _compare(today: DatedFilm, found: list[DatedFilm], threshold: float) -> Comparison:
@@ -81,10 +82,6 @@ def _is_measured(film: FilmReport) -> bool:
     return (film.status, film.view) == ("measured", "frontal")
 
 
-def _days(reports: Iterable[DatedFilm]) -> list[str]:
-    return list(dict.fromkeys(each.day.isoformat() for each in reports))
-
-
 def _agree(films: list[DatedFilm]) -> bool:
     """Whether a day's films could be repeats of one view. Bending films often come with no label."""
     angles = [each.film.max_cobb or 0.0 for each in films]
@@ -111,6 +108,6 @@ def _against(today: DatedFilm, prior: DatedFilm, code: str | None = None) -> Com
         interval_days=(today.day - prior.day).days,
         reason=code and REASONS[code],
         reason_code=code,
-        prior_reviewed=prior.reviewed,
+        prior_reviewed=prior.film.reviewed,
         prior_angles=_angles(prior.film) if _is_measured(prior.film) else None,
     )

@@ -1,5 +1,7 @@
 """DICOM images."""
 
+import hashlib
+
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
@@ -40,6 +42,9 @@ def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool, longes
         mask &= stored <= padded[1]
         padding = framing.shrunk(mask.view(np.uint8) * np.uint8(255)) > 0
     shrinking = framing.stored[0] / framing.size[0]
+    geometry = stored.shape, size.aspect, size.detector_mm, size.patient_mm, lie.turns, lie.right_side
+    digest = hashlib.sha256(repr((geometry, header.get("PhotometricInterpretation") == "MONOCHROME1")).encode())
+    digest.update(np.ascontiguousarray(stored).data)
     return Radiograph(
         pixels=framing.upright(brightness(framing.shrunk(stored), header, padding)),
         to_stored=framing.to_stored,
@@ -52,4 +57,5 @@ def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool, longes
         conditions=conditions(header),
         stitched=is_stitched(header),
         parts=parts(header),
+        digest=digest.hexdigest()[:32],
     )

@@ -1,14 +1,73 @@
-"""What a header says about the patient's age."""
+"""Whose a film is and when it was taken, as its header says."""
 
 import re
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime, time
 
 from pydicom import Dataset
+from pydicom.valuerep import TM
 
-from scolio.image.values import text
+from scolio.image.values import items, text
 
 _DAYS = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25}
 _OLDEST = 120
+_SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O", "OTHER": "O"}
+_TIME = r"([01][0-9]|2[0-3])(:?[0-5][0-9](:?[0-5][0-9](\.[0-9]{1,6})?)?)?"
+
+
+@dataclass(frozen=True)
+class Patient:
+    """Values as a result carries them; empty where the film has none. `followup.identity` says who is the same."""
+
+    id: str = ""
+    issuer: str = ""
+    birth_date: str = ""
+    """Such as 20100131."""
+    universal_issuer: str = ""
+    """Some sites name the issuer only by its Universal Entity ID."""
+    name: str = ""
+    """In DICOM's form, such as `Test^Child`."""
+    sex: str = ""
+    """`M`, `F` or `O`."""
+
+
+@dataclass(frozen=True)
+class Filing:
+    """The patient and the study that a film is filed under. All is missing for a picture."""
+
+    patient: Patient = Patient()
+    study_uid: str = ""
+    day: date | None = None
+    age: float | None = None
+
+
+def filing_of(header: Dataset) -> Filing:
+    return Filing(patient_of(header), text(header, "StudyInstanceUID"), day(header, "StudyDate"), age(header))
+
+
+def patient_of(header: Dataset) -> Patient:
+    qualifiers = next(iter(items(header, "IssuerOfPatientIDQualifiersSequence")), Dataset())
+    born = day(header, "PatientBirthDate")
+    return Patient(
+        id=text(header, "PatientID"),
+        issuer=text(header, "IssuerOfPatientID"),
+        birth_date=f"{born:%Y%m%d}" if born else "",
+        universal_issuer=text(qualifiers, "UniversalEntityID"),
+        name=text(header, "PatientName"),
+        sex=_SEXES.get(text(header, "PatientSex").upper(), ""),
+    )
+
+
+def time_text(header: Dataset, keyword: str) -> str:
+    """A time attribute in the standard's form, or empty."""
+    found = text(header, keyword)
+    return found.replace(":", "") if re.fullmatch(_TIME, found) else ""
+
+
+def acquired(header: Dataset) -> datetime | None:
+    """The study's date and time on the sender's clock; midnight when it has only a date."""
+    found = day(header, "StudyDate")
+    return datetime.combine(found, TM(time_text(header, "StudyTime")) or time()) if found else None
 
 
 def age(header: Dataset) -> float | None:

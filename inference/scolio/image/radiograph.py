@@ -52,6 +52,8 @@ class Radiograph:
     stitched: bool = False
     parts: tuple[str, ...] = ()
     """The SOP Instance UIDs of the exposures that it was stitched from, when the header lists them."""
+    digest: str = ""
+    """Of a DICOM film's stored values and geometry. Another window, name or lossless encoding leaves it the same."""
 
     @property
     def lateral(self) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 
 from scolio.arrays import Floats, Image
 from scolio.landmarks.spine import Spine
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import BRACE_SUSPECTED
 
 _PITCH = 50
@@ -17,7 +17,7 @@ _CONTRASTS = (0.05, 0.1, 0.2)
 """By how much a wire outshines what lies around it, which differs from the abdomen to the air."""
 
 
-def brace_doubts(pixels: Floats, spine: Spine) -> tuple[Doubt, ...]:
+def brace_warnings(pixels: Floats, spine: Spine) -> tuple[FilmWarning, ...]:
     """`pixels` are upright, from 0 to 1. A brace with no such loop on the film is not found."""
     scale = _PITCH / spine.pitch
     small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -29,7 +29,7 @@ def brace_doubts(pixels: Floats, spine: Spine) -> tuple[Doubt, ...]:
         for label, (x, y, width, height, _) in enumerate(boxes):
             tall = max(width, _LENGTHS[0]) < height < _LENGTHS[1]
             if tall and _is_loop(labels[y : y + height, x : x + width] == label):
-                return (Doubt(BRACE_SUSPECTED, "A strap buckle is seen, so the patient may be in a brace."),)
+                return (FilmWarning(BRACE_SUSPECTED, "A strap buckle is seen, so the patient may be in a brace."),)
     return ()
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import copysign
 
 from scolio.measurements.alignment import align
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.catalogue import BRACE_CORRECTION, FLEXIBILITY
 from scolio.measurements.curves import THRESHOLD, between, between_levels
 from scolio.measurements.definition import DIGITS, Reading

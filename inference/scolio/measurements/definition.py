@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import View
-from scolio.measurements.assessment import Convexity, Curve, Point
+from scolio.measurements.anatomy import Convexity, Curve, Point
 from scolio.measurements.film import Frame
 from scolio.measurements.frontal import side_toward
 from scolio.measurements.marked_film import MarkedFilm, MissingError

@@ -9,11 +9,13 @@ from scolio.arrays import Floats, transform
 from scolio.image.radiograph import Condition, Posture, Radiograph, Side, View
 from scolio.landmarks.landmarks import Landmarks, PointName
 from scolio.landmarks.spine import Spine
-from scolio.measurements.assessment import Convexity, Curve, Doubt, Point, Vertebra
+from scolio.measurements.anatomy import Convexity, Curve, FilmWarning, Point, Vertebra
 from scolio.measurements.curves import Severity
 from scolio.measurements.measurement import Measurement, Omission
 
 BRACE_SUSPECTED = "brace-suspected"
+REJECTED = "rejected"
+"""The reason code of a film whose result a reviewer has withdrawn. Its reason is the reviewer's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,7 @@ class FilmReport:
     status: Literal["measured", "refused", "failed", "skipped"]
     reason: str | None = None
     reason_code: str | None = None
-    warnings: tuple[Doubt, ...] = ()
+    warnings: tuple[FilmWarning, ...] = ()
     view: View | None = None
     posture: Posture | None = None
     conditions: tuple[Condition, ...] = ()
@@ -83,8 +85,6 @@ class FilmReport:
     """A reviewer has ruled it out of follow-up."""
     front: Side | None = None
     """On a lateral film, the side of the upright image that the patient faces."""
-    c7_in_assessment: bool = False
-    """The model ends at L5 and starts at C7, so its assessments list C7."""
     frame: Frame | None = field(default=None, repr=False)
     """None for a film that was not decoded."""
     vertebrae: tuple[Vertebra, ...] = field(default=(), repr=False)
@@ -105,7 +105,7 @@ class FilmReport:
     @property
     def braced(self) -> bool:
         """Its posture says so, or a brace's buckle was seen on it."""
-        return self.posture == "in-brace" or any(doubt.code == BRACE_SUSPECTED for doubt in self.warnings)
+        return self.posture == "in-brace" or any(warning.code == BRACE_SUSPECTED for warning in self.warnings)
 
     def measurement(self, name: str) -> Measurement | None:
         """The first of that name."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scolio.image.radiograph import View
 from scolio.measurements.alignment import align
-from scolio.measurements.assessment import Doubt
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport
 from scolio.measurements.lean import BENT, lean, with_posture
 
@@ -51,7 +51,7 @@ def _measured(film: FilmReport, view: View) -> bool:
 
 
 def _as_labelled(film: FilmReport) -> FilmReport:
-    film = replace(film, warnings=tuple(doubt for doubt in film.warnings if doubt.code != POSTURE_UNKNOWN))
+    film = replace(film, warnings=tuple(warning for warning in film.warnings if warning.code != POSTURE_UNKNOWN))
     if film.bent_by_lean and not film.reviewed:
         return replace(with_posture(film, None), bent_by_lean=False)
     return film
@@ -70,7 +70,7 @@ def _placed(film: FilmReport, main: bool, upright: FilmReport | None) -> FilmRep
         message = "Neither the header nor the lean tells whether the second frontal film is a bending film."
     else:
         return film
-    return replace(film, warnings=(*film.warnings, Doubt(POSTURE_UNKNOWN, message)))
+    return replace(film, warnings=(*film.warnings, FilmWarning(POSTURE_UNKNOWN, message)))
 
 
 def _is_part(film: FilmReport, whole: FilmReport) -> bool:

@@ -1,11 +1,9 @@
 """A frontal spine's curves in the words of a report."""
 
-import numpy as np
-
-from scolio.image.radiograph import Radiograph, Side
+from scolio.image.radiograph import Side
 from scolio.landmarks.spine import Spine
 from scolio.measurements import curves
-from scolio.measurements.assessment import Assessment, Convexity, Curve
+from scolio.measurements.anatomy import Convexity, Curve
 
 
 def describe_curve(spine: Spine, span: curves.Span, right_side: Side | None, major: bool = False) -> Curve:
@@ -28,10 +26,3 @@ def side_toward(image_right: bool, right_side: Side | None) -> Convexity:
     if right_side is None:
         return "image-right" if image_right else "image-left"
     return "right" if image_right == (right_side == "right") else "left"
-
-
-def spine_of(assessment: Assessment, radiograph: Radiograph) -> Spine:
-    """A measured film's vertebrae in the upright frame of its radiograph."""
-    vertebrae = assessment.vertebrae
-    corners = radiograph.upright(np.array([vertebra.corners for vertebra in vertebrae]))
-    return Spine(tuple(v.level for v in vertebrae), corners, np.array([v.confidence for v in vertebrae]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.catalogue import LENKE
 from scolio.measurements.correction import bent_angle, stays_structural
 from scolio.measurements.curves import THRESHOLD

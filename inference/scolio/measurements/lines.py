@@ -4,7 +4,7 @@ import numpy as np
 
 from scolio.arrays import Floats
 from scolio.landmarks.spine import Spine, half_plates, midpoints
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 
 _CONVEX_REACH, _CONCAVE_REACH = 1.3, 4.5
 """How far a Cobb line runs from its endplate's middle, in half widths of the curve's vertebrae."""

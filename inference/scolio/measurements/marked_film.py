@@ -7,7 +7,7 @@ import numpy as np
 from scolio.arrays import Floats
 from scolio.landmarks.landmarks import Endplate, Landmarks
 from scolio.landmarks.spine import tilt
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.film import Frame
 from scolio.measurements.measurement import Plane
 

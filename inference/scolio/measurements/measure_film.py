@@ -9,7 +9,7 @@ from scolio.arrays import Floats
 from scolio.image.radiograph import Posture
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine, tilt
-from scolio.measurements.assessment import Curve, Doubt, Vertebra
+from scolio.measurements.anatomy import Curve, FilmWarning, Vertebra
 from scolio.measurements.catalogue import film_definitions
 from scolio.measurements.curves import Span, between_levels, find_curves, largest_span, runs_off
 from scolio.measurements.definition import DIGITS, Reading
@@ -28,7 +28,7 @@ CUT_OFF = "curve-cut-off"
 def measure_film(
     landmarks: Landmarks,
     frame: Frame,
-    warnings: Sequence[Doubt] = (),
+    warnings: Sequence[FilmWarning] = (),
     posture: Posture | None = None,
     ends: Sequence[tuple[str, str]] | None = None,
 ) -> FilmReport:
@@ -39,7 +39,10 @@ def measure_film(
     results = [each for entry in film_definitions() if entry.view == landmarks.view for each in entry.apply(marked)]
     film = FilmReport(
         status="measured",
-        warnings=(*(doubt for doubt in warnings if doubt.code != CUT_OFF), *_cut_off(landmarks.spine, marked.curves)),
+        warnings=(
+            *(warning for warning in warnings if warning.code != CUT_OFF),
+            *_cut_off(landmarks.spine, marked.curves),
+        ),
         view=landmarks.view,
         posture=posture,
         front=landmarks.front,
@@ -78,9 +81,9 @@ def _with_curves(film: MarkedFilm, ends: Sequence[tuple[str, str]] | None) -> Ma
     return replace(film, curves=tuple(map(curve, spans)), largest=curve(largest) if largest else None)
 
 
-def _cut_off(spine: Spine, curves: Sequence[Curve]) -> list[Doubt]:
+def _cut_off(spine: Spine, curves: Sequence[Curve]) -> list[FilmWarning]:
     return [
-        Doubt(CUT_OFF, f"The curve from {upper} to {lower} runs off the film, and may be larger.", edges)
+        FilmWarning(CUT_OFF, f"The curve from {upper} to {lower} runs off the film, and may be larger.", edges)
         for upper, lower in ((curve.upper_end, curve.lower_end) for curve in curves)
         if (edges := runs_off(spine, between_levels(spine, upper, lower)))
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scolio.measurements.assessment import Convexity, Point
+from scolio.measurements.anatomy import Convexity, Point
 
 PRIVATE_SCHEME = "99SCOLIONODE"
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from scolio.measurements.assessment import Convexity, Curve
+from scolio.measurements.anatomy import Convexity, Curve
 from scolio.measurements.curves import THRESHOLD, severity
 from scolio.measurements.film import FilmReport
 from scolio.measurements.measurement import Plane

@@ -32,4 +32,4 @@ class _Subcommands(click.Group):
 @click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="scolionode")
 def main() -> None:
-    """Measure scoliosis on frontal spine radiographs. Not a certified medical device."""
+    """Measure scoliosis on spine radiographs. Not a certified medical device."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from scolionode.spool import Backlog, Job
+from scolionode.store import Backlog, Job
 
 _KEYS = ("id", "state", "source", "address", "accession", "study_uid", "sop_instance_uid", "description")
 
@@ -18,7 +18,6 @@ def as_dict(job: Job) -> dict[str, Any]:
         "received": _moment(job.received),
         "finished": job.finished and _moment(job.finished),
         "seconds": job.times,
-        "assessment": job.assessment and job.assessment.to_dict(),
         "comparison": job.report and job.report.comparison and job.report.comparison.to_dict(),
         "report": job.report and job.report.to_dict(),
         "deliveries": [

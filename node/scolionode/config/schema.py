@@ -1,9 +1,8 @@
 """The whole configuration."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -55,7 +54,7 @@ class Retention(Section):
 
 
 class Gathering(Section):
-    """How long a whole study waits for more films."""
+    """How long a study waits for more films."""
 
     quiet_seconds: float = Field(default=20, ge=0, le=86400)
     """After its last film."""
@@ -84,8 +83,7 @@ class Config(Section):
     workers: int = Field(default=1, ge=1, le=64)
     threads: int | None = Field(default=None, ge=1, le=1024)
     """For each worker."""
-    studies: Gathering | None = None
-    """Without it, each frontal film is a study of its own."""
+    studies: Gathering = Gathering()
     impression_template: FilePath | None = None
     pdf: PdfSettings = PdfSettings()
     selection: Selection = Selection()
@@ -98,11 +96,10 @@ class Config(Section):
 
     @property
     def review_days(self) -> float:
-        """A site shows that it reviews by having the page, and whole studies or a destination that waits for review."""
+        """A site shows that it reviews by having the page."""
         if self.retention.review_days is not None:
             return self.retention.review_days
-        reviews = self.web and (self.studies or any(each.reviewed_only for each in self.destinations))
-        return _REVIEW_DAYS if reviews else 0
+        return _REVIEW_DAYS if self.web else 0
 
     def source(self, ae_title: str, address: str) -> Source | None:
         """The source that a caller counts as. One that is tied to addresses comes before one that is not."""
@@ -114,12 +111,6 @@ class Config(Section):
 
     def destinations_of(self, source: Source) -> tuple[Destination, ...]:
         return tuple(each for each in self.destinations if not source.send_to or each.name in source.send_to)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _bare_studies_turns_them_on(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
-        bare = isinstance(data, dict) and data.get("studies", True) is None
-        return validate(data | {"studies": {}} if bare else data)
 
     @field_validator("destinations")
     @classmethod

@@ -5,7 +5,6 @@ import uuid
 from importlib.metadata import version
 from typing import get_args
 
-from pydicom import Dataset
 from pydicom.uid import (
     UID,
     Comprehensive3DSRStorage,
@@ -15,6 +14,7 @@ from pydicom.uid import (
     SecondaryCaptureImageStorage,
 )
 
+from scolio.image.own_results import PRODUCT
 from scolionode.config.result_kinds import KINDS, Kind
 
 ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -39,15 +39,9 @@ SERIES_NAMES: dict[Kind, str] = {
 SERIES_NUMBERS: dict[Kind, int] = {"capture": 9901, "sr": 9902, "gsps": 9903, "pdf": 9904, "rejection-note": 9905}
 
 MANUFACTURER = "The scolionode project"
-PRODUCT = "scolionode"
 VERSION = version(PRODUCT)
 
 _NAMESPACE = uuid.UUID("8d1f6c0e-5b7a-4f43-9a55-3c2e71b0d9a4")
-
-
-def is_own_result(header: Dataset) -> bool:
-    """Whether any scolionode made this instance. It holds when a PACS has changed its UIDs or its patient."""
-    return header.get("ManufacturerModelName") == PRODUCT and header.get("SOPClassUID") in RESULT_CLASSES.values()
 
 
 def is_own_description(description: str, kind: Kind | None = None) -> bool:

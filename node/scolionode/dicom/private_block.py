@@ -15,16 +15,15 @@ import numpy as np
 from pydicom import Dataset, dcmread
 
 from scolio.arrays import transform
-from scolio.image.radiograph import Posture
-from scolio.measurements.assessment import Assessment
-from scolio.measurements.film import FilmReport, Frame
-from scolio.study import Author, StudyReport
-from scolionode.dicom.identity import RESULT_CLASSES, is_own_result
+from scolio.image.own_results import is_own_result
+from scolio.measurements.film import Frame
+from scolio.report.stored import film_of_assessment
+from scolio.report.study import Author, StudyReport
+from scolionode.dicom.identity import RESULT_CLASSES
 
 FORMAT = 2
-"""Format 1 holds the `Assessment` of one film."""
+"""Format 1 holds the assessment JSON of one film."""
 PRIVATE_GROUP, PRIVATE_CREATOR, PRIVATE_ELEMENT = 0x0041, "SCOLIONODE", 0x01
-_POSTURES: tuple[Posture, ...] = ("bending", "in-brace", "supine")
 
 
 class ReportError(ValueError):
@@ -67,6 +66,14 @@ def predecessors_of(sr: Dataset) -> list[Dataset]:
     return _instances(sr, "PredecessorDocumentsSequence")
 
 
+def films_of(sr: Dataset) -> list[Dataset]:
+    """The instances that an SR refers to, each with its four UIDs. Its films are among them."""
+    return [
+        *_instances(sr, "PertinentOtherEvidenceSequence"),
+        *_instances(sr, "CurrentRequestedProcedureEvidenceSequence"),
+    ]
+
+
 @contextmanager
 def _opened(source: str | os.PathLike[str] | Dataset) -> Iterator[Dataset]:
     try:
@@ -80,10 +87,10 @@ def _opened(source: str | os.PathLike[str] | Dataset) -> Iterator[Dataset]:
 
 
 def _from_format_1(sr: Dataset, record: dict[str, Any]) -> StudyReport:
-    assessment, frame = Assessment.from_dict(record["assessment"]), None
-    if assessment.vertebrae:
+    assessment, frame = record["assessment"], None
+    if assessment["vertebrae"]:
         # The film's size was not kept, so the frame reaches as far as the spine does.
-        stored = np.array([vertebra.corners for vertebra in assessment.vertebrae]).reshape(-1, 2)
+        stored = np.array([vertebra["corners"] for vertebra in assessment["vertebrae"]]).reshape(-1, 2)
         upright = transform(np.linalg.inv(record["to_stored"]), stored)
         shape, stored_shape = (tuple(int(end) + 2 for end in each.max(axis=0)[::-1]) for each in (upright, stored))
         frame = Frame(
@@ -94,12 +101,10 @@ def _from_format_1(sr: Dataset, record: dict[str, Any]) -> StudyReport:
             spacing=record["spacing"],
         )
     uid = str(_instances(sr, "CurrentRequestedProcedureEvidenceSequence")[0].SOPInstanceUID)
-    shared = {name: value for name, value in vars(assessment).items() if name not in ("schema_version", "offset_mm")}
-    posture = next((each for each in _POSTURES if each in assessment.conditions), None)
-    film = FilmReport(**shared, uid=uid, view="frontal" if frame else None, posture=posture, frame=frame)
+    film = film_of_assessment(assessment, uid, frame)
     return StudyReport(
-        model_version=assessment.model_version,
-        author=Author("model", assessment.model_version),
+        model_version=film.model_version,
+        author=Author("model", film.model_version),
         films=(film,),
         main_film=0 if frame else None,
         impression="",

@@ -7,22 +7,19 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from scolio.image.descriptions import descriptions
+from scolio.image.own_results import is_own_result
 from scolio.image.values import items, text, values
-from scolio.image.view import stated_view
 from scolionode.config.selection import Selection, term
-from scolionode.dicom.identity import is_own_result
 from scolionode.dicom.verdict import Verdict
 
 NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""
 
 
-def passed_over(
-    header: Dataset, rules: Selection, *, trust_orientation: bool = True, whole_studies: bool = False
-) -> Verdict | None:
+def passed_over(header: Dataset, rules: Selection) -> Verdict | None:
     """Why an instance is not to be measured, or None for a film that is. A reason quotes no free text.
 
-    A node that reports whole studies takes every view. Words in a description never rule a view out.
+    Words in a description never rule a view out.
     """
     sop_class = UID(text(header, "SOPClassUID"))
     if is_own_result(header):
@@ -36,9 +33,6 @@ def passed_over(
         return _skip("localiser", "Its Image Type says that it is a localiser.")
     if _mentions([text(header, "SeriesDescription")], rules.skip_descriptions):
         return _skip("description", "Its series description matches selection.skip_descriptions.")
-    stated = stated_view(header, trust_orientation=trust_orientation)
-    if not whole_studies and stated and stated.coded and stated.view != "frontal":
-        return _skip("lateral", "Its header says that the view is lateral or oblique.")
     if view := _unlisted([text(header, "ViewPosition")], rules.views):
         return _skip("view", f"Its view, {view}, is not in selection.views.")
     texts = [*descriptions(header), text(header, "PerformedProcedureStepDescription")]

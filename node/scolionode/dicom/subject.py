@@ -1,39 +1,14 @@
 """The patient and study of a film, made valid, for every result to carry."""
 
 import re
-from datetime import datetime, time
 
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
-from pydicom.valuerep import TM
 
-from scolio.followup.prior import Patient
-from scolio.image.patient import day
+from scolio.image.patient import day, patient_of, time_text
 from scolio.image.values import items, text
 
-_SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O", "OTHER": "O"}
 _ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
-
-
-def patient_of(header: Dataset) -> Patient:
-    qualifiers = next(iter(items(header, "IssuerOfPatientIDQualifiersSequence")), Dataset())
-    return Patient(
-        id=text(header, "PatientID"),
-        issuer=text(header, "IssuerOfPatientID"),
-        birth_date=_date(header, "PatientBirthDate"),
-        universal_issuer=text(qualifiers, "UniversalEntityID"),
-    )
-
-
-def sex_of(header: Dataset) -> str:
-    """`M`, `F`, `O`, or empty."""
-    return _SEXES.get(text(header, "PatientSex"), "")
-
-
-def acquired(header: Dataset) -> datetime | None:
-    """The study's date and time on the sender's clock; midnight when it has only a date."""
-    found = day(header, "StudyDate")
-    return datetime.combine(found, TM(_time(header, "StudyTime")) or time()) if found else None
 
 
 def subject_of(header: Dataset) -> Dataset:
@@ -46,10 +21,10 @@ def subject_of(header: Dataset) -> Dataset:
         "PatientID": patient.id,
         "PatientName": _name(header, "PatientName"),
         "PatientBirthDate": patient.birth_date,
-        "PatientSex": sex_of(header),
+        "PatientSex": patient.sex,
         "StudyInstanceUID": header.StudyInstanceUID,
         "StudyDate": _date(header, "StudyDate"),
-        "StudyTime": _time(header, "StudyTime"),
+        "StudyTime": time_text(header, "StudyTime"),
         "StudyID": _matching(header, "StudyID", r"[^\\]{1,16}"),
         "AccessionNumber": _matching(header, "AccessionNumber", r"[^\\]{1,16}"),
         "ReferringPhysicianName": _name(header, "ReferringPhysicianName").partition("\\")[0],
@@ -69,6 +44,15 @@ def subject_of(header: Dataset) -> Dataset:
     return subject
 
 
+def unit_of(header: Dataset) -> str:
+    """The name of the X-ray unit that made a film: its Station Name, or else its make and model."""
+    station, make, model = (
+        str(header.get(keyword) or "").strip() for keyword in ("StationName", "Manufacturer", "ManufacturerModelName")
+    )
+    name = station or f"{make} {model}"
+    return "".join(filter(str.isprintable, name)).strip()[:64] or "unknown"
+
+
 def _matching(header: Dataset, keyword: str, pattern: str) -> str:
     found = text(header, keyword)
     return found if re.fullmatch(pattern, found) else ""
@@ -83,8 +67,3 @@ def _name(header: Dataset, keyword: str) -> str:
 def _date(header: Dataset, keyword: str) -> str:
     found = day(header, keyword)
     return f"{found:%Y%m%d}" if found else ""
-
-
-def _time(header: Dataset, keyword: str) -> str:
-    pattern = r"([01][0-9]|2[0-3])(:?[0-5][0-9](:?[0-5][0-9](\.[0-9]{1,6})?)?)?"
-    return _matching(header, keyword, pattern).replace(":", "")

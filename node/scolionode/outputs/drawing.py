@@ -11,7 +11,7 @@ from scolio.landmarks.spine import Spine
 from scolio.measurements.film import Frame
 from scolio.measurements.lines import segment
 from scolio.measurements.measurement import Measurement
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs.summary import is_doubted, short_list, title
 
 Colour = tuple[int, int, int]

@@ -1,21 +1,25 @@
 """A study's report as an HL7 v2.5.1 ORU^R01 message. The conformance statement lists its fields."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import hl7
 from pydicom import Dataset
 
+from scolio.image.own_results import PRODUCT
+from scolio.image.patient import patient_of
 from scolio.measurements.measurement import Code, Measurement
 from scolio.measurements.words import film_title
-from scolio.study import StudyReport
-from scolionode.dicom.identity import PRODUCT, derived_uid
-from scolionode.dicom.subject import patient_of, subject_of
+from scolio.report.study import StudyReport
+from scolionode.dicom.identity import derived_uid
+from scolionode.dicom.subject import subject_of
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 
 _PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 _STUDY = Code("113014", "DCM", "Study")
 _IMPRESSION = Code("19005-8", "LN", "Radiology Imaging study Impression")
+_WITHDRAWN = "These results are withdrawn: their film has been filed under another patient, study or order"
 _START = "MSH|^~\\&"
 _ESCAPER = hl7.parse(f"{_START}|")
 
@@ -29,12 +33,57 @@ Value = str | Sequence["Value"]
 Segment = tuple[str, dict[int, Value]]
 
 
-def build_message(report: StudyReport, header: Dataset, *, station: str = "", corrects: bool = False) -> bytes:
-    """`header` is that of any film of the study. `corrects` says that a person had reviewed an earlier revision."""
+def build_message(
+    report: StudyReport,
+    header: Dataset,
+    *,
+    station: str = "",
+    held: Sequence[StudyReport] = (),
+    corrects: bool = False,
+    number: int = 0,
+) -> bytes:
+    """`header` is the main film's. Each observation of the `held` revisions that this one lacks is deleted.
+
+    `corrects` says that the receiver has had a final result. `number` tells a repeat from the first message.
+    """
     subject, review = subject_of(header), report.review
     status = "P" if not review else "F" if review.verdict == "approved" and not corrects else "C"
+    observations = list(_observations(report, subject))
+    kept = [_key(fields) for fields, _ in observations]
+    deleted = [(fields | {11: "D"}, "") for fields in _emptied(held, subject) if _key(fields) not in kept]
+    made = f"Reviewed by {report.author.name}" if review else NOTICE
+    return _message(report, subject, station, status, made, [*observations, *deleted], number)
+
+
+def build_withdrawal(held: Sequence[StudyReport], header: Dataset, *, station: str = "", number: int = 0) -> bytes:
+    """Marks every observation of the `held` revisions as wrong. `header` names the patient that they were sent for."""
+    subject = subject_of(header)
+    wrong = [(fields | {11: "W"}, "") for fields in _emptied(held, subject)]
+    return _message(replace(held[-1], review=None), subject, station, "C", _WITHDRAWN, wrong, number)
+
+
+def _emptied(reports: Sequence[StudyReport], subject: Dataset) -> list[dict[int, Value]]:
+    """The observations without their values. Two quotation marks are HL7's way to remove one."""
+    sent = (fields for report in reports for fields, _ in _observations(report, subject))
+    return list({_key(each): {2: each[2], 3: each[3], 4: each.get(4, ""), 5: '""'} for each in sent}.values())
+
+
+def _key(fields: dict[int, Value]) -> tuple[Value, Value]:
+    return fields[3][0], fields.get(4, "")
+
+
+def _message(
+    report: StudyReport,
+    subject: Dataset,
+    station: str,
+    status: str,
+    standing: str,
+    observations: Sequence[tuple[dict[int, Value], str]],
+    number: int,
+) -> bytes:
+    review = report.review
     now = f"{datetime.now().astimezone():%Y%m%d%H%M%S%z}"
-    control = derived_uid("hl7", station, subject.to_json_dict(), report.to_dict(), status)[-20:]
+    control = derived_uid("hl7", station, subject.to_json_dict(), report.to_dict(), standing, number)[-20:]
     order: dict[int, Value] = {
         1: "1",
         3: subject.AccessionNumber,
@@ -46,16 +95,15 @@ def build_message(report: StudyReport, header: Dataset, *, station: str = "", co
         25: status,
         32: [["", report.author.name]] if review else "",
     }
-    made = f"Reviewed by {report.author.name}" if review else NOTICE
     kind = ("ORU", "R01", "ORU_R01")
     segments: list[Segment] = [
         ("MSH", {3: PRODUCT, 4: station, 7: now, 9: kind, 10: control, 11: "P", 12: "2.5.1", 18: "UNICODE UTF-8"}),
         _patient(subject),
         ("OBR", order),
-        _note(f"{made}. Revision {report.revision}, model {report.model_version}. {DISCLAIMER}."),
+        _note(f"{standing}. Revision {report.revision}, model {report.model_version}. {DISCLAIMER}."),
     ]
-    for number, (fields, note) in enumerate(_observations(report, subject), 1):
-        segments += [("OBX", {1: str(number), 11: status} | fields), *([_note(note)] if note else [])]
+    for place, (fields, note) in enumerate(observations, 1):
+        segments += [("OBX", {1: str(place), 11: status} | fields), *([_note(note)] if note else [])]
     return "".join(f"{_encoded(*segment)}\r" for segment in segments).encode()
 
 

@@ -15,9 +15,9 @@ from scolio.followup.comparison import Reference
 from scolio.image.radiograph import Radiograph
 from scolio.measurements.film import Frame
 from scolio.measurements.measure_film import measure_lines
-from scolio.study import StudyReport, assemble
+from scolio.report.assembly import assemble
+from scolio.report.study import StudyReport
 from scolionode.dicom.identity import KINDS, RESULT_CLASSES, Kind, derived_uid
-from scolionode.dicom.subject import subject_of
 from scolionode.outputs.objects.encapsulated_pdf import build_encapsulated
 from scolionode.outputs.objects.gsps import build_presentations
 from scolionode.outputs.objects.origin import Origin, reference_to, stand_in
@@ -34,18 +34,9 @@ __all__ = [
     "build_rejection_note",
     "build_results",
     "draw_report",
-    "heading_of",
     "pdf_bytes",
     "warm_up",
 ]
-
-_HEADING = (
-    "SpecificCharacterSet",
-    "SOPClassUID",
-    "SOPInstanceUID",
-    "SeriesInstanceUID",
-    "PredecessorDocumentsSequence",
-)
 
 
 @dataclass(frozen=True)
@@ -73,7 +64,7 @@ def build_results(
     """One series of each wanted kind. `station` is the node's AE title.
 
     The UIDs derive from the patient, the study, the films and the report with its revision, so a rebuild gives the
-    same. `predecessor` is the study's last SR or its heading: a new SR of the same patient names it. Raises
+    same. `predecessor` is the study's last SR or its short header: a new SR of the same patient names it. Raises
     `ValueError` when no film has its four UIDs, or when two name different patients.
     """
     origin = Origin.of(report, sources, station)
@@ -89,9 +80,11 @@ def build_results(
     return results
 
 
-def build_rejection_note(header: Dataset, superseded: Sequence[Reference], *, station: str = "") -> Result:
+def build_rejection_note(
+    header: Dataset, superseded: Sequence[Reference], *, station: str = "", number: int = 0
+) -> Result:
     """Withdraws earlier results. `header` names their patient and study. Raises `ValueError` for any other instance."""
-    return Result("rejection-note", build_note(header, superseded, station))
+    return Result("rejection-note", build_note(header, superseded, station, number))
 
 
 def draw_report(report: StudyReport, sources: Sequence[Source], *, font: Path | None = None) -> Image.Image:
@@ -102,15 +95,6 @@ def draw_report(report: StudyReport, sources: Sequence[Source], *, font: Path | 
 def pdf_bytes(report: StudyReport, sources: Sequence[Source], *, font: Path | None = None) -> bytes:
     """The bare PDF. Of films that have no header, it names no patient."""
     return document_bytes(report, sources, font)
-
-
-def heading_of(sr: Dataset) -> Dataset:
-    """All of an SR that its successor and a rejection note need. It is small, and can be saved as a file."""
-    heading = subject_of(sr)
-    for keyword in filter(sr.__contains__, _HEADING):
-        setattr(heading, keyword, sr[keyword].value)
-    heading.file_meta = sr.file_meta
-    return heading
 
 
 def warm_up() -> None:

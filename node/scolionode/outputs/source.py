@@ -1,15 +1,16 @@
 """What an output needs of a film beside its report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from pydicom import Dataset
 
+from scolio.followup.identity import contradict, under_one_id
+from scolio.image.patient import patient_of
 from scolio.image.radiograph import Radiograph
 from scolio.measurements.film import FilmReport
-from scolio.study import StudyReport
-from scolionode.dicom.subject import patient_of
+from scolio.report.study import StudyReport
 from scolionode.outputs.summary import ranked
 
 
@@ -32,11 +33,11 @@ def leading_header(report: StudyReport, sources: Sequence[Source]) -> Dataset | 
     """The main film's header, or else the next that there is. Raises `ValueError` if two name different patients."""
     ordered = (sources[index].header for index in [*ranked(report), *range(len(sources))])
     headers = [header for header in ordered if header is not None]
-    if not all(same_patient(headers[0], header) for header in headers):
+    if any(contradict(patient_of(headers[0]), patient_of(header)) for header in headers):
         raise ValueError("The films name different patients, so they cannot share a report.")
     return next(iter(headers), None)
 
 
-def same_patient(first: Dataset, second: Dataset) -> bool:
-    """A corrected birth date leaves the patient the same."""
-    return replace(patient_of(first), birth_date="") == replace(patient_of(second), birth_date="")
+def same_filing(first: Dataset, second: Dataset) -> bool:
+    """A corrected name, sex or birth date leaves the patient the same."""
+    return under_one_id(patient_of(first), patient_of(second))

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from scolio.image.own_results import PRODUCT
 from scolio.measurements.catalogue import all_codes, film_definitions
 from scolio.measurements.film import FilmReport
 from scolio.measurements.measurement import Measurement, Omission
 from scolio.measurements.words import capital, film_title, uncapital
-from scolio.study import StudyReport
-from scolionode.dicom.identity import PRODUCT, VERSION
+from scolio.report.study import StudyReport
+from scolionode.dicom.identity import VERSION
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 
 _STANDINGS = {"approved": "Reviewed and approved", "corrected": "Reviewed and corrected", "rejected": "Withdrawn"}
@@ -46,7 +47,7 @@ def signature(report: StudyReport) -> str:
 
 def comment(report: StudyReport) -> str:
     """The reviewer's. A rejection's is already in the impression."""
-    return report.review.comment.strip() if report.review and not report.rejected else ""
+    return "" if report.rejected else report.comment.strip()
 
 
 def ranked(report: StudyReport) -> list[int]:
@@ -101,17 +102,17 @@ def omissions(omitted: Iterable[Omission]) -> tuple[str, ...]:
 
 
 def is_doubted(film: FilmReport) -> bool:
-    return any(doubt.code != _ABOUT_THE_MODEL for doubt in film.warnings)
+    return any(warning.code != _ABOUT_THE_MODEL for warning in film.warnings)
 
 
 def warnings(report: StudyReport) -> list[str]:
     """Those that the impression lacks, as one from a site's template may."""
     films = [] if report.rejected else ranked(report)
     return [
-        f"{title(report, index)}: {uncapital(doubt.message)}" if len(films) > 1 else doubt.message
+        f"{title(report, index)}: {uncapital(warning.message)}" if len(films) > 1 else warning.message
         for index in films
-        for doubt in report.films[index].warnings
-        if doubt.message[1:] not in report.impression
+        for warning in report.films[index].warnings
+        if warning.message[1:] not in report.impression
     ]
 
 

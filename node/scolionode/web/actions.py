@@ -5,7 +5,7 @@ import time
 from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug import Response
 
-from scolionode.pipeline.monitoring.health import Echo
+from scolionode.monitoring.health import Echo
 from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404, study_or_404
 from scolionode.web.sessions import Notice
 

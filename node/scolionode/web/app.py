@@ -9,13 +9,13 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Gone, HTTPException, ServiceUnavailable
 
 from scolionode.config.web import WebSettings
-from scolionode.pipeline.worker import WorkerFailure
-from scolionode.spool import Conflict
+from scolionode.engine.worker import WorkerFailure
+from scolionode.store import Conflict
 from scolionode.web import access, actions, editor, filters, pages, probes, studies, upload, worklist
 from scolionode.web.context import attach, current_node
 
 if TYPE_CHECKING:
-    from scolionode.pipeline.node import Node
+    from scolionode.service.node import Node
 
 _FORM_BYTES = 2**14
 _HEADERS = {

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 from flask import Flask, abort, current_app, g, request
 
-from scolionode.pipeline.monitoring.health import Echo
-from scolionode.pipeline.monitoring.turned_away import Sender, TurnedAway
-from scolionode.spool import Job
-from scolionode.spool.records import Study
+from scolionode.monitoring.health import Echo
+from scolionode.monitoring.turned_away import Sender, TurnedAway
+from scolionode.store import Job
+from scolionode.store.records import Study
 from scolionode.web.sessions import Session
 
 if TYPE_CHECKING:
-    from scolionode.pipeline.node import Node
+    from scolionode.service.node import Node
 
 
 def attach(app: Flask, node: "Node") -> None:

@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from scolio.errors import UnreadableError
 from scolio.image.radiograph import WORKING_SIZE
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.film import FilmReport
 from scolio.measurements.words import capital, curve_name, film_title
-from scolionode.pipeline.review.case import Case
-from scolionode.pipeline.review.checks import ImpossibleError
-from scolionode.pipeline.review.marks import Draft, Marks
-from scolionode.pipeline.review.refetch import in_frame, kept_copy
-from scolionode.spool import Conflict
-from scolionode.spool.drafts import ANYONE, Drafts
+from scolionode.review.case import Case
+from scolionode.review.checks import ImpossibleError
+from scolionode.review.marks import Draft, Marks
+from scolionode.review.refetch import in_frame, kept_copy
+from scolionode.store import Conflict
+from scolionode.store.drafts import ANYONE, Drafts
 from scolionode.transport.peers import PeerError
 from scolionode.web.access import needs
 from scolionode.web.context import audit, current_node, current_session, study_or_404

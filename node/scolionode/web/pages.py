@@ -4,8 +4,8 @@ from typing import get_args
 
 from flask import Blueprint, Response, abort, render_template, request
 
-from scolionode.pipeline.monitoring.health import VERSION, Health
-from scolionode.spool.records import State
+from scolionode.monitoring.health import VERSION, Health
+from scolionode.store.records import State
 from scolionode.web.context import audit, current_node, echoes, is_refresh, job_or_404, turned_away
 from scolionode.web.studies import as_png, capture_among
 

@@ -11,8 +11,8 @@ import numpy as np
 from scolio.landmarks.spine import Spine, corners_of, direction
 from scolio.measurements.curves import angle_matrix, first_component
 from scolio.measurements.film import FilmReport
-from scolio.study import StudyReport
-from scolionode.spool.records import Study
+from scolio.report.study import StudyReport
+from scolionode.store.records import Study
 
 
 @dataclass(frozen=True)

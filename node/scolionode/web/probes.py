@@ -3,8 +3,8 @@
 from flask import Blueprint, Response
 from prometheus_client import generate_latest
 
-from scolionode.pipeline.monitoring.health import Health
-from scolionode.pipeline.monitoring.quality import Quality
+from scolionode.monitoring.health import Health
+from scolionode.monitoring.quality import Quality
 from scolionode.web.context import current_node
 
 blueprint = Blueprint("probes", __name__)

@@ -17,7 +17,7 @@ from flask import Flask
 from scolionode.web.app import page_app, probe_app
 
 if TYPE_CHECKING:
-    from scolionode.pipeline.node import Node
+    from scolionode.service.node import Node
 
 _log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from flask import Blueprint, Response, abort, render_template, request
 from PIL import Image
 from pydicom.pixels import pixel_array
 
-from scolionode.pipeline.tasks import Wanted
-from scolionode.spool.records import Result, Revision
+from scolionode.engine.tasks import Outputs
+from scolionode.store.records import Result, Revision
 from scolionode.web.context import audit, current_node, is_refresh, study_or_404
 
 blueprint = Blueprint("studies", __name__, url_prefix="/studies/<int:number>")
@@ -47,7 +47,7 @@ def picture(number: int) -> Response:
     revision = _revision(number)
     if capture := capture_among(revision.results):
         return as_png(capture)
-    drawn = current_node().render(number, Wanted(picture=True), revision.number).picture
+    drawn = current_node().render(number, Outputs(picture=True), revision.number).picture
     return Response(drawn or abort(404, "This study has no picture."), mimetype="image/png")
 
 
@@ -57,7 +57,7 @@ def pdf(number: int) -> Response:
     study = study_or_404(number)
     if study.withdrawn or not study.revision:
         abort(404, "This study has no report that stands.")
-    rendered = current_node().render(number, Wanted(pdf=True), study.revision)
+    rendered = current_node().render(number, Outputs(pdf=True), study.revision)
     if not rendered.pdf:
         abort(503, f"The PDF could not be made. {rendered.problem or ''}")
     audit("downloaded", study=number, revision=study.revision)

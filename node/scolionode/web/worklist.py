@@ -3,10 +3,10 @@
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from scolio.study import StudyReport
-from scolionode.pipeline.monitoring.quality import Quality
-from scolionode.spool.records import Study
-from scolionode.spool.worklist import MOST_COUNTED, Worklist
+from scolio.report.study import StudyReport
+from scolionode.monitoring.quality import Quality
+from scolionode.store.records import Study
+from scolionode.store.worklist import MOST_COUNTED, Worklist
 from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404
 from scolionode.web.plots import trend_of
 

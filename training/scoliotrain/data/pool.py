@@ -12,8 +12,8 @@ from scolio.arrays import Floats, Image
 from scolio.image.reading import read
 from scolio.landmarks.spine import Spine
 from scolio.landmarks.views import move_corners, resize
-from scolio.lateral_phantom import draw_lateral_phantom, random_slopes
-from scolio.phantom import draw_phantom, random_tilts
+from scolio.synthetic.lateral_phantom import draw_lateral_phantom, random_slopes
+from scolio.synthetic.phantom import draw_phantom, random_tilts
 from scoliotrain.data.film import Film
 from scoliotrain.data.pictures import Picture, filled
 from scoliotrain.preset import Network

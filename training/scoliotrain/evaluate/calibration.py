@@ -11,8 +11,8 @@ from tqdm import tqdm
 from scolio.image.reading import read
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import Manifest, Thresholds
-from scolio.measurements.doubts import SAGITTAL_ENDS, angle_ends, spine_doubts
-from scolio.model import Model
+from scolio.measurements.model_warnings import SAGITTAL_ENDS, angle_ends, spine_warnings
+from scolio.report.model import Model
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError
 from scoliotrain.evaluate.lateral import ANGLES, LateralScore
@@ -104,7 +104,7 @@ def cross_fit(observations: Sequence[Observation], limits: Thresholds) -> str:
     for seen in observations:
         fitted = fit([other for other in observations if other.case != seen.case], limits)
         widths.append((fitted.interval_scale or 0) * seen.expected_error)
-        warned.append(any(doubt.code in ANGLE_WARNINGS for doubt in spine_doubts(seen.finding, fitted)))
+        warned.append(any(warning.code in ANGLE_WARNINGS for warning in spine_warnings(seen.finding, fitted)))
     misses = np.array([seen.miss for seen in observations])
     large = misses > LARGE_MISS
     return markdown(

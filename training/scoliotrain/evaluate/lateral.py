@@ -10,7 +10,7 @@ from scolio.landmarks.finding import Finding
 from scolio.landmarks.landmarks import Landmarks, PointName
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.check import checked
 from scoliotrain.data.film import Film
 from scoliotrain.data.model_labels import with_model_labels

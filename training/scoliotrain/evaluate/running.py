@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scolio.landmarks.spine import Spine
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.check import checked
 from scoliotrain.data.film import Film
 from scoliotrain.evaluate.scoring import Score, named_after, score

@@ -103,7 +103,7 @@ def score(labels: Spine, found: Spine | None, rows: int, film: FilmReport | None
         return result
     return replace(
         result,
-        warnings=tuple(doubt.code for doubt in film.warnings),
+        warnings=tuple(warning.code for warning in film.warnings),
         reason_code=film.reason_code,
         uncertainty=next((curve.uncertainty for curve in film.curves if curve.major), None),
     )

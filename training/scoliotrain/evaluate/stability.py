@@ -11,7 +11,7 @@ from scolio.image.radiograph import Radiograph
 from scolio.landmarks.spine import Spine
 from scolio.landmarks.views import resize
 from scolio.measurements.curves import find_curves
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.bending import Bend
 
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.film import Film
 from scoliotrain.data.model_labels import with_model_labels
 from scoliotrain.evaluate import odd_pictures, stability
@@ -65,7 +65,7 @@ def _tried(model: Model, radiograph: Radiograph, picture: OddPicture, angle: flo
         film.max_cobb is not None,
         close if picture.same_angle else None,
         film.view == "lateral",
-        any(doubt.code == "side-doubtful" for doubt in film.warnings) if picture.right_side else None,
+        any(warning.code == "side-doubtful" for warning in film.warnings) if picture.right_side else None,
         has_end if picture.lacks_ends else None,
     )
     return _Outcome(picture.name, picture.wanted, counts)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from scolio.model import Model
+from scolio.report.model import Model
 from scoliotrain.data.film import Film
 from scoliotrain.data.labels import load_films
 from scoliotrain.errors import TrainingError

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from scolio.arrays import Floats
 from scolio.image.reading import read
 from scolio.landmarks.manifest import Manifest
-from scolio.model import Model
-from scolio.network_inputs import inputs_of
+from scolio.report.model import Model
+from scolio.report.network_inputs import inputs_of
 from scolio.runtime import int8
 from scoliotrain.data.film import Film
 from scoliotrain.errors import TrainingError

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.definition import Definition, Reading
 from scolio.measurements.lines import cobb_lines
 from scolio.measurements.marked_film import MarkedFilm, MissingError

@@ -1,6 +1,6 @@
 """The Vertebral Wedging Index of each curve."""
 
-from scolio.measurements.assessment import Curve
+from scolio.measurements.anatomy import Curve
 from scolio.measurements.definition import Definition, Reading
 from scolio.measurements.marked_film import MarkedFilm
 from scolio.measurements.measurement import private_code

@@ -28,7 +28,7 @@ def command(readings: Path, key: str | None, cobb: tuple[str, ...], **options: A
     that match no film, or several, are listed and left out. Exits 1 when a matched film was unreadable, and 2 for a
     wrong call.
     """
-    from scolionode.cli.agreement.run import compare_all
-    from scolionode.cli.batch.request import Request
+    from scolionode.research.agreement.run import compare_all
+    from scolionode.research.batch.request import Request
 
     raise click.exceptions.Exit(compare_all(Request(**options), readings, key, cobb))

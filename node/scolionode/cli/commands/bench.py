@@ -26,8 +26,8 @@ def command(repeats: int, disk: Path | None, model: Path | None, runtime: "Choic
 
     It starts a node and an archive of its own on loopback, and sends them a synthetic film. Run it on an idle machine.
     """
-    from scolionode.cli.benchmark.receiver import BenchError
-    from scolionode.cli.benchmark.run import benchmark
+    from scolionode.bench.receiver import BenchError
+    from scolionode.bench.run import benchmark
     from scolionode.transport.peers import PeerError
 
     try:

@@ -17,7 +17,7 @@ from scolionode.cli.training import FOLDER, TrainingCommand
 )
 def command(data: tuple[Path, ...], folder: Path | None) -> None:
     """Fit a model's 90% intervals and warning thresholds to the `val` films."""
-    from scolio.model import Model
+    from scolio.report.model import Model
     from scoliotrain.evaluate.calibration import calibrated, cross_fit, fit, fit_lateral, observe
     from scoliotrain.evaluate.lateral import score_laterals
     from scoliotrain.evaluate.validation_films import validation_films

@@ -18,9 +18,9 @@ def command(path: Path) -> None:
 
     config = load(path)
 
-    from scolionode.cli.setup.check_line import Line
-    from scolionode.cli.setup.local_checks import check_machine
-    from scolionode.cli.setup.peer_checks import check_destination
+    from scolionode.setup.check_line import Line
+    from scolionode.setup.local_checks import check_machine
+    from scolionode.setup.peer_checks import check_destination
 
     failures = 0
     for line in chain(

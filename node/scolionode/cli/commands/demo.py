@@ -24,11 +24,11 @@ def command(file: Path | None, out: Path) -> None:
     from pydicom import dcmread
 
     from scolio.errors import UnreadableError
-    from scolionode.cli.setup.demo import DemoError, earlier_files, round_trip, save
-    from scolionode.cli.setup.known_curves import beside
-    from scolionode.cli.setup.sample import phantom_study, users_film
     from scolionode.dicom.private_block import read_study
     from scolionode.outputs.wording import DISCLAIMER, NOTICE
+    from scolionode.setup.demo import DemoError, earlier_files, round_trip, save
+    from scolionode.setup.known_curves import beside
+    from scolionode.setup.sample import phantom_study, users_film
 
     if file and any(file.resolve() == path.resolve() for path in earlier_files(out)):
         raise click.UsageError(f"The results would replace {file}; name another folder with --out.")

@@ -23,7 +23,7 @@ def command(
     data: tuple[Path, ...], model: Path | None, runtime: "Choice", out: Path | None, all_films: bool, shown: str | None
 ) -> None:
     """Score a model on labelled films that it did not train on."""
-    from scolio.model import Model
+    from scolio.report.model import Model
     from scoliotrain.data.check import check_splits
     from scoliotrain.data.labels import load_folders
     from scoliotrain.errors import warn

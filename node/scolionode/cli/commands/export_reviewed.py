@@ -17,9 +17,9 @@ def command(folder: Path, path: Path, fetch: bool) -> None:
     Running it again adds the new reviews. Text that is burnt into a film stays in its picture.
     """
     from scolionode.config.loading import load
-    from scolionode.pipeline.monitoring.audit import Audit
-    from scolionode.pipeline.review.training_folder import export
-    from scolionode.spool import Spool
+    from scolionode.review.training_folder import export
+    from scolionode.store import Spool
+    from scolionode.store.audit import Audit
 
     config = load(path)
     with closing(Spool(config.spool)) as spool:

@@ -52,8 +52,8 @@ def command(
     C-MOVE needs the node to be running. C-GET puts the films in its spool, running or not.
     """
     from scolionode.config.loading import load
-    from scolionode.pipeline.fetch import Fetch, Wanted
-    from scolionode.pipeline.fetch_routes import choose_pacs, source_of
+    from scolionode.priors.fetch import Fetch, Wanted
+    from scolionode.priors.fetch_routes import choose_pacs, source_of
     from scolionode.transport.peers import PeerError
 
     accessions, patients = (tuple(map(str.strip, values)) for values in (accessions, patients))

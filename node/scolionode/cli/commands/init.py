@@ -23,9 +23,9 @@ def command(
     """Write a first configuration file, and a password for the status page."""
     from pydantic import ValidationError
 
-    from scolionode.cli.setup.starter import PASSWORD_FILE, write_starter
     from scolionode.config.peers import Destination
     from scolionode.config.schema import Listen
+    from scolionode.setup.starter import PASSWORD_FILE, write_starter
 
     try:
         listen = Listen(ae_title=ae_title, port=port)

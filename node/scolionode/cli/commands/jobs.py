@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from scolionode.spool import Spool
+    from scolionode.store import Spool
 
 _STATES = ("queued", "measuring", "measured", "refused", "skipped", "failed")
 
@@ -118,7 +118,7 @@ def dismiss(jobs: tuple[int, ...]) -> None:
 
 def _spool(jobs: tuple[int, ...] = (), destination: str | None = None) -> "Spool":
     from scolionode.config.loading import spool_folder
-    from scolionode.spool import Spool
+    from scolionode.store import Spool
 
     context = click.get_current_context()
     folder = spool_folder(context.meta.get("config", Path("node.yaml")))
@@ -134,7 +134,7 @@ def _spool(jobs: tuple[int, ...] = (), destination: str | None = None) -> "Spool
 
 
 def _audit(spool: "Spool", event: str, **fields: object) -> None:
-    from scolionode.pipeline.monitoring.audit import Audit
+    from scolionode.store.audit import Audit
 
     try:
         user = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name

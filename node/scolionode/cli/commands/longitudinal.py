@@ -18,8 +18,8 @@ def command(visits: Path, as_json: bool) -> None:
     VISITS is the CSV that `report` writes, or a CSV or XLSX file with the columns patient, date, cobb and vwi, and
     optionally risser.
     """
-    from scoliotrain.evaluate.longitudinal import analyse
-    from scoliotrain.evaluate.visits import read_visits
+    from scolionode.research.longitudinal import analyse
+    from scolionode.research.visits_sheet import read_visits
 
     analysis = analyse(read_visits(visits))
     click.echo(json.dumps({"schema_version": 1} | asdict(analysis)) if as_json else analysis.text())

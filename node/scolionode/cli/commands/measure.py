@@ -28,7 +28,7 @@ def command(prior: Path | None, **options: Any) -> None:
     ever overwritten. Exits 0 when every input was measured or refused, 1 when one was unreadable, and 2 for a
     wrong call.
     """
-    from scolionode.cli.batch.measure_run import measure_all
-    from scolionode.cli.batch.request import Request
+    from scolionode.research.batch.measure_run import measure_all
+    from scolionode.research.batch.request import Request
 
     raise click.exceptions.Exit(measure_all(Request(priors=(prior,) if prior else (), **options)))

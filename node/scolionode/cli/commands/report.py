@@ -33,7 +33,7 @@ def command(**options: Any) -> None:
     interruption, the same call goes on where it stopped. Exits 0 when every input was measured or refused, 1 when
     one was unreadable, and 2 for a wrong call.
     """
-    from scolionode.cli.batch.report_run import report_all
-    from scolionode.cli.batch.request import Request
+    from scolionode.research.batch.report_run import report_all
+    from scolionode.research.batch.request import Request
 
     raise click.exceptions.Exit(report_all(Request(**options)))

@@ -18,7 +18,7 @@ def command(path: Path) -> None:
     either way.
     """
     from scolionode.config.loading import load
-    from scolionode.pipeline.monitoring.logs import configure_logging
+    from scolionode.config.logs import configure_logging
 
     signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
@@ -28,7 +28,7 @@ def command(path: Path) -> None:
         configure_logging(config.logging)
         # Python remembers every warning that it has shown, and pydicom's differ with each untidy header.
         warnings.filterwarnings("ignore", module="pydicom")
-        from scolionode.pipeline.node import Node
+        from scolionode.service.node import Node
 
         pages = None
         if config.web or config.monitoring:

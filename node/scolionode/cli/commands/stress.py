@@ -22,7 +22,7 @@ def command(
     data: tuple[Path, ...], negatives: tuple[Path, ...], frontal: tuple[Path, ...], folder: Path | None
 ) -> None:
     """Turn, bend, cut and invert the `val` films, and show what stays right and what is refused."""
-    from scolio.model import Model
+    from scolio.report.model import Model
     from scoliotrain.evaluate.stress import stress
     from scoliotrain.evaluate.validation_films import validation_films
 

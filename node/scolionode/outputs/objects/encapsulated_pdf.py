@@ -5,7 +5,7 @@ import zlib
 import highdicom as hd
 from pydicom import Dataset
 
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.dicom.identity import RESULT_CLASSES
 from scolionode.outputs.objects import codes
 from scolionode.outputs.objects.origin import Origin, source_items

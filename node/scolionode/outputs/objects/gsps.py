@@ -14,7 +14,7 @@ from scolio.followup.comparison import Reference
 from scolio.image.values import number, text
 from scolio.landmarks.spine import tilt
 from scolio.measurements.film import Frame
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import drawing_of
 from scolionode.outputs.objects.grey_scale import grey_transforms
@@ -78,7 +78,7 @@ def _sentences(report: StudyReport, index: int) -> list[str]:
     if index == summary.ranked(report)[0]:
         lines = [*report.impression.splitlines(), *summary.warnings(report), *summary.follow_up(report)]
     else:
-        lines = [f"{summary.title(report, index)}.", *(f"Warning: {doubt.message}" for doubt in film.warnings)]
+        lines = [f"{summary.title(report, index)}.", *(f"Warning: {warning.message}" for warning in film.warnings)]
     return [*lines, summary.signature(report), f"{DISCLAIMER}."]
 
 

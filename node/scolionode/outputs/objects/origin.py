@@ -10,7 +10,7 @@ from pydicom.uid import UID, DigitalXRayImageStorageForPresentation, ExplicitVRL
 
 from scolio.followup.comparison import Reference
 from scolio.image.values import text
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.dicom.private_block import record_of
 from scolionode.dicom.subject import subject_of

@@ -12,7 +12,7 @@ from scolionode.outputs.objects import codes
 from scolionode.outputs.objects.origin import Origin, stand_in
 
 
-def build_note(header: Dataset, superseded: Sequence[Reference], station: str) -> Dataset:
+def build_note(header: Dataset, superseded: Sequence[Reference], station: str, number: int) -> Dataset:
     if not superseded:
         raise ValueError("There is no result to withdraw.")
     # An archive hides whatever the note lists, and a film can have the SOP class of our picture.
@@ -26,7 +26,7 @@ def build_note(header: Dataset, superseded: Sequence[Reference], station: str) -
         if each.SOPClassUID == identity.RESULT_CLASSES["capture"]:
             # By these two, highdicom tells an image from another object.
             each.Rows = each.Columns = None
-    key = identity.derived_uid(identity.VERSION, station, subject_of(header).to_json_dict(), superseded)
+    key = identity.derived_uid(identity.VERSION, station, subject_of(header).to_json_dict(), superseded, number)
     origin = Origin(header, station, key, "withdraws superseded results")
     content = ko.KeyObjectSelection(codes.REJECTED, objects, description="Superseded by a later revision")
     note = ko.KeyObjectSelectionDocument(evidence=objects, content=content, **origin.arguments("rejection-note"))

@@ -8,7 +8,7 @@ import highdicom as hd
 from pydicom import Dataset
 
 from scolio.image.values import text
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs.objects.origin import Origin, source_items
 from scolionode.outputs.picture.capture import capture_pixels, film_views
 from scolionode.outputs.source import Source

@@ -10,12 +10,12 @@ from pydicom.charset import default_encoding
 
 from scolio.image.values import text
 from scolio.measurements.measurement import PRIVATE_SCHEME
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.dicom import identity
-from scolionode.dicom.private_block import attach_record, predecessors_of, record_of
+from scolionode.dicom.private_block import attach_record, record_of
 from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, stand_in
 from scolionode.outputs.objects.sr_content import report_content
-from scolionode.outputs.source import same_patient
+from scolionode.outputs.source import same_filing
 
 
 def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | None) -> Dataset:
@@ -36,7 +36,7 @@ def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | Non
         is_verified=review is not None,
         verifying_observer_name=person_name(report.author.name) if review else None,
         verifying_organization=_organization(origin),
-        previous_versions=_replaced(origin, arguments["sop_instance_uid"], predecessor) or None,
+        previous_versions=_replaced(origin, predecessor) or None,
         coding_schemes=[scheme],
         **arguments,
     )
@@ -60,11 +60,11 @@ def _spare_searches(items: Iterable[Dataset]) -> None:
                 _spare_searches(element.value)
 
 
-def _replaced(origin: Origin, uid: str, last: Dataset | None) -> list[Dataset]:
-    """The SR to name as predecessor. When this SR is `last` over again, it names what that named."""
-    if last is None or last.StudyInstanceUID != origin.study_uid or not same_patient(origin.header, last):
+def _replaced(origin: Origin, last: Dataset | None) -> list[Dataset]:
+    """The SR to name as predecessor."""
+    if last is None or last.StudyInstanceUID != origin.study_uid or not same_filing(origin.header, last):
         return []
-    return predecessors_of(last) if last.SOPInstanceUID == uid else [last]
+    return [last]
 
 
 def _organization(origin: Origin) -> str:

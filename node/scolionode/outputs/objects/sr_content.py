@@ -6,7 +6,7 @@ from highdicom import sr
 from pydicom.sr.coding import Code
 
 from scolio.measurements.words import film_title
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.outputs import summary
 from scolionode.outputs.objects import codes
@@ -66,7 +66,7 @@ def _findings(report: StudyReport) -> Iterator[sr.ContentItem]:
         which = f"{film_title(film)}: " if len(report.films) > 1 else ""
         if film.status != "measured":
             yield words(codes.NOT_MEASURED, f"{which}{film.reason} ({film.reason_code})")
-        yield from (words(codes.WARNING, f"{which}{doubt.message} ({doubt.code})") for doubt in film.warnings)
+        yield from (words(codes.WARNING, f"{which}{warning.message} ({warning.code})") for warning in film.warnings)
         if film.omitted:
             yield words(codes.OMITTED, which + "\n".join(summary.omissions(film.omitted)))
     if report.omitted:

@@ -10,12 +10,12 @@ from pydicom import Sequence
 from pydicom.sr.coding import Code
 
 from scolio.followup.comparison import CurveChange, Reference
-from scolio.measurements.assessment import Vertebra
+from scolio.measurements.anatomy import Vertebra
 from scolio.measurements.curves import THRESHOLD
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measurement import Measurement
 from scolio.measurements.words import film_title
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.dicom.identity import derived_uid
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import dicom_points, drawn_measurements

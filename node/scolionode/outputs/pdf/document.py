@@ -13,8 +13,8 @@ from reportlab.lib.pagesizes import A4
 from reportlab.lib.units import mm
 from reportlab.platypus import Flowable
 
-from scolio.study import StudyReport
-from scolionode.dicom.identity import PRODUCT
+from scolio.image.own_results import PRODUCT
+from scolio.report.study import StudyReport
 from scolionode.dicom.subject import subject_of
 from scolionode.outputs import summary
 from scolionode.outputs.label_placement import Box

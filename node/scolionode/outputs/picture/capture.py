@@ -7,7 +7,7 @@ import numpy as np
 
 from scolio.arrays import Image
 from scolio.measurements.film import Frame
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import drawing_of
 from scolionode.outputs.picture.canvas import Canvas

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import Colour
 from scolionode.outputs.label_placement import Box

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from scolio.followup.comparison import CurveChange
-from scolio.study import StudyReport
+from scolio.report.study import StudyReport
 from scolionode.outputs.drawing import MAJOR, MINOR, Pen
 from scolionode.outputs.label_placement import Box
 from scolionode.outputs.picture.canvas import MUTED, PANEL, RULE, Canvas, Font

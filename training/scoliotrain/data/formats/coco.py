@@ -1,4 +1,4 @@
-"""COCO keypoints, as `scolio.coco` writes them and CVAT exports them.
+"""COCO keypoints, as `scolio.landmarks.coco` writes them and CVAT exports them.
 
 A skeleton is one vertebra's four corners, or a whole spine's from head to foot.
 """
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from scolio.coco import CORNERS
+from scolio.landmarks.coco import CORNERS
 from scoliotrain.data.film import SPLITS, Film, split_of
 from scoliotrain.data.formats.files import case_of, read_json
 from scoliotrain.errors import TrainingError, warn

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from scolio.arrays import Floats
 from scolio.image.radiograph import Side, View
 from scolio.landmarks.spine import C7_TO_L5
-from scolio.measurements.assessment import Point
+from scolio.measurements.anatomy import Point
 from scoliotrain.data.film import SPLITS, Film, split_of
 from scoliotrain.data.formats.files import case_of, read_json
 from scoliotrain.errors import TrainingError, warn

@@ -1,0 +1,56 @@
+"""What a report says of a film's vertebrae and curves, and the warnings about them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scolio.measurements.curves import Region
+
+Point = tuple[float, float]
+Convexity = Literal["left", "right", "image-left", "image-right"]
+
+
+@dataclass(frozen=True)
+class Vertebra:
+    level: str
+    corners: tuple[Point, Point, Point, Point]
+    """x, y in stored pixels, (0, 0) the centre of the first: the upper endplate's left and right end, then the
+    lower's, as seen upright."""
+    upper_angle: float
+    """Degrees from horizontal in true proportions, positive when the right end is lower, as seen upright."""
+    lower_angle: float
+    confidence: float
+    """From 0 to 1."""
+
+    @property
+    def wedging(self) -> float:
+        """Degrees between the two endplates."""
+        return abs(self.upper_angle - self.lower_angle)
+
+
+@dataclass(frozen=True)
+class Curve:
+    upper_end: str
+    lower_end: str
+    apex: str
+    region: Region
+    cobb: float
+    """Degrees between the upper end's upper endplate and the lower end's lower one."""
+    convexity: Convexity
+    """The patient's side, or the upright image's when the patient's is unknown."""
+    vwi: float
+    """The Vertebral Wedging Index in degrees."""
+    major: bool
+    uncertainty: float | None = None
+    """Half the width of the angle's 90% interval in degrees; None from a model that is not calibrated."""
+    at_least: bool = False
+    """The curve runs off the film's edge, so its true angle may be larger."""
+
+
+@dataclass(frozen=True)
+class FilmWarning:
+    """A warning about the numbers."""
+
+    code: str
+    message: str
+    levels: tuple[str, ...] = ()
+    """The vertebrae whose angles it is about. Empty for the whole film."""

@@ -1,0 +1,1 @@
+"""Drawn films and studies whose true values are known. They show no patient."""

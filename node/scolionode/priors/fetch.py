@@ -1,0 +1,200 @@
+"""Pulls old studies from a PACS into the node."""
+
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from pydicom import Dataset, uid
+from tqdm import tqdm
+
+from scolio.image.syntaxes import decodable_syntaxes
+from scolio.image.values import text
+from scolionode.config.peers import Destination, Source
+from scolionode.config.schema import Config
+from scolionode.config.selection import Selection, term
+from scolionode.dicom.identity import is_own_description
+from scolionode.engine.intake import Intake
+from scolionode.store import Spool
+from scolionode.transport.peers import PeerError
+from scolionode.transport.query import Getting, Retrieved, Session, literal, may_hold, open_session
+
+_STUDY_KEYS = ("StudyDate", "StudyTime", "StudyInstanceUID", "AccessionNumber", "StudyDescription")
+_FAULTS_IN_A_ROW = 3
+_ONE_FILM_SECONDS = 120
+_RADIOGRAPH_CLASSES = (
+    *Selection().sop_classes,
+    uid.DigitalXRayImageStorageForProcessing,
+    uid.XRayAngiographicImageStorage,
+    uid.XRayRadiofluoroscopicImageStorage,
+)
+"""What C-GET asks for when the selection takes any class, since an association cannot propose them all."""
+_NOT_FOUND = {"AccessionNumber": "accession number", "PatientID": "patient ID"}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    dates: tuple[date, date] | None
+    """The first and the last Study Date."""
+    accessions: Sequence[str]
+    description: re.Pattern[str] | None
+    patients: Sequence[str] = ()
+    """Patient IDs. `dates` then narrows their studies."""
+
+    def covers(self, study: "Study") -> bool:
+        in_time = not self.dates or f"{self.dates[0]:%Y%m%d}" <= study.date <= f"{self.dates[1]:%Y%m%d}"
+        return in_time and (not self.description or bool(self.description.search(study.description)))
+
+
+@dataclass(frozen=True, order=True)
+class Study:
+    """Sorts oldest first, so that a patient's earlier films are reported before the later ones."""
+
+    date: str
+    time: str
+    uid: str
+    accession: str
+    description: str
+
+    @property
+    def label(self) -> str:
+        line = f"{self.date}  {self.accession or self.uid}  {self.description}".strip()
+        return "".join(char if char.isprintable() else " " for char in line)
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """Faults are sentences for the admin. `PeerError` is raised when going on makes no sense."""
+
+    config: Config
+    pacs: Destination
+    source: Source | None
+    """Whose films those pulled by C-GET count as; None to use C-MOVE."""
+
+    def find(self, wanted: Wanted) -> tuple[list[Study], list[str]]:
+        """The studies that may hold radiographs, and the faults."""
+        queries = [("AccessionNumber", accession) for accession in wanted.accessions]
+        queries += [("PatientID", patient) for patient in wanted.patients]
+        if wanted.dates and not wanted.patients:
+            # One query a day, because many a PACS cuts a long answer short without saying so.
+            first, last = wanted.dates
+            queries += [("StudyDate", f"{first + timedelta(n):%Y%m%d}") for n in range((last - first).days + 1)]
+        found, faults = set(), []
+        with open_session(self.config, self.pacs) as session:
+            for keyword, value in tqdm(queries, "Searching", unit="query", disable=None, leave=False):
+                studies = self._studies(session, keyword, value)
+                if keyword in _NOT_FOUND and not studies:
+                    faults.append(f"{value}: the PACS has no study with radiographs under this {_NOT_FOUND[keyword]}")
+                found.update(studies)
+        return sorted(filter(wanted.covers, found)), faults
+
+    def pull(self, studies: Sequence[Study]) -> tuple[int, list[str]]:
+        """How many instances reached the node, and the faults. One bad study does not stop the rest."""
+        instances, faults, in_a_row = 0, [], 0
+        refusals: list[str] = []
+        with self._spool() as spool:
+            getting = _getting(self.config, spool, self.source, refusals) if spool and self.source else None
+            for done, study in enumerate(tqdm(studies, "Fetching", unit="study", disable=None)):
+                if in_a_row == _FAULTS_IN_A_ROW:
+                    faults.append(
+                        f"the last {len(studies) - done} studies, from {study.date} on: the PACS keeps failing"
+                    )
+                    break
+                refusals.clear()
+                if spool:
+                    spool.expect(study.uid)
+                try:
+                    retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
+                except PeerError as error:
+                    faults.append(f"{study.label}: {refusals[0] if refusals else error}")
+                    in_a_row += 1
+                    continue
+                instances, in_a_row = instances + retrieved.completed, 0
+                if retrieved.failed:
+                    why = refusals[0] if refusals else "see the logs of the PACS and of the node"
+                    faults.append(f"{study.label}: {retrieved.failed} of its instances failed: {why}")
+        return instances, faults
+
+    def _spool(self) -> AbstractContextManager[Spool | None]:
+        """C-MOVE works without it, as from another machine, but the films then queue as new ones."""
+        if self.source:
+            return closing(Spool(self.config.spool))
+        with suppress(OSError):
+            if any(self.config.spool.glob("*.sqlite")):
+                return closing(Spool(self.config.spool))
+        tqdm.write("The node's spool cannot be written from here, so new films may wait behind these.", sys.stderr)
+        return nullcontext()
+
+    def _studies(self, session: Session, keyword: str, value: str) -> list[Study]:
+        keys = dict.fromkeys((*_STUDY_KEYS, "ModalitiesInStudy"), "") | {keyword: literal(value)}
+        modalities = self.config.selection.modalities
+        return [
+            Study(*(text(match, key) for key in _STUDY_KEYS))
+            for match in session.find("STUDY", **keys)
+            if text(match, keyword) == value
+            and text(match, "StudyInstanceUID")
+            and (not modalities or may_hold(match, modalities))
+        ]
+
+
+def fetch_study(config: Config, spool: Spool, pacs: Destination, source: Source, study_uid: str) -> Retrieved:
+    """Has a study's radiographs sent and taken in, as `follow_up.retrieve` says. Raises `PeerError`."""
+    getting = _getting(config, spool, source, []) if config.follow_up.retrieve == "get" else None
+    return _pull_study(config, pacs, study_uid, getting)
+
+
+def fetch_again(config: Config, spool: Spool, source: Source, study_uid: str, instance_uid: str) -> None:
+    """Has the source's PACS send one film again. It has been taken in when this returns. Raises `PeerError`."""
+    named = config.follow_up.search
+    archives = [each for each in config.destinations_of(source) if each.protocol == "dicom"]
+    if not (pacs := min(archives, key=lambda each: each.name not in named, default=None)):
+        raise PeerError(f"{source.ae_title} sends to no DICOM destination that could be asked for the film")
+    refusals: list[str] = []
+    getting = _getting(config, spool, source, refusals) if config.follow_up.retrieve == "get" else None
+    with open_session(config, pacs, getting, seconds=_ONE_FILM_SECONDS) as session:
+        for series in session.find("SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID=""):
+            keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(series, "SeriesInstanceUID")}
+            matches = session.find("IMAGE", SOPInstanceUID=instance_uid, **keys)
+            if any(text(match, "SOPInstanceUID") == instance_uid for match in matches):
+                if session.retrieve(study_uid, keys["SeriesInstanceUID"], instance_uid).completed:
+                    return
+                raise PeerError(refusals[0] if refusals else f"{pacs.name} lists the film, but could not send it")
+    raise PeerError(f"{pacs.name} does not have the film")
+
+
+def _pull_study(config: Config, pacs: Destination, study_uid: str, getting: Getting | None) -> Retrieved:
+    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever."""
+    keys = dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
+    with open_session(config, pacs, getting) as session:
+        counts = [
+            session.retrieve(study_uid, text(series, "SeriesInstanceUID"))
+            for series in session.find("SERIES", StudyInstanceUID=study_uid, **keys)
+            if _may_be_films(series, config.selection.modalities)
+        ]
+    return Retrieved(sum(count.completed for count in counts), sum(count.failed for count in counts))
+
+
+def _may_be_films(series: Dataset, modalities: Sequence[str]) -> bool:
+    modality = term(text(series, "Modality"))
+    return (
+        bool(text(series, "SeriesInstanceUID"))
+        and not is_own_description(text(series, "SeriesDescription"))
+        and (not modality or not modalities or modality in modalities)
+    )
+
+
+def _getting(config: Config, spool: Spool, source: Source, refusals: list[str]) -> Getting:
+    """What puts a C-GET's films in the spool, and notes in `refusals` why any was not taken."""
+    intake = Intake(config, spool)
+
+    def store(film: Dataset) -> int:
+        status = intake.submit(film, source)
+        if status.code:
+            refusals.append(status.comment)
+        return status.code
+
+    # pynetdicom would inflate a deflated instance before the node could look at its size.
+    syntaxes = [syntax for syntax in decodable_syntaxes() if syntax != uid.DeflatedExplicitVRLittleEndian]
+    return Getting(config.selection.sop_classes or _RADIOGRAPH_CLASSES, syntaxes, store)

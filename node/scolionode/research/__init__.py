@@ -1,0 +1,1 @@
+"""Batches of files, their tables, and what a researcher asks of them."""

@@ -1,7 +1,0 @@
-"""Files plus SQLite: every film that was acknowledged, its study's reports, and where their results have to go."""
-
-from scolionode.spool.records import Alert, Backlog, Delivery, Job, Result, Revision, Study
-from scolionode.spool.revisions import Conflict
-from scolionode.spool.store import Spool
-
-__all__ = ["Alert", "Backlog", "Conflict", "Delivery", "Job", "Result", "Revision", "Spool", "Study"]
