@@ -93,7 +93,7 @@ class Storer:
         """Sends a file that is in Explicit VR Little Endian. After a `PeerError` the association is over."""
         sop_class = UID(split_dataset(path)[0].MediaStorageSOPClassUID)
         if not self._association or sop_class not in self.accepted:
-            return Answer(f"it does not accept {sop_class.name}")
+            return Answer(f"it does not accept {sop_class.name}", unsupported=True)
         instance = path if (sop_class, ExplicitVRLittleEndian) in self._contexts else dcmread(path)
         with self._asking():
             return answer_to(self._status(self._association.send_c_store(instance, self._messages)))

@@ -75,6 +75,12 @@ class Answer:
     """Empty when the result was delivered."""
     tries: float = 1
     """How often in all a result is sent that gets this answer."""
+    pause: float = 0
+    """The least number of seconds before the next try."""
+    peer_words: str = ""
+    """The destination's own explanation, on one line. It may name the patient, so it is shown but never logged."""
+    unsupported: bool = False
+    """The destination takes no object of this SOP class."""
 
 
 def answer_to(status: int) -> Answer:
