@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from scolio.arrays import Floats
-from scolio.image.patient import age
+from scolio.image.patient import age, patient_of
 from scolio.measurements.catalogue import film_definitions
-from scolionode.dicom.subject import sex_of, unit_of
+from scolionode.dicom.subject import unit_of
 from scolionode.engine.tasks import Outcome
 from scolionode.research.agreement.matching import Case
 from scolionode.research.agreement.readings import COBB
 from scolionode.research.agreement.statistics import (
     THRESHOLDS,
     Agreement,
-    Estimate,
     Threshold,
     agreement,
     at_threshold,
     share,
 )
+from scolionode.research.bootstrap import Estimate
 
 _UNKNOWN = "unknown"
 _AGES = {10: "under 10", 18: "10 to 17", 50: "18 to 49", 200: "50 and over"}
@@ -101,7 +101,7 @@ def pairs_of(case: Case, outcome: Outcome) -> list[Pair]:
         groups = {
             "X-ray unit": _UNKNOWN if header is None else unit_of(header),
             "age": _UNKNOWN if years is None else next(name for limit, name in _AGES.items() if years < limit),
-            "sex": _UNKNOWN if header is None else _SEXES.get(sex_of(header), _UNKNOWN),
+            "sex": _UNKNOWN if header is None else _SEXES.get(patient_of(header).sex, _UNKNOWN),
         }
         value, why = (found.value, None) if found else (None, reason)
         warnings = tuple(warning.code for warning in film.warnings)

@@ -7,17 +7,16 @@ from datetime import date
 from io import BytesIO
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from scolio.measurements.catalogue import film_definitions
 from scolionode.dicom.identity import VERSION
 from scolionode.outputs.wording import DISCLAIMER
-from scolionode.research.agreement import plot
+from scolionode.research import plots
 from scolionode.research.agreement.analysis import Figures, Pair, between_readers, by_group, flat_agreement
 from scolionode.research.agreement.matching import LeftOut
 from scolionode.research.agreement.readings import COBB, Readings
-from scolionode.research.agreement.statistics import Estimate
+from scolionode.research.bootstrap import Estimate
 
 _WORST = 6
 _PICTURE_SIZE = (1400, 1100)
@@ -68,13 +67,13 @@ class Result:
 
     def page(self, readings_name: str, pictures: Sequence[bytes]) -> str:
         """`pictures` has a PNG for each of `worst`. The page loads nothing from anywhere."""
-        pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
+        pages = plots.TEMPLATES
         pages.filters |= {"number": _number, "interval": _interval}
-        return pages.get_template("page.html").render(
+        return pages.get_template("agreement.html").render(
             vars(self),
             pictures=list(map(_jpeg, pictures)),
             readings_name=readings_name,
-            plot=plot,
+            plots=plots,
             today=date.today(),
             version=VERSION,
             disclaimer=DISCLAIMER,

@@ -1,27 +1,19 @@
 """How two sets of measurements of the same films agree. Every interval is of 95%."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
 from scolio.arrays import Floats
+from scolionode.research.bootstrap import Estimate, bootstrap
 
 CLOSE = 5
 """Degrees or millimetres."""
 THRESHOLDS = (10, 25, 45)
 """Degrees: scoliosis, the usual start of bracing, and the usual start of talk of surgery."""
-_RESAMPLES = 2000
 _FEWEST = 5
 """With fewer pairs, an interval or a correlation would only mislead."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float | None
-    low: float | None = None
-    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -57,9 +49,11 @@ def agreement(pairs: Floats) -> Agreement:
         bias = _around(mean, t * deviation / n**0.5)
         margin = t * deviation * (1 / n + 1.96**2 / (2 * (n - 1))) ** 0.5
         lower, upper = _around(mean - 1.96 * deviation, margin), _around(mean + 1.96 * deviation, margin)
-    correlation = _resampled(icc, pairs) if n >= _FEWEST else Estimate(None)
+    cases = list(map(str, range(n)))
+    error = bootstrap(lambda counts: counts @ np.abs(differences) / counts.sum(axis=1), cases)
+    correlation = bootstrap(lambda counts: icc(counts, pairs), cases) if n >= _FEWEST else Estimate(None)
     close = share(np.abs(differences).round(6) <= CLOSE)
-    return Agreement(n, _resampled(_mean_error, pairs), bias, lower, upper, correlation, close)
+    return Agreement(n, error if n >= _FEWEST else Estimate(error.value), bias, lower, upper, correlation, close)
 
 
 def at_threshold(pairs: Floats, degrees: int) -> Threshold:
@@ -76,29 +70,20 @@ def share(hits: np.ndarray) -> Estimate:
     return Estimate(float(hits.mean()), float(low), float(high))
 
 
-def icc(pairs: Floats) -> float:
-    """ICC(2,1) of Shrout and Fleiss: absolute agreement of single readings, so a steady bias lowers it."""
-    n, k = pairs.shape
-    films, readers = k * pairs.mean(axis=1).var(ddof=1), n * pairs.mean(axis=0).var(ddof=1)
-    error = (pairs.var() * n * k - films * (n - 1) - readers * (k - 1)) / ((n - 1) * (k - 1))
+def icc(counts: Floats, ratings: Floats) -> Floats:
+    """ICC(2,1) of Shrout and Fleiss: absolute agreement of single readings, so a steady bias lowers it.
+
+    Of (films, readers) ratings, for each of (resamples, films) counts of them.
+    """
+    n, k = counts.sum(axis=1), ratings.shape[1]
+    means = counts @ ratings / n[:, None]
+    squares = counts @ (ratings**2).sum(axis=1) - n * k * means.mean(axis=1) ** 2
+    films = k * (counts @ ratings.mean(axis=1) ** 2 - n * means.mean(axis=1) ** 2) / (n - 1)
+    readers = n * means.var(axis=1, ddof=1)
+    error = (squares - films * (n - 1) - readers * (k - 1)) / ((n - 1) * (k - 1))
     total = films + (k - 1) * error + k * (readers - error) / n
-    return float((films - error) / total) if total > 1e-9 else np.nan
-
-
-def _mean_error(pairs: Floats) -> float:
-    return float(np.abs(pairs[:, 0] - pairs[:, 1]).mean()) if len(pairs) else np.nan
+    return np.where(total > 1e-6, (films - error) / total, np.nan)
 
 
 def _around(value: float, margin: float) -> Estimate:
     return Estimate(value, value - float(margin), value + float(margin))
-
-
-def _resampled(statistic: Callable[[Floats], float], pairs: Floats) -> Estimate:
-    """With a percentile bootstrap interval, which the same pairs in any order always give."""
-    if np.isnan(value := statistic(pairs)):
-        return Estimate(None)
-    if len(pairs) < _FEWEST:
-        return Estimate(value)
-    ordered, rng = pairs[np.lexsort(pairs.T)], np.random.default_rng(0)
-    draws = [statistic(ordered[rng.integers(len(pairs), size=len(pairs))]) for _ in range(_RESAMPLES)]
-    return Estimate(value, *map(float, np.nanpercentile(draws, [2.5, 97.5])))
