@@ -13,6 +13,7 @@ PROGRESSION = 5.0
 
 Verdict = Literal["progression", "doubtful", "stable", "improved", "corrected", "unchanged"]
 """`doubtful` is a rise with a warning against it, and `stable` a curve that grew long ago and has stopped."""
+_GRAVEST_FIRST: tuple[Verdict, ...] = ("progression", "doubtful", "corrected", "improved", "stable", "unchanged")
 Treatment = Literal["brace", "metal"]
 
 
@@ -48,6 +49,8 @@ class CurveChange:
     """The index of today's curve that covers this stretch; None when it is under 10 degrees today."""
     new: bool = False
     """The prior reported no curve here."""
+    name: str = ""
+    """The curve's lasting name, such as `thoracic`."""
     prior_cobb: float | None
     cobb: float | None
     """Today's angle. This, `prior_cobb` and `change` are None where a film lacks an end vertebra."""
@@ -110,6 +113,12 @@ class Comparison:
         return any(curve.possible_progression for curve in self.curves)
 
     @property
+    def verdict(self) -> Verdict | None:
+        """The gravest of the curves' verdicts. None when nothing was compared."""
+        found = {curve.verdict for curve in self.curves if curve.change is not None}
+        return None if self.reason else next((each for each in _GRAVEST_FIRST if each in found), "unchanged")
+
+    @property
     def interval(self) -> str:
         """Such as `1 year 2 months`."""
         return comparison_words.interval(self.interval_days)
@@ -126,7 +135,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The `comparison` key of `scolionode measure --json`."""
-        derived = {"possible_progression": self.possible_progression, "summary": self.summary}
+        derived = {"possible_progression": self.possible_progression, "verdict": self.verdict, "summary": self.summary}
         return {**_JSON.dump_python(self, mode="json"), **derived}
 
 

@@ -7,6 +7,7 @@ from scolio.measurements.curves import Region
 
 Point = tuple[float, float]
 Convexity = Literal["left", "right", "image-left", "image-right"]
+CurveName = Literal["proximal thoracic", "thoracic", "thoracolumbar", "lumbar"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,16 @@ class Curve:
     """Half the width of the angle's 90% interval in degrees; None from a model that is not calibrated."""
     at_least: bool = False
     """The curve runs off the film's edge, so its true angle may be larger."""
+    name: CurveName | None = None
+    """What a study's report calls it, which lasts from visit to visit. None where its apex alone names it."""
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    """The highest and the lowest level that rods or screws lie over. The lowest may be S1."""
+
+    upper: str
+    lower: str
 
 
 @dataclass(frozen=True)

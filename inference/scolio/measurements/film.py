@@ -9,11 +9,12 @@ from scolio.arrays import Floats, transform
 from scolio.image.radiograph import Condition, Posture, Radiograph, Side, View
 from scolio.landmarks.landmarks import Landmarks, PointName
 from scolio.landmarks.spine import Spine
-from scolio.measurements.anatomy import Convexity, Curve, FilmWarning, Point, Vertebra
+from scolio.measurements.anatomy import Convexity, Curve, FilmWarning, Instrumented, Point, Vertebra
 from scolio.measurements.curves import Severity
 from scolio.measurements.measurement import Measurement, Omission
 
-BRACE_SUSPECTED = "brace-suspected"
+BRACE_SUSPECTED, METAL, SIDE_DOUBTFUL = "brace-suspected", "metal", "side-doubtful"
+"""Codes of warnings."""
 REJECTED = "rejected"
 """The reason code of a film whose result a reviewer has withdrawn. Its reason is the reviewer's."""
 
@@ -89,10 +90,11 @@ class FilmReport:
     """None for a film that was not decoded."""
     vertebrae: tuple[Vertebra, ...] = field(default=(), repr=False)
     points: dict[PointName, Point] = field(default_factory=dict, repr=False)
+    instrumented: Instrumented | None = None
     curves: tuple[Curve, ...] = ()
     max_cobb: float | None = None
     severity: Severity | None = None
-    """None for a bending film."""
+    """None for a bending film, and after surgery."""
     measurements: tuple[Measurement, ...] = field(default=(), repr=False)
     omitted: tuple[Omission, ...] = field(default=(), repr=False)
 
@@ -105,7 +107,15 @@ class FilmReport:
     @property
     def braced(self) -> bool:
         """Its posture says so, or a brace's buckle was seen on it."""
-        return self.posture == "in-brace" or any(warning.code == BRACE_SUSPECTED for warning in self.warnings)
+        return self.posture == "in-brace" or self.warns(BRACE_SUSPECTED)
+
+    @property
+    def has_metal(self) -> bool:
+        """A film that an earlier release measured has the warning alone, and no levels."""
+        return self.instrumented is not None or self.warns(METAL)
+
+    def warns(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.warnings)
 
     def measurement(self, name: str) -> Measurement | None:
         """The first of that name."""
@@ -120,4 +130,5 @@ class FilmReport:
             np.array([vertebra.confidence for vertebra in self.vertebrae]),
         )
         points = {name: self.frame.upright(np.array(point)) for name, point in self.points.items()}
-        return Landmarks(self.view, spine, points, self.front)
+        rods = (self.instrumented.upper, self.instrumented.lower) if self.instrumented else None
+        return Landmarks(self.view, spine, points, self.front, instrumented=rods)

@@ -35,7 +35,8 @@ def lean(film: FilmReport, against: FilmReport | None = None) -> float:
 def with_posture(film: FilmReport, posture: Posture | None, upright: FilmReport | None = None) -> FilmReport:
     """A measured frontal film with what follows from its posture: a bending film has a direction and no severity."""
     if posture != "bending":
-        return replace(film, posture=posture, bend=None, severity=severity(film.max_cobb or 0.0))
+        classed = None if film.has_metal else severity(film.max_cobb or 0.0)
+        return replace(film, posture=posture, bend=None, severity=classed)
     assert film.frame
     moved = lean(film, upright)
     bend = side_toward(moved > 0, film.frame.right_side) if abs(moved) >= _TELLS_DIRECTION else None

@@ -9,12 +9,12 @@ from scolio.arrays import Floats
 from scolio.image.radiograph import Posture
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine, tilt
-from scolio.measurements.anatomy import Curve, FilmWarning, Vertebra
+from scolio.measurements.anatomy import Curve, FilmWarning, Instrumented, Vertebra
 from scolio.measurements.catalogue import film_definitions
 from scolio.measurements.curves import Span, between_levels, find_curves, largest_span, runs_off
 from scolio.measurements.definition import DIGITS, Reading
 from scolio.measurements.definitions.cobb import MAX_COBB
-from scolio.measurements.film import FilmReport, Frame
+from scolio.measurements.film import SIDE_DOUBTFUL, FilmReport, Frame
 from scolio.measurements.frontal import describe_curve
 from scolio.measurements.lean import with_posture
 from scolio.measurements.lines import segment
@@ -32,7 +32,12 @@ def measure_film(
     posture: Posture | None = None,
     ends: Sequence[tuple[str, str]] | None = None,
 ) -> FilmReport:
-    """`ends` are a person's curves, each an upper and a lower level. They are kept even under 10 degrees."""
+    """`ends` are a person's curves, each an upper and a lower level. They are kept even under 10 degrees.
+
+    With the warning `side-doubtful` the frame loses its side, so that nothing can name one.
+    """
+    if any(warning.code == SIDE_DOUBTFUL for warning in warnings):
+        frame = replace(frame, right_side=None)
     marked = MarkedFilm(landmarks, frame)
     if landmarks.view == "frontal":
         marked = _with_curves(marked, ends)
@@ -49,6 +54,7 @@ def measure_film(
         frame=frame,
         vertebrae=_vertebrae(landmarks.spine, frame),
         points={name: tuple(frame.stored(point).round(DIGITS).tolist()) for name, point in landmarks.points.items()},
+        instrumented=Instrumented(*landmarks.instrumented) if landmarks.instrumented else None,
         curves=marked.curves,
         max_cobb=marked.largest.cobb if marked.largest else None,
         measurements=tuple(each for each in results if isinstance(each, Measurement)),

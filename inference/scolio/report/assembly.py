@@ -13,6 +13,7 @@ from scolio.measurements.film_roles import best_film, settle_roles
 from scolio.measurements.lenke import lenke_type
 from scolio.measurements.marked_film import MissingError
 from scolio.measurements.measurement import Measurement, Omission, TextFinding
+from scolio.report.cautions import cautions
 from scolio.report.impression import impression
 from scolio.report.study import Author, Review, StudyReport
 
@@ -33,6 +34,7 @@ def derive(study: StudyFacts, others: Iterable[StudyFacts] = (), settings: Repor
         study.films[study.main.index].model.model_version,
         compare(study, others, settings.threshold),
         age=study.filing.age,
+        sex=study.filing.patient.sex or None,
         risser=study.risser,
         comment=study.comment,
         template=settings.template,
@@ -54,6 +56,7 @@ def assemble(
     author: Author | None = None,
     review: Review | None = None,
     age: float | None = None,
+    sex: str | None = None,
     risser: int | None = None,
     comment: str = "",
     template: str | None = None,
@@ -81,6 +84,7 @@ def assemble(
         review=review,
         comment=comment,
         age=age,
+        sex=sex,
         films=films,
         main_film=main,
         lateral_film=lateral,
@@ -90,7 +94,7 @@ def assemble(
         comparison=comparison,
         impression="",
     )
-    return replace(report, impression=impression(report, template))
+    return replace(report, cautions=cautions(report), impression=impression(report, template))
 
 
 def _brace_corrections(comparison: Comparison | None, main: int) -> Iterator[Measurement]:

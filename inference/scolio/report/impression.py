@@ -58,7 +58,7 @@ def template_values(report: StudyReport) -> dict[str, Any]:
         "comparison": whole["comparison"],
         "age": report.age,
         "warnings": [warning for film in whole["films"] for warning in film["warnings"]],
-        "lines": standard_lines(report),
+        "lines": standard_lines(report) | {"cautions": " ".join(report.cautions)},
     }
 
 
@@ -73,7 +73,6 @@ def standard_lines(report: StudyReport) -> dict[str, str]:
         "alerts": _alerts(report, main, lateral),
         "sagittal": _sagittal(lateral) if lateral else [],
         "bending": _bending(report),
-        "cautions": _cautions(report, main),
     }
     lines = {topic: " ".join(sentences) for topic, sentences in topics.items()}
     if main is None and lateral:
@@ -156,17 +155,3 @@ def _bending(report: StudyReport) -> Iterator[str]:
         topics.setdefault(topic, []).append(f"{curve} {each.text}")
     yield from (f"{topic}: {'; '.join(values)}." for topic, values in topics.items())
     yield from (f"Suggested Lenke type {each.text} (unvalidated)." for each in report.findings if each.name == "lenke")
-
-
-def _cautions(report: StudyReport, main: FilmReport | None) -> Iterator[str]:
-    measured = [film for film in report.films if film.status == "measured"]
-    if main and any(curve.convexity.startswith("image") for curve in main.curves):
-        yield "The patient's side is unknown."
-    for film in sorted(measured, key=lambda film: film is not main):
-        if film.warnings:
-            where = f" ({film_title(film).lower()})" if len(measured) > 1 else ""
-            yield f"Caution{where}: {uncapital(' '.join(warning.message for warning in film.warnings))}"
-    if count := sum(film.bent_by_lean for film in measured):
-        yield f"{'One film was' if count == 1 else f'{count} films were'} taken as bending from the lean alone."
-    if measured and (count := sum(film.status in ("refused", "failed") for film in report.films)):
-        yield f"{'One other film was' if count == 1 else f'{count} other films were'} not measured."

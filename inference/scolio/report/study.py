@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from scolio.followup.comparison import Comparison
+from scolio.followup.history import History
 from scolio.measurements.film import REJECTED, FilmReport
 from scolio.measurements.measurement import Measurement, Omission, TextFinding
 
@@ -41,6 +42,8 @@ class StudyReport:
     """A reviewer's, which an unsigned revision keeps too."""
     age: float | None = None
     """The patient's, in years on the day of the study."""
+    sex: str | None = None
+    """`F`, `M` or `O`."""
     films: tuple[FilmReport, ...]
     """One for every input."""
     main_film: int | None = None
@@ -53,6 +56,10 @@ class StudyReport:
     """The Lenke type and the Risser grade."""
     omitted: tuple[Omission, ...] = field(default=(), repr=False)
     comparison: Comparison | None = None
+    history: History | None = field(default=None, repr=False)
+    """The patient's visits up to this one. None at a first visit."""
+    cautions: tuple[str, ...] = ()
+    """The tool's doubts, as sentences. Outputs show `shown_cautions`."""
     impression: str
     """The text that a radiologist would paste. Lines end with a line feed, but for the last."""
 
@@ -61,6 +68,11 @@ class StudyReport:
         """A reviewer has withdrawn all its numbers."""
         withdrawn = self.review.verdict == "rejected" if self.review else any(map(_is_rejected, self.films))
         return withdrawn and (self.review is not None or all(film.status != "measured" for film in self.films))
+
+    @property
+    def shown_cautions(self) -> tuple[str, ...]:
+        """Those that every output puts beside the impression: none once a person has signed."""
+        return () if self.review or self.rejected else self.cautions
 
     @property
     def risser(self) -> int | None:
