@@ -2,7 +2,7 @@ import pytest
 from pydicom import Dataset, uid
 
 from scolionode.config.selection import Selection
-from scolionode.dicom.selection import passed_over
+from scolionode.dicom.selection import marks_spine, why_skipped
 from tests.service.parts import scrap
 
 
@@ -13,7 +13,7 @@ def region(meaning):
 
 
 def reason(header, **rules):
-    verdict = passed_over(scrap(**header), Selection(**rules))
+    verdict = why_skipped(scrap(**header), Selection(**rules))
     return verdict and verdict.reason_code
 
 
@@ -64,8 +64,52 @@ def test_the_default_rules(header, expected):
         ({"skip_descriptions": "part [0-9]"}, {"SeriesDescription": "Stitch part 2"}, "description"),
         ({"only_descriptions": "stitched"}, {"SeriesDescription": "Spine AP"}, "description"),
         ({"only_descriptions": "stitched"}, {"SeriesDescription": "Spine AP stitched"}, None),
+        ({"body_parts": "TLSPINE"}, {"BodyPartExamined": "RACHIS"}, "body-part"),
+        ({}, {"BodyPartExamined": "MUGURKAULS"}, "body-part"),
+        ({"words": {"spine": "mugurkaul*"}}, {"BodyPartExamined": "MUGURKAULS"}, None),
+        ({"words": {"whole_spine": "RG LONG"}}, {"BodyPartExamined": "CHEST", "ProtocolName": "rg_long 2"}, None),
         ({"sop_classes": "ComputedRadiographyImageStorage"}, {}, "sop-class"),
     ],
 )
 def test_a_sites_own_rules(rules, header, expected):
     assert reason(header, **rules) == expected
+
+
+SPINES = (
+    "WIRBELSAEULE,GWS,RACHIS,COLUMNA,COLUMNA_TOTAL,COLONNA,COLUNA,WERVELKOLOM,HELRYGG,KREGOSLUP,WHOLEBODY,FULL BODY"
+)
+OTHER_PARTS = "LWS,HWS,RACHIS LOMBAIRE,COLUMNA CERVICAL,COLONNA LOMBARE,LUMBAR SPINE,CSPINE,KNIE,RODILLA,THORAX"
+
+
+@pytest.mark.parametrize("part", [*SPINES.split(","), *OTHER_PARTS.split(",")])
+def test_a_body_part_in_a_local_language(part):
+    assert reason({"BodyPartExamined": part}) == (None if part in SPINES.split(",") else "body-part")
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        *("Ganzwirbelsäule ap", "Wirbelsäulenganzaufnahme", "Rachis entier F+P", "Télérachis", "Escoliosis"),
+        *("RX COLONNA IN TOTO", "Telerradiografía de columna", "Coluna total", "Totale wervelkolom", "Сколиоз"),
+        *("Cały kręgosłup", "全脊椎正面", "脊柱全长正位", "전척추 AP", "EOS full body", "EOS corps entier"),
+    ],
+)
+def test_a_whole_spine_is_taken_by_its_description_whatever_its_body_part(description):
+    assert reason({"BodyPartExamined": "CHEST", "StudyDescription": description}) is None
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ({}, False),
+        ({"StudyDescription": "Knee", "SeriesDescription": "Exam Protocol"}, False),
+        ({"BodyPartExamined": "WHOLEBODY"}, False),
+        ({"BodyPartExamined": "TLSPINE"}, True),
+        ({"BodyPartExamined": "LSPINE"}, True),
+        ({"StudyDescription": "Columna lumbar"}, True),
+        ({"ProtocolName": "側弯症"}, True),
+        ({"ProcedureCodeSequence": region("XR scoliosis")}, True),
+    ],
+)
+def test_what_marks_a_spine_study(header, expected):
+    assert marks_spine(scrap(**header), Selection()) == expected

@@ -119,6 +119,18 @@ def ybr_422_jpeg(grey):
     return encapsulated(changed(rgb(grey), PhotometricInterpretation="YBR_FULL_422"), uid.JPEGBaseline8Bit, stream)
 
 
+def shallow(grey):
+    return holding(grey, bits=8, **NO_WINDOW)
+
+
+def widened(film):
+    return changed(film, BitsAllocated=16)
+
+
+def narrowed(film):
+    return changed(film, BitsAllocated=8, BitsStored=8, HighBit=7)
+
+
 def palette(grey):
     order = np.random.default_rng(0).permutation(256)
     film = holding(np.argsort(order).astype(np.uint8)[grey], "PALETTE COLOR", 8)
@@ -229,4 +241,14 @@ SAME_PICTURE = {
     "jpeg 2000, 8 bits": lambda g: j2k(g, g, 8),
     "jpeg 2000 in a jp2 box": lambda g: j2k(g, v(g), 12, codec_format=1),
     "htj2k": htj2k,
+    "8-bit jpeg under 16 bits": lambda g: encapsulated(dx(g), uid.JPEGBaseline8Bit, picture(g, "JPEG", quality=95)),
+    "8-bit jpeg, 8 stored of 16": lambda g: widened(by_dcmtk(shallow(g), "dcmcjpeg", "+eb", "+q", "95")),
+    "8-bit extended jpeg under 16 bits": lambda g: widened(by_dcmtk(shallow(g), "dcmcjpeg", "+ee", "+q", "95")),
+    "8-bit colour jpeg under 16 bits": lambda g: widened(ybr_422_jpeg(g)),
+    "8-bit lossless jpeg under 16 bits": lambda g: lossless_jpeg(dx(g), g, 8),
+    "8-bit jpeg-ls under 16 bits": lambda g: widened(by_dcmtk(shallow(g), "dcmcjpls")),
+    "8-bit rle under 16 bits": lambda g: widened(by_dcmtk(shallow(g), "dcmcrle")),
+    "12-bit lossless jpeg under 8 bits": lambda g: lossless_jpeg(shallow(g), v(g), 12),
+    "12-bit jpeg-ls under 8 bits": lambda g: narrowed(by_dcmtk(dx(g), "dcmcjpls")),
+    "12-bit jpeg 2000 under 8 bits": lambda g: narrowed(j2k(g, v(g), 12)),
 }

@@ -1,11 +1,13 @@
 import copy
 from io import BytesIO
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
 from pydicom import uid
 
+from scolio.errors import UnreadableError
 from scolio.image.reading import read, read_with_header
 from scolio.image.syntaxes import PLUGINS, decodable_syntaxes
 from tests.films import dx
@@ -126,3 +128,26 @@ def test_pictures_are_known_by_content(form, grey, tmp_path):
     header, radiograph = read_with_header(path)
     assert_shows(radiograph, grey)
     assert (header, radiograph.right_side, radiograph.spacing) == (None, None, None)
+
+
+DEEP_COLOUR = {
+    "rgb png": lambda x: imagecodecs.png_encode(np.dstack([x] * 3)),
+    "rgba png": lambda x: imagecodecs.png_encode(np.dstack([x, x, x, np.full_like(x, 65535)])),
+    "grey and alpha png": lambda x: imagecodecs.png_encode(np.dstack([x, np.full_like(x, x.max())])),
+    "rgb tiff": lambda x: imagecodecs.tiff_encode(np.dstack([x] * 3), photometric="rgb", compression="lzw"),
+    "rgb tiff in planes": lambda x: imagecodecs.tiff_encode(np.stack([x] * 3), photometric="rgb", planarconfig=2),
+}
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("form", DEEP_COLOUR)
+def test_a_colour_picture_of_16_bits_is_read_as_the_grey_one(form, bits, grey):
+    values = grey.astype(np.uint16) << (bits - 8)
+    plain = read(BytesIO(picture(values, "PNG")))
+    assert np.array_equal(read(BytesIO(DEEP_COLOUR[form](values))).pixels, plain.pixels)
+
+
+def test_a_colour_png_of_16_bits_that_is_cut_short_is_not_read(grey):
+    whole = DEEP_COLOUR["rgb png"](v(grey))
+    with pytest.raises(UnreadableError, match="cut short"):
+        read(BytesIO(whole[: len(whole) // 2]))

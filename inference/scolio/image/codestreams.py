@@ -35,8 +35,12 @@ def checked(frame: bytes, syntax: uid.UID, shape: tuple[int, int, int]) -> bytes
     return frame
 
 
-def jpeg_bits(frame: bytes) -> int:
-    """The precision that a JPEG stream states."""
+def precision(frame: bytes, syntax: uid.UID, samples: int) -> int:
+    """The bits of one sample, as a checked codestream states them."""
+    if syntax == uid.RLELossless:
+        return 8 * (frame[0] // samples)  # It has a segment for each byte of each sample.
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return (frame[42] & 0x7F) + 1
     return frame[_jpeg_frame_header(frame) + 4]
 
 

@@ -11,7 +11,7 @@ from pydicom.pixels import apply_color_lut, get_decoder
 
 from scolio.arrays import Floats, Image
 from scolio.errors import UnreadableError
-from scolio.image.codestreams import checked, jpeg_bits
+from scolio.image.codestreams import checked, precision
 from scolio.image.syntaxes import PLUGINS
 from scolio.image.values import number, text
 
@@ -38,14 +38,20 @@ def decode(header: Dataset, pixels: Dataset) -> Image:
         shape = options["rows"], options["columns"], options["samples_per_pixel"]
         # Some writers leave out the items that should wrap the stream.
         frame = checked(get_frame(data, 0, number_of_frames=1) if data[:4] == _ITEM_TAG else data, syntax, shape)
-        if syntax in _LOSSY_JPEG and jpeg_bits(frame) > 8:
+        bits = precision(frame, syntax, shape[2])
+        # A transcoder that changes the depth often leaves the header as it was, so the stream decides.
+        if 1 < bits <= 16 and (bits > 8) != (options["bits_allocated"] > 8):
+            options["pixel_representation"] &= bits == stored_bits
+            options["bits_allocated"] = 16 if bits > 8 else 8
+            options["bits_stored"] = stored_bits = bits
+        if syntax in _LOSSY_JPEG and bits > 8:
             array = imagecodecs.jpeg8_decode(frame)
             if options["pixel_representation"] and array.ndim == 2:
                 return _stored_bits(array.view(np.int16), stored_bits, 0)
             return _grey(array) if array.ndim == 3 else array
         if syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1):
             # GDCM would drop the bits above Bits Stored, which may be part of the image.
-            options["bits_stored"] = min(max(stored_bits, jpeg_bits(frame)), options["bits_allocated"])
+            options["bits_stored"] = min(max(stored_bits, bits), options["bits_allocated"])
         data = encapsulate([frame])
     else:
         _check_length(data, options, "<" if syntax.is_little_endian else ">")

@@ -7,15 +7,16 @@ from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
 from scolio.image.decoding import decode
+from scolio.image.derivation import copy_of, is_screen_capture, is_stitched, parts
 from scolio.image.framing import Framing
 from scolio.image.header import PIXEL_GROUP, check_image
 from scolio.image.orientation import Orientation, orientation
 from scolio.image.posture import conditions, posture
 from scolio.image.radiograph import Radiograph
 from scolio.image.spacing import pixel_size
-from scolio.image.stitching import is_stitched, parts
 from scolio.image.tone import brightness, padding_range
 from scolio.image.view import stated_view
+from scolio.image.vocabulary import Vocabulary
 
 
 def split(dataset: Dataset) -> tuple[Dataset, Dataset]:
@@ -31,7 +32,9 @@ def split(dataset: Dataset) -> tuple[Dataset, Dataset]:
     return header, dataset[PIXEL_GROUP:]
 
 
-def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool, longest: int) -> Radiograph:
+def read_dicom(
+    header: Dataset, pixels: Dataset, trust_orientation: bool, longest: int, vocabulary: Vocabulary
+) -> Radiograph:
     lie = orientation(header) if trust_orientation else Orientation()
     size = pixel_size(header)
     stored = decode(header, pixels)
@@ -52,10 +55,12 @@ def read_dicom(header: Dataset, pixels: Dataset, trust_orientation: bool, longes
         right_side=lie.right_side,
         spacing=size.detector_mm and size.detector_mm * shrinking,
         patient_spacing=size.patient_mm and size.patient_mm * shrinking,
-        stated_view=stated_view(header, trust_orientation=trust_orientation),
-        posture=posture(header),
-        conditions=conditions(header),
+        stated_view=stated_view(header, vocabulary, trust_orientation=trust_orientation),
+        posture=posture(header, vocabulary),
+        conditions=conditions(header, vocabulary),
         stitched=is_stitched(header),
         parts=parts(header),
+        screen_capture=is_screen_capture(header),
+        copy_of=copy_of(header),
         digest=digest.hexdigest()[:32],
     )

@@ -4,6 +4,7 @@ import math
 from typing import IO
 
 import cv2
+import imagecodecs
 import numpy as np
 from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 from pydicom import Dataset
@@ -12,7 +13,7 @@ from scolio.arrays import Image
 from scolio.errors import UnreadableError
 from scolio.image.formats import peek
 from scolio.image.framing import Framing
-from scolio.image.limits import check_shape
+from scolio.image.limits import check_bytes, check_shape
 from scolio.image.radiograph import Radiograph
 from scolio.image.spacing import check_aspect
 from scolio.image.tone import brightness
@@ -36,9 +37,10 @@ def read_picture(stream: IO[bytes], longest: int) -> Radiograph:
     picture = reader(stream)
     check_shape(picture.height, picture.width)
     aspect, negative = _tiff_layout(picture) if isinstance(picture, TiffImagePlugin.TiffImageFile) else (1.0, False)
-    stored = _grey(picture)
+    stored = _deep_grey(picture, stream) if _has_deep_colour(picture) else _grey(picture)
     # Pillow turns a TIFF as it loads it, and drops the tag.
     turns, mirrored = _EXIF.get(picture.getexif().get(_Tag.Orientation, 1), (0, False))
+    aspect = 1 / aspect if turns % 2 else aspect
     framing = Framing((stored.shape[0], stored.shape[1]), aspect, turns, mirrored, longest)
     shrunk = framing.shrunk(stored)
     if shrunk.dtype == np.uint8:
@@ -82,3 +84,29 @@ def _grey(picture: ImageFile.ImageFile) -> Image:
         grey, alpha = picture.convert("LA").split()
         return cv2.multiply(np.asarray(grey), np.asarray(alpha), scale=1 / 255)
     return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
+
+
+def _has_deep_colour(picture: ImageFile.ImageFile) -> bool:
+    """Of 16 bits with colour or transparency, Pillow keeps the upper 8, which may be nearly empty."""
+    if picture.mode.startswith(("I", "F")):
+        return False
+    if isinstance(picture, TiffImagePlugin.TiffImageFile):
+        return max(picture.tag_v2.get(_Tag.BitsPerSample, (8,))) > 8
+    return picture.format == "PNG" and ";16" in str(picture.tile[0].args)
+
+
+def _deep_grey(picture: ImageFile.ImageFile, stream: IO[bytes]) -> Image:
+    check_bytes(2 * len(picture.getbands()) * picture.height * picture.width, "The decoded image")
+    tags = picture.tag_v2 if isinstance(picture, TiffImagePlugin.TiffImageFile) else None
+    stream.seek(0)
+    try:
+        samples = (imagecodecs.png_decode if tags is None else imagecodecs.tiff_decode)(stream.read())
+    except (imagecodecs.PngError, imagecodecs.TiffError):
+        raise UnreadableError("The picture is cut short or damaged.", "truncated") from None
+    if tags and tags.get(_Tag.PlanarConfiguration) == 2:
+        samples = np.moveaxis(samples, 0, -1)
+    grey = samples[..., 0] if samples.shape[2] < 3 else cv2.cvtColor(samples[..., :3].copy(), cv2.COLOR_RGB2GRAY)
+    if not picture.has_transparency_data:
+        return np.ascontiguousarray(grey)
+    # An opaque pixel's alpha may have as few bits as its colours.
+    return cv2.multiply(grey.copy(), samples[..., -1].copy(), scale=1 / (int(samples[..., -1].max()) or 1))

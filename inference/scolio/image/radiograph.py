@@ -52,6 +52,10 @@ class Radiograph:
     stitched: bool = False
     parts: tuple[str, ...] = ()
     """The SOP Instance UIDs of the exposures that it was stitched from, when the header lists them."""
+    screen_capture: bool = False
+    """The header says that it was saved from a picture on a screen, so the study may also hold its original."""
+    copy_of: str = ""
+    """The SOP Instance UID of the one image that it was made from, when the header names it."""
     digest: str = ""
     """Of a DICOM film's stored values and geometry. Another window, name or lossless encoding leaves it the same."""
 

@@ -4,16 +4,14 @@ from typing import Literal
 
 from pydicom import Dataset
 
-from scolio.image.descriptions import BENDING, own_texts, plain, protocol_texts, words
+from scolio.image.descriptions import own_texts, protocol_texts
 from scolio.image.orientation import orientation
 from scolio.image.radiograph import StatedView
 from scolio.image.values import items, text
+from scolio.image.vocabulary import SHIPPED, Statement, Vocabulary
 
 Named = Literal["frontal", "lateral", "oblique"]
 
-_FRONTAL = words("AP|PA|A P|P A|FRONTALE?|FRONT|FACE|CORONAL|ANTERO ?POSTERIOR|POSTERO ?ANTERIOR")
-_SIDE_ON = words(r"[LR]?LAT|LATL|(?:MEDIO|LATERO)?LATERAL[ES]?|SEITL(?:ICH)?|PROFIL[EO]?|PERFIL|SAG(?:ITTAL)?")
-_OBLIQUE = words("OBL|OBLIQUES?|[LR][AP]O|SCHR(?:Ä|AE)G")
 _CODES: dict[Named, set[str]] = {
     "oblique": {
         *("LLO", "RLO", "399135007", "R-10220", "399006002", "R-10212", "399182000", "R-102C1"),
@@ -28,7 +26,9 @@ _CODES: dict[Named, set[str]] = {
 """Values of View Position, and views of CID 4010 in SNOMED CT and in the older SNOMED RT."""
 
 
-def stated_view(header: Dataset, *, trust_orientation: bool = True) -> StatedView | None:
+def stated_view(
+    header: Dataset, vocabulary: Vocabulary = SHIPPED, *, trust_orientation: bool = True
+) -> StatedView | None:
     """Coded attributes come before words, and of two that disagree, the one that is not frontal counts.
 
     A frontal Patient Orientation comes last, since many units write `L\\F` on every film. The study's description
@@ -38,10 +38,10 @@ def stated_view(header: Dataset, *, trust_orientation: bool = True) -> StatedVie
     position, codes = text(header, "ViewPosition"), items(header, "ViewCodeSequence")
     values = {position, *(text(code, "CodeValue").upper() for code in codes)}
     coded = [view for view, known in _CODES.items() if values & known]
-    coded += _named([position, *(text(code, "CodeMeaning") for code in codes)])
+    coded += _named([position, *(text(code, "CodeMeaning") for code in codes)], vocabulary)
     if view := _foremost([*coded, "lateral"] if frontal is False else coded):
         return StatedView(view, coded=True)
-    view = _foremost(_named(own_texts(header))) or _foremost(_named(protocol_texts(header)))
+    view = _foremost(_named(own_texts(header), vocabulary)) or _foremost(_named(protocol_texts(header), vocabulary))
     if frontal and view in (None, "frontal"):
         return StatedView("frontal", coded=True)
     return StatedView(view, coded=False) if view else None
@@ -51,16 +51,15 @@ def _foremost(views: list[Named]) -> Named | None:
     return next((view for view in _CODES if view in views), None)
 
 
-def _named(texts: list[str]) -> list[Named]:
-    return [view for found in texts if (view := _view_in(plain(found)))]
+def _named(texts: list[str], vocabulary: Vocabulary) -> list[Named]:
+    return [view for found in texts if (view := _view_in(vocabulary.read(found)))]
 
 
-def _view_in(line: str) -> Named | None:
+def _view_in(line: Statement) -> Named | None:
     """Neither `AP and LAT` nor `lateral bending` names one view."""
-    frontal, side_on = _FRONTAL.search(line), _SIDE_ON.search(line)
-    if _OBLIQUE.search(line):
-        return None if frontal and (side_on or words("AND|UND|ET").search(line)) else "oblique"
-    if not side_on:
+    frontal = line.says("frontal")
+    if line.says("oblique"):
+        return None if frontal and line.says("lateral", "also") else "oblique"
+    if not line.says("lateral"):
         return "frontal" if frontal else None
-    sideways = words(f"{BENDING}|(?:LEFT|RIGHT) LATERAL FLEXION").search(line)
-    return None if frontal or (sideways and not words("FORWARD|BACKWARD").search(line)) else "lateral"
+    return None if frontal or (line.says("bending") and not line.says("forward")) else "lateral"

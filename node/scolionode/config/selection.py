@@ -1,12 +1,14 @@
 """The rules that choose what is measured."""
 
 import re
+from functools import cached_property
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 from pydicom import uid
 
-from scolionode.config.fields import Listed, Section
+from scolio.image.vocabulary import SHIPPED, Meaning, Vocabulary, plain
+from scolionode.config.fields import AnyCase, Listed, Section
 
 
 def term(text: str) -> str:
@@ -29,6 +31,14 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _word(text: str) -> str:
+    if not plain(text).strip("* "):
+        raise ValueError(f"{text!r} has no letters; digits and punctuation are ignored")
+    if len(text) > 64 or any(word.strip("*").count("*") for word in plain(text).split()):
+        raise ValueError("write at most 64 characters, with a * only at the start or the end of a word")
+    return text
+
+
 Terms = Listed[Annotated[str, AfterValidator(term)]]
 Patterns = Listed[Annotated[str, AfterValidator(_pattern)]]
 """Regular expressions, searched for with case ignored."""
@@ -47,27 +57,18 @@ class Selection(Section):
     )
     modalities: Terms = ("CR", "DX", "DR", "RG", "OT", "SC")
     views: Terms = ()
-    """View Position. Without `studies`, a lateral or oblique view is passed over whatever this says."""
-    body_parts: Terms = (
-        "SPINE",
-        "WHOLESPINE",
-        "ENTIRESPINE",
-        "FULLSPINE",
-        "TOTALSPINE",
-        "VERTEBRALCOLUMN",
-        "TLSPINE",
-        "CTLSPINE",
-        "THORACOLUMBAR",
-        "THORACOLUMBARSPINE",
-        "SCOLIOSIS",
-    )
-    spine_descriptions: Patterns = (
-        "s[ck]olio",
-        "(whole|full|entire|total|long)[ _-]*(length[ _-]*)?spine",
-        "spine[ _,-]*(whole|full|entire|total)",
-    )
-    """A study, series or protocol so described is taken whatever its body part."""
+    """View Position."""
+    body_parts: Terms | None = None
+    """None takes the vocabulary's words for the spine and the whole body."""
+    spine_descriptions: Patterns | None = None
+    """A film so described is taken whatever its body part. None takes the words for the whole spine or body."""
     skip_descriptions: Patterns = (r"(?<![a-z])dose[ _-]*(report|info|summary|record|sheet)", "locali[sz]er|scout")
-    """A series so described is passed over."""
+    """A series so described is skipped."""
     only_descriptions: Patterns = ()
     """When given, a study, series or protocol must be so described."""
+    words: dict[AnyCase[Meaning], Listed[Annotated[str, AfterValidator(_word)]]] = Field(default_factory=dict)
+    """The site's own, beside those of `scolio/image/vocabulary.toml`."""
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.words) if self.words else SHIPPED

@@ -16,7 +16,7 @@ NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""
 
 
-def passed_over(header: Dataset, rules: Selection) -> Verdict | None:
+def why_skipped(header: Dataset, rules: Selection) -> Verdict | None:
     """Why an instance is not to be measured, or None for a film that is. A reason quotes no free text.
 
     Words in a description never rule a view out.
@@ -35,14 +35,38 @@ def passed_over(header: Dataset, rules: Selection) -> Verdict | None:
         return _skip("description", "Its series description matches selection.skip_descriptions.")
     if view := _unlisted([text(header, "ViewPosition")], rules.views):
         return _skip("view", f"Its view, {view}, is not in selection.views.")
-    texts = [*descriptions(header), text(header, "PerformedProcedureStepDescription")]
+    texts = descriptions(header)
     if rules.only_descriptions and not _mentions(texts, rules.only_descriptions):
         return _skip("description", "None of its descriptions matches selection.only_descriptions.")
-    part = _unlisted(_body_parts(header), rules.body_parts)
-    if part and not _mentions(texts, rules.spine_descriptions):
-        reason = f"Its body part is {part}, and no description says scoliosis or whole spine."
+    parts = _body_parts(header)
+    if parts and not any(_is_taken(part, rules) for part in parts) and not _says_whole_spine(texts, rules):
+        reason = f"Its body part is {term(parts[0])[:32]}, and no description says scoliosis or whole spine."
         return _skip("body-part", reason)
     return None
+
+
+def marks_spine(header: Dataset, rules: Selection) -> bool:
+    """Whether anything in the header says that its study is of the spine, so that somebody expects a result."""
+    parts, texts = _body_parts(header), descriptions(header)
+    return (
+        any(rules.vocabulary.read(each).says("spine", "whole_spine") for each in (*parts, *texts))
+        or any(term(part).endswith("SPINE") or term(part) in (rules.body_parts or ()) for part in parts)
+        or _mentions(texts, (*(rules.spine_descriptions or ()), *rules.only_descriptions))
+    )
+
+
+def _is_taken(part: str, rules: Selection) -> bool:
+    if rules.body_parts is not None:
+        return not _unlisted([part], rules.body_parts)
+    # A further word, as in "lumbar spine", names a part of it.
+    words = rules.vocabulary.read(part)
+    return words.says("whole_spine", "whole_body") or (words.says("spine") and not words.has_unknown_words)
+
+
+def _says_whole_spine(texts: Sequence[str], rules: Selection) -> bool:
+    if rules.spine_descriptions is not None:
+        return _mentions(texts, rules.spine_descriptions)
+    return any(rules.vocabulary.read(each).says("whole_spine", "whole_body") for each in texts)
 
 
 def _skip(code: str, reason: str) -> Verdict:
@@ -51,12 +75,17 @@ def _skip(code: str, reason: str) -> Verdict:
 
 def _body_parts(header: Dataset) -> list[str]:
     coded = [text(item, "CodeMeaning") for item in items(header, "AnatomicRegionSequence")]
-    return [stated] if (stated := text(header, "BodyPartExamined")) else coded
+    stated = [text(header, "BodyPartExamined")]
+    return [*filter(_is_stated, stated)] or [*filter(_is_stated, coded)]
+
+
+def _is_stated(value: str) -> bool:
+    return term(value) not in ("", "UNKNOWN")
 
 
 def _unlisted(stated: Sequence[str], allowed: Sequence[str]) -> str | None:
     """The first stated term, if there is one and none is allowed."""
-    terms = [found for found in map(term, stated) if found and found != "UNKNOWN"]
+    terms = [term(each) for each in stated if _is_stated(each)]
     return terms[0][:32] if terms and allowed and not set(terms) & set(allowed) else None
 
 

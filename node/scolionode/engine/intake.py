@@ -16,7 +16,7 @@ from scolio.image.patient import patient_of
 from scolio.image.values import number, text
 from scolionode.config.peers import Source
 from scolionode.config.schema import MEGABYTE, Config
-from scolionode.dicom.selection import NEVER_MEASURED, passed_over
+from scolionode.dicom.selection import NEVER_MEASURED, why_skipped
 from scolionode.dicom.subject import unit_of
 from scolionode.dicom.verdict import Verdict
 from scolionode.engine.journal import Journal
@@ -113,7 +113,7 @@ class Intake:
     def _judge(self, header: Dataset) -> Verdict:
         if not _text(header, "SOPClassUID"):
             raise _Refusal(DOES_NOT_MATCH, "no-uid", "The instance has no SOPClassUID.")
-        if skipped := passed_over(header, self._config.selection):
+        if skipped := why_skipped(header, self._config.selection):
             return skipped
         for keyword in _NEEDED_FOR_RESULTS:
             if not _text(header, keyword):

@@ -1,4 +1,5 @@
 import pytest
+from pydicom import uid
 
 from scolio.image.patient import age
 from scolio.image.reading import read
@@ -41,3 +42,26 @@ def sources(*uids):
 def test_stitched_films(attributes, stitched, parts, grey):
     radiograph = read(dx(grey, **attributes))
     assert (radiograph.stitched, radiograph.parts) == (stitched, parts)
+
+
+CAPTURE = {"SOPClassUID": uid.SecondaryCaptureImageStorage}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({}, False),
+        ({"ImageType": "DERIVED\\SECONDARY\\SCREEN SAVE"}, True),
+        ({"ImageType": "DERIVED\\SECONDARY\\COMPOSED\\SCREENSHOT"}, True),
+        (CAPTURE, True),
+        ({"SOPClassUID": uid.MultiFrameTrueColorSecondaryCaptureImageStorage, "ConversionType": "WSD"}, True),
+        (CAPTURE | {"ConversionType": "DF"}, False),
+        (CAPTURE | sources("2.25.1", "2.25.2"), False),
+    ],
+)
+def test_screen_captures(attributes, expected, grey):
+    assert read(dx(grey, **attributes)).screen_capture == expected
+
+
+def test_a_copy_names_its_one_source(grey):
+    assert [read(dx(grey, **sources(*uids))).copy_of for uids in (["2.25.1"], ["2.25.1", "2.25.2"])] == ["2.25.1", ""]
