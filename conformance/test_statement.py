@@ -16,6 +16,7 @@ from scolionode.outputs.objects import codes
 from scolionode.transport import query as session
 from scolionode.transport.access import is_storage
 from scolionode.transport.association import SYNTAXES
+from scolionode.transport.outgoing import SENT_CLASSES
 from scolionode.transport.peers import IMPLEMENTATION_UID
 
 STATEMENT = Path(__file__).with_name("statement.md").read_text(encoding="utf-8")
@@ -30,7 +31,7 @@ def test_sop_classes():
     table = rows("Network services")
     assert [name for name, *_ in table] == [UID(uid).name for _, uid, *_ in table]
     used = dict.fromkeys([Verification, session.Find, session.Move, session.Get], "Yes")
-    used |= dict.fromkeys(identity.RESULT_CLASSES.values(), "Result")
+    used |= dict.fromkeys(SENT_CLASSES, "Result")
     assert {uid: user for _, uid, user, _ in table if user != "No"} == used
     assert {uid for _, uid, _, provider in table if provider == "Measured"} == set(Selection().sop_classes)
     for _, uid, _, provider in table:

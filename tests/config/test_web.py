@@ -4,6 +4,7 @@ from click.testing import CliRunner
 from scolionode.cli import main
 from scolionode.config.fields import ConfigError
 from scolionode.config.loading import load
+from scolionode.config.web import SingleSignOn
 from scolionode.web.passwords import Passwords
 
 MINIMAL = """
@@ -47,7 +48,6 @@ def test_a_password_file_as_notepad_saves_it(tmp_path):
         ("{users: [{name: admin, password: tiny}]}", "8 characters"),
         ("{users: [{name: admin, password_hash: long-enough}]}", "no hash"),
         ("{users: [{name: admin}]}", "either password_hash"),
-        ("{users: [{name: admin, role: , password: long-enough}]}", "role is empty"),
         ("{single_sign_on: {issuer: 'http://a.test', client_id: a, client_secret: b, roles: {admin: c}}}", "https"),
     ],
 )
@@ -58,9 +58,27 @@ def test_an_unsafe_page_does_not_start(tmp_path, web, cure):
     assert "long-enough" not in caught.value.message
 
 
-def test_a_released_user_is_an_admin_and_a_printed_hash_signs_in(tmp_path):
+def test_a_user_with_no_role_is_a_viewer_and_a_printed_hash_signs_in(tmp_path):
     hashed = CliRunner().invoke(main, ["hash-password"], input="pässword\npässword\n").stdout.split()[-1]
-    web = loaded(tmp_path, f"web:\n  users:\n  - {USER}\n  - {{name: b, role: Viewer, password_hash: {hashed}}}").web
-    assert [user.role for user in web.users] == ["admin", "viewer"]
+    web = loaded(tmp_path, f"web:\n  users:\n  - {USER}\n  - {{name: b, role: Admin, password_hash: {hashed}}}").web
+    assert [user.role for user in web.users] == ["viewer", "admin"]
     assert Passwords(web.users).check("b", "pässword", "here") == web.users[1]
     assert Passwords(web.users).check("b", hashed, "here") is None
+
+
+@pytest.mark.parametrize(
+    ("group", "role"),
+    [
+        ("/radiologists", "reviewer"),
+        ("it/pacs", "admin"),
+        ("/it/pacs", "admin"),
+        ("0760b6cf-170e-4a14-91b3-4b78e0739963", "viewer"),
+        ("/guests/radiologists", None),
+        ("/radiologists/students", None),
+        ("Radiologists", None),
+    ],
+)
+def test_a_group_may_be_a_path_or_an_object_id(group, role):
+    roles = {"admin": "/it/pacs", "reviewer": "radiologists", "viewer": "0760B6CF-170E-4A14-91B3-4B78E0739963"}
+    settings = SingleSignOn(issuer="https://login.test", client_id="node", client_secret="secret", roles=roles)
+    assert settings.role_of([group]) == role

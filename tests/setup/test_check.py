@@ -11,15 +11,18 @@ from click.testing import CliRunner
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from pydicom.uid import ComprehensiveSRStorage
 
 from scolio.report.model import Model
 from scolio.runtime import machine
 from scolionode.cli import main
 from scolionode.config.schema import Config
 from scolionode.setup import local_checks
+from scolionode.setup.access_checks import check_access
 from scolionode.store import Spool
 from tests.nodes import archive, destination, settings
 from tests.servers import free_port, orthanc
+from tests.transport.archives import choosy_archive
 from tests.transport.ris import reporting_system
 
 _load_once = cache(Model)
@@ -222,3 +225,38 @@ def test_against_a_strict_orthanc(check, tmp_path):
         says(check(destinations=[dicom], listen={"ae_title": "OTHER", "port": 0})[0], "OTHER", "register")
         says(check(destinations=[{"url": f"{pacs.url}/wrong"}])[0], "404; check the url")
         assert pacs.instances() == []
+
+
+def user(role=None, full_name=""):
+    return {"name": f"{role}{full_name}", "role": role, "full_name": full_name, "password": "long-enough"}
+
+
+@pytest.mark.parametrize(
+    ("users", "words"),
+    [
+        ([user()], "nobody is an admin"),
+        ([user("admin")], "admin cannot sign"),
+        ([user("admin", "Test Admin"), user("reviewer")], "reviewer cannot sign"),
+        ([user("admin"), user("reviewer", "Test Reader"), user()], ""),
+    ],
+)
+def test_who_can_manage_and_sign(check, users, words):
+    faults, _ = check(web={"port": 0, "users": users})
+    assert [words in each and each.startswith("warn  web") for each in faults] == [True] * bool(words)
+
+
+def test_a_source_that_any_machine_can_pose_as(tmp_path):
+    sources = [{"ae_title": "PACS"}, {"ae_title": "EOS", "addresses": "192.0.2.7"}]
+    config = Config.model_validate(settings(tmp_path, listen={"host": "0.0.0.0"}, sources=sources))
+    says([*map(str, check_access(config))], "warn  sources", "calls itself PACS")
+
+
+def test_a_pacs_whose_address_may_not_send(check):
+    says(check(sources=[{"ae_title": "PACS", "addresses": "192.0.2.7"}])[0], "warn", "127.0.0.1, is not among")
+
+
+def test_an_archive_with_plain_reports_and_no_rejection_notes_passes(check):
+    with choosy_archive([ComprehensiveSRStorage]) as old:
+        faults, output = check(destinations=[destination(old.port, results=["sr", "rejection-note"])])
+    says(faults, "warn", "takes no rejection notes")
+    assert "accepts sr (Comprehensive SR Storage)" in output

@@ -1,5 +1,6 @@
 """`scolionode init`."""
 
+import socket
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,13 @@ from scolionode.config.loading import load
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    look_up = socket.getaddrinfo
+
+    def without_dns(host, *arguments, **options):
+        hosts = {"pacs.example": ["192.0.2.7", "192.0.2.8"]}.get(host, [host])
+        return [found for each in hosts for found in look_up(each, *arguments, flags=socket.AI_NUMERICHOST, **options)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", without_dns)
 
 
 def init(*arguments):
@@ -33,7 +41,9 @@ def test_the_file_is_short_valid_and_holds_no_secret(tmp_path):
 def test_the_commented_out_lines_work_once_uncommented():
     init()
     text = Path("node.yaml").read_text()
-    Path("node.yaml").write_text(text.replace("# addresses", "addresses").replace("# results", "results"))
+    Path("node.yaml").write_text(
+        text.replace("# addresses", "addresses").replace("# results", "results").replace("# full", "full")
+    )
     assert load(Path("node.yaml")).sources[0].addresses == ("10.0.0.5/32",)
 
 
@@ -46,6 +56,30 @@ def test_every_option_reads_back_as_it_was_typed(tmp_path, title):
     assert config.destinations[0].address == f"{title}@pacs.example:105"
     assert config.spool == tmp_path / "etc" / "Röntgen #2"
     assert config.listen.host == "0.0.0.0", "a PACS on another machine must reach the node"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "host", "admitted"),
+    [
+        ("--pacs-host 192.0.2.7", "0.0.0.0", ["192.0.2.7"]),
+        ("--pacs-host pacs.example", "0.0.0.0", ["192.0.2.7", "192.0.2.8"]),
+        ("--pacs-host 2001:db8::7", "::", ["2001:db8::7"]),
+        ("--pacs-host pacs.example --pacs-address 192.0.2.8/31", "0.0.0.0", ["192.0.2.8", "192.0.2.9"]),
+        ("--pacs-host unknown.example", "0.0.0.0", []),
+    ],
+)
+def test_only_the_pacs_may_send(arguments, host, admitted):
+    result = init(*arguments.split())
+    config, callers = load(Path("node.yaml")), ["192.0.2.7", "192.0.2.8", "192.0.2.9", "2001:db8::7", "2001:db8::8"]
+    assert (config.listen.host, [each for each in callers if config.source("PACS", each)]) == (host, admitted)
+    assert ("could not be looked up" in result.output) == (not admitted)
+
+
+@pytest.mark.parametrize("name", ["", 'Dr. Tést "T" #1'])
+def test_the_first_login_is_an_admin_and_has_a_name_only_when_given_one(name):
+    init("--full-name", name)
+    (user,) = load(Path("node.yaml")).web.users
+    assert (user.role, user.full_name) == ("admin", name)
 
 
 def test_nothing_is_overwritten():
@@ -63,6 +97,7 @@ def test_nothing_is_overwritten():
         ("--ae-title", "A_TITLE_THAT_IS_TOO_LONG", "1 to 16 ASCII characters"),
         ("--pacs-ae-title", "", "is no AE title"),
         ("--pacs-host", "pacs.example:104", "is no host"),
+        ("--pacs-address", "pacs.example", "is no IP address"),
         ("--pacs-port", "70000", "not in the range"),
     ],
 )

@@ -1,76 +1,70 @@
 """Results by STOW-RS: to Orthanc, and to a server that answers as told."""
 
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import math
 
+import numpy as np
 import pytest
 from pydicom import dcmread
+from pydicom.uid import Comprehensive3DSRStorage, ComprehensiveSRStorage
 
+from scolionode.config.peers import Destination
 from scolionode.config.tls import ServerTls
-from scolionode.transport import outgoing
-from scolionode.transport.peers import PeerError
+from scolionode.transport.peers import Answer, PeerError, Unreachable
+from scolionode.transport.stow import stowing
+from tests.films import dx
 from tests.servers import free_port, orthanc
-from tests.service.parts import add_results, configured, outbox, states
+from tests.transport.archives import stow_service
+
+UID, JSON, XML = "2.25.1", "application/dicom+json", "application/dicom+xml"
 
 
-def stow(folder, url, **keys):
-    return configured(folder, destinations=[{"name": "PACS", "url": url} | keys])
+@pytest.fixture
+def result(tmp_path):
+    dx(np.zeros((2, 2), np.uint8), SOPInstanceUID=UID).save_as(tmp_path / "result", enforce_file_format=True)
+    return tmp_path / "result"
 
 
-@contextmanager
-def answering(status, kind, body, tls=None):
-    """The port of a server with one answer, and the path and login of each request that it got."""
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            requests.append((self.path, self.headers["Authorization"]))
-            self.send_response(status)
-            for name, value in {"Content-Type": kind, "Content-Length": len(body), "Location": "/elsewhere"}.items():
-                if value is not None:
-                    self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.context().wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server.server_port, requests
-        finally:
-            server.shutdown()
+def to(url, **keys):
+    return stowing(Destination(url=url if isinstance(url, str) else f"http://127.0.0.1:{url.port}/dw", **keys))
 
 
-def test_orthanc_gets_the_results_and_no_proxy_is_used(tmp_path, spool, monkeypatch):
+def listing(sequence, *items):
+    return json.dumps({sequence: {"vr": "SQ", "Value": items}})
+
+
+def stored(uid=UID):
+    return listing("00081199", {"00081155": {"vr": "UI", "Value": [uid]}, "00081196": {"vr": "US", "Value": [0xB000]}})
+
+
+def failure(reason, sequence="00081198"):
+    return listing(sequence, {"00081197": {"vr": "US", "Value": [reason]}})
+
+
+def xml(sequence, keyword, vr, value):
+    return (
+        f'<NativeDicomModel><DicomAttribute keyword="{sequence}" vr="SQ"><Item>'
+        f'<DicomAttribute keyword="{keyword}" vr="{vr}"><Value>{value}</Value></DicomAttribute>'
+        "</Item></DicomAttribute></NativeDicomModel>"
+    )
+
+
+def always(status, kind, body, tls=None, **headers):
+    return stow_service(lambda _: (status, {"Content-Type": kind, "Location": "/elsewhere"} | headers, body), tls)
+
+
+def test_orthanc_gets_a_result_with_the_right_password_and_no_proxy_is_used(tmp_path, result, monkeypatch):
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "")
-    job = add_results(spool)
-    with orthanc(tmp_path / "orthanc", dicomweb=True) as pacs:
-        config = stow(tmp_path, f"{pacs.url}/dicom-web")
-        outgoing.echo(config, config.destinations[0])
-        assert outbox(config, spool).work() is None
-        stored = {each.SOPInstanceUID: each for each in pacs.instances()}
-    assert stored == {each.sop_instance_uid: dcmread(each.path) for each in spool.job(job).results}
-
-
-def test_results_wait_for_the_right_password(tmp_path, spool):
-    job = add_results(spool)
-    with orthanc(
-        tmp_path / "pacs", dicomweb=True, AuthenticationEnabled=True, RegisteredUsers={"node": "right"}
-    ) as pacs:
-        wrong, right = (
-            stow(tmp_path, f"{pacs.url}/dicom-web", username="node", password=p) for p in ("wrong", "right")
-        )
-        with pytest.raises(PeerError, match="check the login"):
-            outgoing.echo(wrong, wrong.destinations[0])
-        outbox(wrong, spool).work()
-        assert spool.backlogs()["PACS"].pending == 3
-        outbox(right, spool).work()
-    assert set(states(spool, job).values()) == {"delivered"}
+    users = {"AuthenticationEnabled": True, "RegisteredUsers": {"node": "right"}}
+    with orthanc(tmp_path / "pacs", dicomweb=True, **users) as pacs:
+        with to(f"{pacs.url}/dicom-web", username="node", password="wrong") as peer:
+            for step in (peer.echo, lambda: peer.store(result)):
+                with pytest.raises(PeerError, match="check the login"):
+                    step()
+        with to(f"{pacs.url}/dicom-web", username="node", password="right") as peer:
+            peer.echo()
+            assert [peer.store(result), peer.store(result)] == [Answer()] * 2
 
 
 @pytest.mark.parametrize(
@@ -82,65 +76,91 @@ def test_results_wait_for_the_right_password(tmp_path, spool):
         ("pacs", "other", None, "not trusted"),
     ],
 )
-def test_https_with_a_client_certificate(tmp_path, spool, keys, server, ca, name, error):
+def test_https_with_a_client_certificate(result, keys, server, ca, name, error):
     """Not against Orthanc: Debian's 1.10.1 crashes on any HTTPS request."""
-    job = add_results(spool, kinds=["sr"])
     theirs = ServerTls(certificate=keys / f"{server}.crt", key=keys / f"{server}.key", ca=keys / "node.crt")
     ours = {"certificate": keys / "node.crt", "key": keys / "node.key", "ca": keys / f"{ca}.crt", "server_name": name}
-    with answering(200, "application/dicom+json", "{}", theirs) as (port, requests):
-        outbox(stow(tmp_path, f"https://127.0.0.1:{port}", tls=ours), spool).work()
-    assert (states(spool, job)["sr"], len(requests)) == (("pending", 0) if error else ("delivered", 1))
-    assert not error or error in spool.backlogs()["PACS"].last_error
+    with always(200, JSON, stored(), theirs) as archive, to(f"https://127.0.0.1:{archive.port}", tls=ours) as peer:
+        if error:
+            with pytest.raises(Unreachable, match=error):
+                peer.store(result)
+        else:
+            assert peer.store(result) == Answer()
+    assert archive.received == ([] if error else [dcmread(result)])
 
 
-def test_an_outage_is_no_try_against_any_result(tmp_path, spool):
-    job = add_results(spool)
-    assert outbox(stow(tmp_path, f"http://127.0.0.1:{free_port()}"), spool).work() is not None
-    assert [(each.state, each.tries) for each in spool.job(job).deliveries] == [("pending", 0)] * 3
-    assert spool.backlogs()["PACS"].last_error == "Connection refused"
-
-
-STORED = json.dumps({"00081199": {"vr": "SQ", "Value": [{"00081196": {"vr": "US", "Value": [0xB000]}}]}})
-XML_FAILURE = (
-    '<NativeDicomModel><DicomAttribute keyword="FailedSOPSequence" vr="SQ"><Item>'
-    '<DicomAttribute keyword="FailureReason" vr="US"><Value>290</Value></DicomAttribute>'
-    "</Item></DicomAttribute></NativeDicomModel>"
-)
-
-
-def failure(reason, sequence="00081198"):
-    return json.dumps({sequence: {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [reason]}}]}})
+def test_an_outage_is_no_try_against_the_result(result):
+    with to(f"http://127.0.0.1:{free_port()}") as peer, pytest.raises(Unreachable, match="Connection refused"):
+        peer.store(result)
 
 
 @pytest.mark.parametrize(
-    ("status", "kind", "body", "state"),
+    ("status", "kind", "body", "tries"),
     [
-        (200, "application/dicom+json", "{}", "delivered"),
-        (200, "text/plain", "", "delivered"),
-        (200, "application/dicom+xml", "<NativeDicomModel/>", "delivered"),
-        (202, "application/dicom+json", failure(0x0122), "rejected"),
-        (409, "application/dicom+json", failure(0xA700), "pending"),
-        (409, "application/dicom+json", failure(0x0111), "delivered"),
-        (409, "application/dicom+json", failure(0xB00F), "rejected"),
-        (409, "application/dicom+json", failure(0), "rejected"),
-        (202, "application/dicom+json", failure(0xA900, "0008119A"), "rejected"),
-        (202, "application/dicom+json", STORED, "delivered"),
-        (202, "application/dicom+json", "{}", "pending"),
-        (202, "application/dicom+xml", XML_FAILURE, "rejected"),
-        (200, "application/dicom+json", f"[{STORED}]", "delivered"),
-        (200, "application/dicom+json", f"[{failure(0x0122)}]", "rejected"),
-        (200, "application/dicom+json", '{"00081198": {"vr": "SQ", "Value": [{}]}}', "pending"),
-        (200, None, STORED, "delivered"),
-        (200, "application/dicom+xml", "cut sho", "delivered"),
-        (415, "text/plain", "", "rejected"),
-        (503, "text/html", "<p>Down", "pending"),
-        (200, "text/html", "<p>Sign in", "pending"),
-        (307, "text/plain", "", "pending"),
+        (200, JSON, stored(), 0),
+        (202, JSON, stored(), 0),
+        (200, JSON, f"[{stored()}]", 0),
+        (200, None, stored(), 0),
+        (200, XML, xml("ReferencedSOPSequence", "ReferencedSOPInstanceUID", "UI", UID), 0),
+        (409, JSON, failure(0x0111), 0),
+        (200, JSON, '{"00081198": {"vr": "SQ", "Value": []}, "00081199": {"vr": "SQ", "Value": []}}', 4),
+        (200, JSON, stored("2.25.2"), 4),
+        (200, JSON, "{}", 4),
+        (200, JSON, "[]", 4),
+        (202, JSON, "{}", 4),
+        (200, "text/plain", "", 4),
+        (204, None, "", 4),
+        (200, XML, "<NativeDicomModel/>", 4),
+        (200, XML, "cut sho", 4),
+        (200, JSON, listing("00081198", {}), 4),
+        (409, JSON, failure(0xA700), math.inf),
+        (500, "text/plain", "", math.inf),
+        (409, JSON, failure(0xA778), 1),
+        (409, JSON, failure(0xB00F), 1),
+        (409, JSON, failure(0), 1),
+        (202, JSON, failure(0xA900, "0008119A"), 1),
+        (202, XML, xml("FailedSOPSequence", "FailureReason", "US", 0x0122), 1),
+        (200, JSON, f"[{failure(0x0122)}]", 1),
+        (415, "text/plain", "", 1),
     ],
 )
-def test_what_an_answer_means(tmp_path, spool, status, kind, body, state):
-    job = add_results(spool, kinds=["sr"])
-    with answering(status, kind, body) as (port, requests):
-        outbox(stow(tmp_path, f"http://127.0.0.1:{port}/dw", token="sesame"), spool).work()
-    assert states(spool, job) == {"sr": state}
-    assert set(requests) == {("/dw/studies", "Bearer sesame")}
+def test_how_often_a_result_is_sent_that_gets_an_answer(result, status, kind, body, tries):
+    """0 stands for delivered."""
+    with always(status, kind, body) as archive, to(archive, token="sesame") as peer:
+        answer = peer.store(result)
+    assert (answer.tries if answer.error else 0, archive.requests) == (tries, [("/dw/studies", "Bearer sesame")])
+    assert answer.unsupported == ("290" in body)
+
+
+@pytest.mark.parametrize(("status", "body"), [(503, "<p>Down"), (200, "<p>Sign in"), (307, "")])
+def test_an_answer_that_is_not_about_the_result(result, status, body):
+    with always(status, "text/html", body) as archive, to(archive) as peer, pytest.raises(Unreachable):
+        peer.store(result)
+    assert len(archive.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "headers"),
+    [
+        (JSON, failure(0xA778), {"Warning": '299 archive "TEST^SECRET is another"'}),
+        ("text/plain", "TEST^SECRET\r\nis another", {}),
+        ("application/json", '{"errorMessage": "TEST^SECRET is another"}', {}),
+    ],
+)
+def test_the_archives_own_words_are_kept_apart(result, kind, body, headers):
+    with always(409, kind, body, **headers) as archive, to(archive) as peer:
+        answer = peer.store(result)
+    assert "TEST^SECRET is another" in answer.peer_words and "SECRET" not in answer.error
+
+
+def test_a_report_that_is_refused_as_3d_goes_as_comprehensive_sr(tmp_path):
+    report = dx(np.zeros((2, 2), np.uint8), SOPInstanceUID=UID, SOPClassUID=Comprehensive3DSRStorage)
+    report.save_as(tmp_path / "report", enforce_file_format=True)
+
+    def answer(instance):
+        taken = instance.SOPClassUID == ComprehensiveSRStorage
+        return 200 if taken else 409, {"Content-Type": JSON}, stored() if taken else failure(0x0122)
+
+    with stow_service(answer) as archive, to(archive) as peer:
+        assert peer.store(tmp_path / "report") == Answer()
+    assert archive.received[-1].file_meta.MediaStorageSOPClassUID == ComprehensiveSRStorage

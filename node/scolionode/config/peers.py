@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from scolionode.config.character_sets import CHARACTER_SETS, UTF_8, character_set_named
 from scolionode.config.fields import AETitle, AnyCase, Host, Listed, Secret, Section
 from scolionode.config.result_kinds import KINDS, Kind
 from scolionode.config.tls import OptionalClientTls
@@ -83,6 +84,7 @@ class Destination(Section):
     """Whether it gets the results that say why a film was not measured."""
     reviewed_only: bool = False
     """Whether it gets nothing until a person has reviewed the study."""
+    character_set: Annotated[str, AfterValidator(character_set_named)] = UTF_8
     timeout_seconds: float = Field(default=30, gt=0, le=3600)
 
     @property
@@ -117,6 +119,8 @@ class Destination(Section):
             raise ValueError("the result hl7 goes with protocol: hl7, and no other result does; correct results")
         if (self.application or self.facility) and self.protocol != "hl7":
             raise ValueError("application and facility are for a destination with protocol: hl7; remove them")
+        if self.protocol == "hl7" and not CHARACTER_SETS[self.character_set].hl7:
+            raise ValueError(f"HL7 messages cannot be written in {self.character_set}; remove character_set")
         if not self.url:
             if self.username or self.password or self.token:
                 raise ValueError("username, password and token are for a destination with a url; remove them")

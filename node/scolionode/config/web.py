@@ -11,6 +11,7 @@ from scolionode.config.fields import AnyCase, FilePath, Host, Listed, Port, Secr
 from scolionode.config.tls import ServerTls
 
 MIN_PASSWORD = 8
+LONGEST_NAME = 64
 
 Role = Literal["viewer", "reviewer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -18,12 +19,10 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class User(Section):
-    never_blank = ("role",)
-
-    name: str = Field(min_length=1, max_length=64)
-    full_name: str = Field(default="", max_length=64)
-    """What a reviewed report calls its author."""
-    role: AnyCase[Role] = "admin"
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+    full_name: str = Field(default="", max_length=LONGEST_NAME)
+    """What a signed report calls its author. A user without it cannot sign."""
+    role: AnyCase[Role] = "viewer"
     password: Secret | None = None
     password_hash: Secret | None = None
 
@@ -76,7 +75,16 @@ class SingleSignOn(Section):
     ca: FilePath | None = None
 
     def role_of(self, groups: list[str]) -> Role | None:
-        return next((role for role in reversed(ROLES) if any(map(groups.__contains__, self.roles.get(role, ())))), None)
+        held = set(map(_group_key, groups))
+        return next((role for role in reversed(ROLES) if held & set(map(_group_key, self.roles.get(role, ())))), None)
+
+
+def _group_key(group: str) -> str:
+    """Keycloak puts a slash before a group's path, and an object ID may be typed in either case.
+
+    The rest of a path counts: `/guests/admins` is not `admins`.
+    """
+    return group.lower() if re.fullmatch(r"[\da-fA-F]{8}(-[\da-fA-F]+){4}", group) else group.removeprefix("/")
 
 
 class WebSettings(Section):
@@ -91,7 +99,7 @@ class WebSettings(Section):
     @model_validator(mode="after")
     def _is_safe(self) -> Self:
         if not self.users and not self.single_sign_on:
-            raise ValueError("the page needs a login; add users: [{name: admin, password: {file: admin-password}}]")
+            raise ValueError("the page needs a login; add users: [{name: admin, role: admin, password: {file: FILE}}]")
         if len({user.name for user in self.users}) < len(self.users):
             raise ValueError("two users have the same name; give each their own")
         if not self.tls and not is_loopback(self.host):

@@ -15,11 +15,10 @@ import numpy as np
 from pydicom import Dataset, dcmread
 
 from scolio.arrays import transform
-from scolio.image.own_results import is_own_result
+from scolio.image.own_results import REPORT_CLASSES, is_own_result
 from scolio.measurements.film import Frame
 from scolio.report.stored import film_of_assessment
 from scolio.report.study import Author, StudyReport
-from scolionode.dicom.identity import RESULT_CLASSES
 
 FORMAT = 2
 """Format 1 holds the assessment JSON of one film."""
@@ -49,7 +48,7 @@ def read_study(source: str | os.PathLike[str] | Dataset) -> StudyReport:
     One of format 1 has its film's vertebrae, curves and warnings, but no list of measurements and no impression.
     """
     with _opened(source) as sr:
-        if not is_own_result(sr) or sr.SOPClassUID != RESULT_CLASSES["sr"]:
+        if not is_own_result(sr) or sr.SOPClassUID not in REPORT_CLASSES:
             raise ReportError("This is not a structured report from scolionode.")
         try:
             data = sr.private_block(PRIVATE_GROUP, PRIVATE_CREATOR)[PRIVATE_ELEMENT].value

@@ -1,4 +1,4 @@
-"""A small DICOM file with an instance's UIDs, patient and study. The record keeps it when the instance has expired."""
+"""A small DICOM file with an instance's UIDs, patient, study and order. The record keeps it when the rest expires."""
 
 from io import BytesIO
 
@@ -8,6 +8,7 @@ from pydicom.uid import ExplicitVRLittleEndian
 
 from scolio.image.patient import Patient, patient_of
 from scolio.image.values import text
+from scolionode.dicom.order import ORDER_KEYWORDS, order_attributes, order_of
 from scolionode.dicom.subject import subject_of
 
 UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
@@ -27,6 +28,7 @@ def short_header_of(header: Dataset) -> bytes | None:
     if not all(map(header.get, UIDS)):
         return None
     short = subject_of(header)
+    short.update(order_attributes(order_of(header)))
     short.SpecificCharacterSet = "ISO_IR 192"
     for keyword in filter(header.get, (*UIDS, *_TEXTS)):
         _set(short, keyword, text(header, keyword))
@@ -42,9 +44,9 @@ def parsed(short_header: bytes) -> Dataset:
 
 
 def refile(header: Dataset, short_header: bytes) -> None:
-    """Puts a copy of a film under the patient and study of another copy."""
-    for element in subject_of(header):
-        header.pop(element.tag, None)
+    """Puts a copy of a film under the patient, study and order of another copy."""
+    for keyword in (*subject_of(header).dir(), *ORDER_KEYWORDS):
+        header.pop(keyword, None)
     header.update(
         {element.tag: element for element in parsed(short_header) if element.keyword != "SpecificCharacterSet"}
     )

@@ -1,6 +1,7 @@
 """The patient and study of a film, made valid, for every result to carry."""
 
 import re
+from datetime import timedelta, timezone
 
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
@@ -31,6 +32,7 @@ def subject_of(header: Dataset) -> Dataset:
     }
     optional = {
         "IssuerOfPatientID": patient.issuer,
+        "TimezoneOffsetFromUTC": _offset(header),
         "PatientAge": _matching(header, "PatientAge", r"[0-9]{3}[DWMY]"),
         "StudyDescription": text(header, "StudyDescription").replace("\\", "/").encode()[:64].decode(errors="ignore"),
     }
@@ -44,6 +46,13 @@ def subject_of(header: Dataset) -> Dataset:
     return subject
 
 
+def zone_of(header: Dataset) -> timezone | None:
+    """The zone of all the header's dates and times, where it names one."""
+    if not (offset := _offset(header)):
+        return None
+    return timezone(timedelta(hours=int(offset[:3]), minutes=int(offset[0] + offset[3:])))
+
+
 def unit_of(header: Dataset) -> str:
     """The name of the X-ray unit that made a film: its Station Name, or else its make and model."""
     station, make, model = (
@@ -51,6 +60,14 @@ def unit_of(header: Dataset) -> str:
     )
     name = station or f"{make} {model}"
     return "".join(filter(str.isprintable, name)).strip()[:64] or "unknown"
+
+
+def _offset(header: Dataset) -> str:
+    found = re.fullmatch(r"([+-]?) ?(0?[0-9]|1[0-4]):?([0-5][0-9])", text(header, "TimezoneOffsetFromUTC"))
+    if not found:
+        return ""
+    digits = f"{found[2]:0>2}{found[3]}"
+    return f"-{digits}" if found[1] == "-" and int(digits) else f"+{digits}"
 
 
 def _matching(header: Dataset, keyword: str, pattern: str) -> str:

@@ -3,11 +3,12 @@
 import json
 import os
 import secrets
+import socket
+from collections.abc import Sequence
 from pathlib import Path
 
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Listen
-from scolionode.config.web import is_loopback
 
 PASSWORD_FILE = "admin-password"
 
@@ -23,7 +24,7 @@ listen:
 # Only these AE titles may send films.
 sources:
   - ae_title: {pacs_ae_title}
-    # addresses: [10.0.0.5]  # and only from here
+    {addresses}  # and only from these addresses
 
 # Every result goes to each of these.
 destinations:
@@ -51,17 +52,35 @@ web:
   port: 8080
   users:
     - name: admin
+      role: admin  # or reviewer, or viewer
+      {full_name}  # signing a report needs a person's name
       password: {{file: {password_file}}}
 """
 
 
-def write_starter(path: Path, listen: Listen, pacs: Destination, spool: Path) -> None:
-    """Writes the file, and beside it a random password unless one is there. Raises `FileExistsError`."""
+def addresses_of(host: str) -> list[str]:
+    """Empty for a name that this machine cannot look up."""
+    try:
+        return sorted({str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)})
+    except (OSError, UnicodeError):
+        return []
+
+
+def write_starter(
+    path: Path, listen: Listen, pacs: Destination, spool: Path, *, senders: Sequence[str], full_name: str = ""
+) -> None:
+    """Writes the file, and beside it a random password unless one is there. Raises `FileExistsError`.
+
+    `senders` are the addresses that the PACS sends from. With none, the node listens on this machine alone.
+    """
+    every_network = "0.0.0.0" if any(":" not in each for each in senders) else '"::"'
     # JSON strings are YAML too, and no AE title then reads as a comment or a list.
     text = _TEMPLATE.format(
         name=path.name,
         ae_title=json.dumps(listen.ae_title),
-        host="127.0.0.1" if is_loopback(pacs.host) else "0.0.0.0",
+        host=every_network if senders else "127.0.0.1",
+        addresses=f"addresses: {json.dumps([*senders])}" if senders else "# addresses: [10.0.0.5]",
+        full_name=f"full_name: {json.dumps(full_name, ensure_ascii=False)}" if full_name else "# full_name: Your Name",
         port=listen.port,
         pacs_ae_title=json.dumps(pacs.ae_title),
         pacs_host=json.dumps(pacs.host),

@@ -8,16 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from pydicom import Dataset, dcmread
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import (
+    UID,
+    Comprehensive3DSRStorage,
+    ComprehensiveSRStorage,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+)
 from pynetdicom import Association, build_context
 from pynetdicom.dsutils import split_dataset
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
+from scolio.image.values import text
 from scolionode.config.fields import ConfigError
 from scolionode.config.peers import Destination
+from scolionode.transport.conversion import store_converted
 from scolionode.transport.internals import PDU_BYTES, CallingEntity, link_of
-from scolionode.transport.peers import Answer, PeerError, answer_to, cause_of
+from scolionode.transport.peers import Answer, PeerError, answer_to, cause_of, one_line
 
 SYNTAXES = (ExplicitVRLittleEndian, ImplicitVRLittleEndian)
 
@@ -68,15 +76,15 @@ def storing(
     contexts = [build_context(each, syntax) for each in (Verification, *sop_classes) for syntax in SYNTAXES]
     try:
         with associate(calling, destination, contexts, connection=connection) as association:
-            yield Storer(association)
+            yield Storer(association, destination.character_set)
     except NothingAccepted:
-        yield Storer(None)
+        yield Storer(None, destination.character_set)
 
 
 class Storer:
-    def __init__(self, association: Association | None) -> None:
+    def __init__(self, association: Association | None, character_set: str) -> None:
         """None stands for a peer that accepts nothing, whose association pynetdicom has ended."""
-        self._association, self._messages = association, 0
+        self._association, self._character_set, self._messages = association, character_set, 0
         contexts = association.accepted_contexts if association else []
         self._contexts = {(str(each.abstract_syntax), each.transfer_syntax[0]) for each in contexts}
         self.accepted = {sop_class for sop_class, _ in self._contexts}
@@ -85,18 +93,25 @@ class Storer:
         if not self._association or Verification not in self.accepted:
             raise PeerError("it accepts the association, but not C-ECHO")
         with self._asking():
-            status = self._status(self._association.send_c_echo(self._messages))
+            status, comment = self._status(self._association.send_c_echo(self._messages))
         if status:
-            raise PeerError(f"it answered the C-ECHO with status 0x{status:04X}")
+            raise PeerError(f"it answered the C-ECHO with status 0x{status:04X}", comment)
 
     def store(self, path: Path) -> Answer:
         """Sends a file that is in Explicit VR Little Endian. After a `PeerError` the association is over."""
-        sop_class = UID(split_dataset(path)[0].MediaStorageSOPClassUID)
+        takes_3d = Comprehensive3DSRStorage in self.accepted or ComprehensiveSRStorage not in self.accepted
+        return store_converted(path, self._character_set, self._send, takes_3d=takes_3d)
+
+    def _send(self, result: Path | Dataset) -> Answer:
+        meta = split_dataset(result)[0] if isinstance(result, Path) else result.file_meta
+        sop_class = UID(meta.MediaStorageSOPClassUID)
         if not self._association or sop_class not in self.accepted:
             return Answer(f"it does not accept {sop_class.name}", unsupported=True)
-        instance = path if (sop_class, ExplicitVRLittleEndian) in self._contexts else dcmread(path)
+        if isinstance(result, Path) and (sop_class, ExplicitVRLittleEndian) not in self._contexts:
+            result = dcmread(result)
         with self._asking():
-            return answer_to(self._status(self._association.send_c_store(instance, self._messages)))
+            status, comment = self._status(self._association.send_c_store(result, self._messages))
+        return answer_to(status, sop_class, comment)
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -106,12 +121,12 @@ class Storer:
         except RuntimeError:
             raise PeerError("it ended the association") from None
 
-    def _status(self, response: Dataset) -> int:
+    def _status(self, response: Dataset) -> tuple[int, str]:
         assert self._association
         if "Status" not in response:
             fault = link_of(self._association).fault
             raise PeerError(cause_of(fault) if fault else "it ended the association without an answer")
-        return int(response.Status)
+        return int(response.Status), one_line(text(response, "ErrorComment"))
 
 
 def _connect(destination: Destination, timeout: float) -> socket.socket:

@@ -1,15 +1,17 @@
 """Connections for results, in the destination's own protocol. Everything raises `PeerError`."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from scolio.image.own_results import REPORT_CLASSES
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import RESULT_CLASSES
 from scolionode.transport.association import storing
 from scolionode.transport.peers import Answer
+
+SENT_CLASSES = tuple(dict.fromkeys((*REPORT_CLASSES, *RESULT_CLASSES.values())))
 
 
 class Sender(Protocol):
@@ -28,7 +30,7 @@ def sender(config: Config, destination: Destination) -> AbstractContextManager[S
         from scolionode.transport.mllp import messaging
 
         return messaging(destination)
-    return storing(config.listen.ae_title, destination, RESULT_CLASSES.values())
+    return storing(config.listen.ae_title, destination, SENT_CLASSES)
 
 
 def echo(config: Config, destination: Destination) -> None:
@@ -37,8 +39,7 @@ def echo(config: Config, destination: Destination) -> None:
         peer.echo()
 
 
-def accepted_classes(config: Config, destination: Destination, sop_classes: Iterable[str]) -> set[str]:
-    """Those that a DICOM destination agrees to store."""
-    wanted = list(sop_classes)
-    with storing(config.listen.ae_title, destination, wanted) as peer:
-        return peer.accepted.intersection(wanted)
+def accepted_classes(config: Config, destination: Destination) -> set[str]:
+    """The classes of results that a DICOM destination agrees to store."""
+    with storing(config.listen.ae_title, destination, SENT_CLASSES) as peer:
+        return peer.accepted.intersection(SENT_CLASSES)

@@ -1,5 +1,6 @@
 """One Study Root query and retrieve association."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +15,11 @@ from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Ge
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move  # type: ignore[attr-defined]
 from pynetdicom.status import QR_FIND_SERVICE_CLASS_STATUS, QR_MOVE_SERVICE_CLASS_STATUS
 
+from scolio.image.values import text
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.transport.association import associate
-from scolionode.transport.peers import PeerError
+from scolionode.transport.peers import PeerError, one_line
 
 Level = Literal["STUDY", "SERIES", "IMAGE"]
 
@@ -28,6 +30,16 @@ _MAX_STORAGE_CONTEXTS = 126
 _PENDING = (0xFF00, 0xFF01)
 _SOME_FAILED = (0xB000, 0xA702)
 _UNKNOWN_DESTINATION = 0xA801
+_CUT_SHORT = (0xFE00, 0xA700, 0xB001)
+"""Cancel, out of resources and response limit reached. After some matches, each means that there are more."""
+
+
+class CutShort(PeerError):
+    """The PACS says that it has more matches than these."""
+
+    def __init__(self, matches: list[Dataset], peer_words: str) -> None:
+        super().__init__(f"the PACS cut its answer short at {len(matches):,} matches", peer_words)
+        self.matches = matches
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ class Getting:
 class Retrieved:
     completed: int
     failed: int
+    peer_words: str = ""
 
 
 class Session:
@@ -59,10 +72,12 @@ class Session:
     def find(self, level: Level, **keys: str) -> list[Dataset]:
         """The matches as the PACS gives them. Many ignore a key that they do not index, so check what matters."""
         self._require(Find, "C-FIND")
-        matches = []
+        matches: list[Dataset] = []
         for status, match in self._responses(self._association.send_c_find(_identifier(level, keys), Find)):
+            if matches and status.Status in _CUT_SHORT:
+                raise CutShort(matches, _comment(status))
             if status.Status not in (0, *_PENDING):
-                raise PeerError(_refusal("C-FIND", status, QR_FIND_SERVICE_CLASS_STATUS))
+                raise PeerError(_refusal("C-FIND", status, QR_FIND_SERVICE_CLASS_STATUS), _comment(status))
             if match is not None:
                 matches.append(match)
             if len(matches) > MAX_MATCHES:
@@ -83,17 +98,19 @@ class Session:
             responses = self._association.send_c_move(identifier, self._own_title, Move)
         if self._deadline is None:
             self._association.dimse_timeout = RETRIEVAL_SECONDS
-        *_, (status, _) = self._responses(responses)
+        status = Dataset()
+        for response, _ in self._responses(responses):
+            status.update(response)  # The last one need not repeat the counts.
         self._association.dimse_timeout = usual
         if status.Status == _UNKNOWN_DESTINATION:
             raise PeerError(f"the PACS does not know the AE title {self._own_title}: register it there, or use C-GET")
         if status.Status not in (0, *_SOME_FAILED):
             cure = "" if self._by_get else f". Is the node running, and registered in the PACS as {self._own_title}?"
-            raise PeerError(_refusal(name, status, QR_MOVE_SERVICE_CLASS_STATUS) + cure)
+            raise PeerError(_refusal(name, status, QR_MOVE_SERVICE_CLASS_STATUS) + cure, _comment(status))
         completed, warned, failed = (
             status.get(f"NumberOf{kind}Suboperations") or 0 for kind in ("Completed", "Warning", "Failed")
         )
-        return Retrieved(completed + warned, failed or int(status.Status != 0 and not warned))
+        return Retrieved(completed + warned, failed or int(status.Status != 0 and not warned), _comment(status))
 
     def require_retrieval(self) -> str:
         """The name of the service that `retrieve` uses."""
@@ -144,8 +161,9 @@ def literal(value: str) -> str:
 
 def may_hold(study: Dataset, modalities: Iterable[str]) -> bool:
     """False only when the PACS lists the study's modalities and none of these is among them."""
-    listed = study.get("ModalitiesInStudy")
-    return not listed or not set(modalities).isdisjoint([listed] if isinstance(listed, str) else listed)
+    # Some put commas, slashes or spaces between the values.
+    listed = re.findall(r"[A-Z0-9]+", text(study, "ModalitiesInStudy"))
+    return not listed or not set(modalities).isdisjoint(listed)
 
 
 def _storage_contexts(getting: Getting) -> list[PresentationContext]:
@@ -173,6 +191,9 @@ def _store(event: evt.Event, store: Callable[[Dataset], int]) -> int:
 
 
 def _refusal(name: str, status: Dataset, meanings: dict[int, tuple[str, str]]) -> str:
-    # The Error Comment is left out: it may quote the query, and this text is logged.
     meaning = meanings.get(status.Status, ("", ""))[1] or "failure"
     return f"the PACS answered {name} with status {status.Status:04X} ({meaning.lower()})"
+
+
+def _comment(status: Dataset) -> str:
+    return one_line(text(status, "ErrorComment"))

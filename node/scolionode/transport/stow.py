@@ -3,7 +3,7 @@
 import math
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,11 +13,12 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset, dcmread
 from requests.adapters import HTTPAdapter
 
-from scolio.image.values import items
+from scolio.image.values import items, text
 from scolionode.config.fields import ConfigError
 from scolionode.config.peers import Destination
 from scolionode.config.tls import ClientTls
-from scolionode.transport.peers import DUPLICATE, Answer, PeerError, Unreachable, answer_to, cause_of
+from scolionode.transport.conversion import store_converted
+from scolionode.transport.peers import Answer, PeerError, Unreachable, answer_to, cause_of, is_duplicate, one_line
 
 _ABOUT_THE_OBJECT = (400, 409, 413, 415, 422)
 _ABOUT_THE_SERVICE = (401, 404, 405, 429, 502, 503)
@@ -56,10 +57,13 @@ class Stower:
                 f"{self._destination.url}/studies?StudyInstanceUID=2.25.0", timeout=self._destination.timeout_seconds
             )
         if not response.ok and response.status_code not in (405, 501):
-            raise PeerError(_describe(response))
+            raise PeerError(_describe(response), _own_words(response))
 
     def store(self, path: Path) -> Answer:
-        dataset, self._last, parsed = dcmread(path), None, Dataset()
+        return store_converted(path, self._destination.character_set, self._send)
+
+    def _send(self, result: Path | Dataset) -> Answer:
+        dataset, self._last, parsed = dcmread(result) if isinstance(result, Path) else result, None, Dataset()
         with _explained():
             try:
                 parsed = self._client.store_instances([dataset])
@@ -68,7 +72,7 @@ class Stower:
                 if self._last is None or (broke_off and not isinstance(error, requests.HTTPError | ValueError)):
                     raise
         assert self._last is not None
-        return _meaning(self._last, parsed)
+        return _meaning(self._last, parsed, dataset)
 
     def _note(self, response: requests.Response, **_: Any) -> None:
         self._last = response
@@ -96,24 +100,37 @@ class _Verified(HTTPAdapter):
         pass
 
 
-def _meaning(response: requests.Response, parsed: Dataset) -> Answer:
+def _meaning(response: requests.Response, parsed: Dataset, sent: Dataset) -> Answer:
     """By PS3.18 section 10.5.3. `parsed` is the client's reading of the body, which covers XML."""
+    words, bodies = _own_words(response), [parsed, *_json_bodies(response)]
     if response.status_code in _ABOUT_THE_SERVICE:
-        raise Unreachable(_describe(response))
-    bodies = [parsed, *_json_bodies(response)]
+        raise Unreachable(_describe(response), words)
     for body in bodies:
         for failure in (*items(body, "FailedSOPSequence"), *items(body, "OtherFailuresSequence")):
-            reason = failure.get("FailureReason")
+            reason, words = failure.get("FailureReason"), one_line(words, text(failure, "ErrorComment"))
             if not isinstance(reason, int):
-                return Answer("it reported a failure, and gave no reason", 4)
+                return Answer("it reported a failure, and gave no reason", 4, words)
+            answer = answer_to(reason, sent.SOPClassUID, words)
+            if answer.error or is_duplicate(reason, sent.SOPClassUID):
+                return answer
             # What would be a warning after a C-STORE means here that nothing was stored.
-            answer = answer_to(reason)
-            return answer if answer.error or reason == DUPLICATE else Answer(f"it reported failure 0x{reason:04X}")
-    if response.status_code == 202 and not any(items(body, "ReferencedSOPSequence") for body in bodies):
-        return Answer("it answered with HTTP status 202, and did not list the result as stored", 4)
-    if response.ok:
+            return Answer(f"it reported failure 0x{reason:04X}", 1, words)
+    if not response.ok:
+        return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf, words)
+    stored = [item for body in bodies for item in items(body, "ReferencedSOPSequence")]
+    if any(text(item, "ReferencedSOPInstanceUID") == sent.SOPInstanceUID for item in stored):
         return Answer()
-    return Answer(_describe(response), 1 if response.status_code in _ABOUT_THE_OBJECT else math.inf)
+    return Answer(f"{_describe(response)}, and did not list the result as stored", 4, words)
+
+
+def _own_words(response: requests.Response) -> str:
+    """The Warning header, and a body that is a message: plain text, or the JSON of dcm4chee or Orthanc."""
+    words = [response.headers.get("Warning", "")]
+    if response.headers.get("Content-Type", "").startswith("text/plain") and not response.ok:
+        words.append(response.text)
+    with suppress(AttributeError, ValueError):
+        words += [str(response.json().get(key) or "") for key in ("errorMessage", "Message", "Details")]
+    return one_line(*words)
 
 
 def _json_bodies(response: requests.Response) -> list[Dataset]:

@@ -18,6 +18,7 @@ def command(path: Path) -> None:
 
     config = load(path)
 
+    from scolionode.setup.access_checks import check_access
     from scolionode.setup.check_line import Line
     from scolionode.setup.local_checks import check_machine
     from scolionode.setup.peer_checks import check_destination
@@ -26,6 +27,7 @@ def command(path: Path) -> None:
     for line in chain(
         [Line("ok", "configuration", f"{path} is valid")],
         check_machine(config),
+        check_access(config),
         *(check_destination(config, destination) for destination in config.destinations),
     ):
         click.secho(str(line), fg=_COLOURS.get(line.verdict))

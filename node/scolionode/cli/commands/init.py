@@ -17,22 +17,47 @@ _PORT = click.IntRange(1, 65535)
 @click.option(
     "--spool", type=click.Path(path_type=Path), default="spool", help="The node's work folder, relative to the file."
 )
+@click.option(
+    "--pacs-address",
+    "senders",
+    multiple=True,
+    metavar="ADDRESS",
+    help="An address or a range that it sends from. Repeatable.  [default: those of --pacs-host]",
+)
+@click.option("--full-name", default="", metavar="NAME", help="Your name, which the first login needs to sign reports.")
 def command(
-    path: Path, ae_title: str, port: int, pacs_ae_title: str, pacs_host: str, pacs_port: int, spool: Path
+    path: Path,
+    ae_title: str,
+    port: int,
+    pacs_ae_title: str,
+    pacs_host: str,
+    pacs_port: int,
+    spool: Path,
+    senders: tuple[str, ...],
+    full_name: str,
 ) -> None:
     """Write a first configuration file, and a password for the status page."""
     from pydantic import ValidationError
 
-    from scolionode.config.peers import Destination
+    from scolionode.config.peers import Destination, Source
     from scolionode.config.schema import Listen
-    from scolionode.setup.starter import PASSWORD_FILE, write_starter
+    from scolionode.config.web import LONGEST_NAME, is_loopback
+    from scolionode.setup.starter import PASSWORD_FILE, addresses_of, write_starter
 
+    if len(full_name := full_name.strip()) > LONGEST_NAME:
+        raise click.UsageError(f"--full-name may have {LONGEST_NAME} characters at most.")
     try:
         listen = Listen(ae_title=ae_title, port=port)
-        write_starter(path, listen, Destination(ae_title=pacs_ae_title, host=pacs_host, port=pacs_port), spool)
+        pacs = Destination(ae_title=pacs_ae_title, host=pacs_host, port=pacs_port)
+        if senders:
+            Source(ae_title=pacs_ae_title, addresses=senders)
+        unknown = not (senders or is_loopback(pacs.host) or (senders := tuple(addresses_of(pacs.host))))
+        write_starter(path, listen, pacs, spool, senders=["127.0.0.1"] if unknown else senders, full_name=full_name)
     except ValidationError as error:
         raise click.UsageError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     except FileExistsError as error:
         raise click.ClickException(f"{error.filename} exists; edit it, or name another file with --config") from None
     click.echo(f"Wrote {path}. The status page's user is admin; its password is in {path.with_name(PASSWORD_FILE)}.")
+    if unknown:
+        click.echo(f"{pacs.host} could not be looked up. It cannot send until you put its address under addresses.")
     click.echo(f"Next: scolionode check --config {path}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import highdicom as hd
@@ -12,8 +13,9 @@ from scolio.followup.comparison import Reference
 from scolio.image.values import text
 from scolio.report.study import StudyReport
 from scolionode.dicom import identity
+from scolionode.dicom.order import referenced_requests
 from scolionode.dicom.private_block import record_of
-from scolionode.dicom.subject import subject_of
+from scolionode.dicom.subject import subject_of, zone_of
 from scolionode.outputs.objects import codes
 from scolionode.outputs.source import Source, leading_header
 
@@ -83,7 +85,13 @@ class Origin:
         contributor.DeviceUID = result.DeviceUID = self.device_uid
         result.ContributingEquipmentSequence = [contributor, *result.get("ContributingEquipmentSequence", ())]
         result.update(subject_of(self.header))
-        result.SeriesDate, result.SeriesTime = result.InstanceCreationDate, result.InstanceCreationTime
+        if result.Modality == "SR" and (requests := referenced_requests(self.header)):
+            result.ReferencedRequestSequence = requests
+        # The film's time zone, which the result now names, holds for the result's own times too.
+        now = datetime.now(zone_of(self.header))
+        for event in ("InstanceCreation", "Series", "Content", "PresentationCreation"):
+            if event == "Series" or f"{event}Date" in result:
+                result.update({f"{event}Date": f"{now:%Y%m%d}", f"{event}Time": f"{now:%H%M%S.%f}"})
         return result
 
     @property
