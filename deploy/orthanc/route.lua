@@ -1,4 +1,5 @@
--- Sends each new radiograph to scolionode, which picks out the spines itself. In Orthanc's configuration:
+-- Sends each new radiograph to scolionode, which picks out the spines itself, and deletes the results that the node
+-- withdraws. In Orthanc's configuration:
 --
 --   "DicomModalities": {"scolio": ["SCOLIO", "127.0.0.1", 11112]},
 --   "LuaScripts": ["/etc/orthanc/route.lua"],
@@ -14,6 +15,15 @@ local VIEWER_REPORTS = {
   ['1.2.840.10008.5.1.4.1.1.88.33'] = true,
   ['1.2.840.10008.5.1.4.1.1.88.34'] = true,
 }
+-- The node's report, picture, presentation state and PDF. Nothing of another class is ever deleted.
+local RESULTS = {
+  ['1.2.840.10008.5.1.4.1.1.88.34'] = true,
+  ['1.2.840.10008.5.1.4.1.1.7'] = true,
+  ['1.2.840.10008.5.1.4.1.1.11.1'] = true,
+  ['1.2.840.10008.5.1.4.1.1.104.1'] = true,
+}
+local KEY_OBJECT_SELECTION = '1.2.840.10008.5.1.4.1.1.88.59'
+local REJECTED_FOR_QUALITY = '113001'
 local GIVE_UP_SECONDS = 24 * 3600
 local MOST_BROKEN_TRANSFERS = 5
 
@@ -48,9 +58,43 @@ local function isWorthAnotherTry(film, details)
   return status ~= 'A9' and status:sub(1, 1) ~= 'C' and film.broken < MOST_BROKEN_TRANSFERS
 end
 
+local function isMadeByNode(tags)
+  return tags.ManufacturerModelName == 'scolionode'
+end
+
+-- By STOW-RS, which is a plugin, the node has no AE title.
+local function isNodesRejectionNote(tags, origin)
+  local title = (tags.ConceptNameCodeSequence or {})[1] or {}
+  return (origin.RemoteAet == NODE_AE or origin.RequestOrigin == 'Plugins') and isMadeByNode(tags)
+    and tags.SOPClassUID == KEY_OBJECT_SELECTION and title.CodeValue == REJECTED_FOR_QUALITY
+end
+
+-- The object itself says whether it is a result: the note's word is not taken for it.
+local function deleteResult(uid, studyUid)
+  for _, found in ipairs(ParseJson(RestApiPost('/tools/lookup', uid) or '[]')) do
+    local tags = found.Type == 'Instance' and ParseJson(RestApiGet(found.Path .. '/simplified-tags') or '{}') or {}
+    if isMadeByNode(tags) and RESULTS[tags.SOPClassUID] and tags.StudyInstanceUID == studyUid then
+      RestApiDelete(found.Path)
+    end
+  end
+end
+
+-- Orthanc does not hide what a note lists, as an archive that follows IHE IOCM does. The spent note goes too.
+local function obey(noteId, note)
+  for _, item in ipairs(note.ContentSequence or {}) do
+    for _, listed in ipairs(item.ReferencedSOPSequence or {}) do
+      deleteResult(listed.ReferencedSOPInstanceUID, note.StudyInstanceUID)
+    end
+  end
+  RestApiDelete('/instances/' .. noteId)
+end
+
 function OnStoredInstance(instanceId, tags, metadata, origin)
-  -- The node's own picture is an OT image too, and has no AE title when it comes by STOW-RS.
-  local isResult = origin.RemoteAet == NODE_AE or tags.ManufacturerModelName == 'scolionode'
+  if isNodesRejectionNote(tags, origin) then
+    return obey(instanceId, tags)
+  end
+  -- The node's own picture is an OT image too.
+  local isResult = origin.RemoteAet == NODE_AE or isMadeByNode(tags)
   local isFilm = MODALITIES[tags.Modality] and tags.Rows
   if (isFilm or VIEWER_REPORTS[tags.SOPClassUID]) and not isResult then
     send({id = instanceId, since = os.time(), broken = 0})
