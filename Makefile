@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # Any other build of PyTorch will do: make test TORCH=torch
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test lint deployments
 
 demo: $(VENV)/.product
 	$(BIN)/scolionode demo $(FILE) --out demo-output
@@ -18,6 +18,10 @@ lint: $(VENV)/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# Starts every deployment of deploy/, and sends a study through it. Not part of CI: see deploy/trial/run.
+deployments: $(VENV)/.development
+	PYTEST=$(BIN)/pytest deploy/trial/run $(ARGS)
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,7 +1,9 @@
-# Two nodes behind one DICOM address, each with a spool of its own. Set the image and the PACS below, then:
-#   kubectl create secret generic scolionode --from-literal=web-password="$(openssl rand -hex 12)"
+# Two replicas that are one node: they share a PostgreSQL database and an S3 bucket, and keep nothing themselves.
+# Set the image, the PACS, the bucket and its address below, then:
+#   kubectl create secret generic scolionode --from-literal=web-password="$(openssl rand -hex 12)" \
+#       --from-file=database-url --from-file=s3-access-key --from-file=s3-secret-key
+#   kubectl create secret tls scolionode-tls --cert=page.crt --key=page.key
 #   kubectl apply -f scolionode.yaml
-#   kubectl port-forward scolionode-0 8080    (that replica's status page)
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -11,41 +13,33 @@ data:
     listen: {ae_title: SCOLIO, host: 0.0.0.0, port: 11112}
     sources: [{ae_title: PACS}]
     destinations: [{ae_title: PACS, host: pacs.example.org, port: 4242}]
+    database: {file: /run/secrets/scolionode/database-url}
+    storage: s3://scolionode
+    s3:
+      endpoint: https://s3.example.org
+      access_key: {file: /run/secrets/scolionode/s3-access-key}
+      secret_key: {file: /run/secrets/scolionode/s3-secret-key}
     spool: /var/lib/scolionode/spool
-    studies: {quiet_seconds: 20}
     threads: 2
     logging: {format: json}
     monitoring: {host: 0.0.0.0, port: 9464}
     web:
-      users: [{name: admin, password: {file: /run/secrets/scolionode/web-password}}]
+      host: 0.0.0.0
+      port: 8080
+      tls: {certificate: /run/secrets/tls/tls.crt, key: /run/secrets/tls/tls.key}
+      users: [{name: admin, role: admin, password: {file: /run/secrets/scolionode/web-password}}]
 ---
-# Where the PACS sends. All films of a study must reach one replica, so a sender stays with its replica for as long as
-# that is ready. For a PACS outside the cluster, make it a LoadBalancer with loadBalancerSourceRanges, and
-# externalTrafficPolicy: Local, and have the load balancer itself choose by the source address.
-# A PACS that sends from several addresses must call one replica by name: scolionode-0.scolionode-replicas.
+# Any replica takes any film and any request. For a PACS or browsers outside the cluster, make this a LoadBalancer with
+# loadBalancerSourceRanges. externalTrafficPolicy: Local then keeps their addresses, for `addresses` and the audit record.
 apiVersion: v1
 kind: Service
 metadata:
   name: scolionode
 spec:
   selector: {app.kubernetes.io/name: scolionode}
-  sessionAffinity: ClientIP
-  sessionAffinityConfig: {clientIP: {timeoutSeconds: 86400}}
   ports:
     - {name: dicom, port: 11112, targetPort: dicom}
----
-# A name for each replica. Prometheus must reach one that is not ready, too.
-apiVersion: v1
-kind: Service
-metadata:
-  name: scolionode-replicas
-spec:
-  clusterIP: None
-  publishNotReadyAddresses: true
-  selector: {app.kubernetes.io/name: scolionode}
-  ports:
-    - {name: dicom, port: 11112, targetPort: dicom}
-    - {name: monitoring, port: 9464, targetPort: monitoring}
+    - {name: https, port: 443, targetPort: https}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -57,14 +51,13 @@ spec:
     matchLabels: {app.kubernetes.io/name: scolionode}
 ---
 apiVersion: apps/v1
-kind: StatefulSet
+kind: Deployment
 metadata:
   name: scolionode
 spec:
-  serviceName: scolionode-replicas
-  # Before scaling down, let the last replica's backlog empty: nobody else reads its spool.
   replicas: 2
-  podManagementPolicy: Parallel
+  # A new version may migrate the database, which an old replica must then no longer use.
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: scolionode}
   template:
@@ -82,7 +75,6 @@ spec:
         runAsUser: 10001
         runAsGroup: 10001
         fsGroup: 10001
-        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -92,9 +84,10 @@ spec:
             matchLabels: {app.kubernetes.io/name: scolionode}
       containers:
         - name: scolionode
-          image: registry.example.org/scolionode:0.1.0
+          image: registry.example.org/scolionode:0.2.0
           ports:
             - {name: dicom, containerPort: 11112}
+            - {name: https, containerPort: 8080}
             - {name: monitoring, containerPort: 9464}
           startupProbe:
             httpGet: {path: /healthz, port: monitoring}
@@ -109,7 +102,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
           resources:
-            requests: {cpu: "2", memory: 2Gi}
+            requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -119,15 +112,11 @@ spec:
             - {name: spool, mountPath: /var/lib/scolionode}
             - {name: config, mountPath: /etc/scolionode, readOnly: true}
             - {name: secrets, mountPath: /run/secrets/scolionode, readOnly: true}
+            - {name: tls, mountPath: /run/secrets/tls, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
+        - {name: spool, emptyDir: {}}
         - {name: config, configMap: {name: scolionode}}
-        - {name: secrets, secret: {secretName: scolionode}}
+        - {name: secrets, secret: {secretName: scolionode, defaultMode: 288}}  # 0440
+        - {name: tls, secret: {secretName: scolionode-tls, defaultMode: 288}}
         - {name: tmp, emptyDir: {}}
-  volumeClaimTemplates:
-    - metadata:
-        name: spool
-      spec:
-        accessModes: [ReadWriteOnce]
-        resources:
-          requests: {storage: 50Gi}

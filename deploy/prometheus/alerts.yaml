@@ -1,21 +1,29 @@
+# Nodes that share a database all report its gauges. `max by` keeps each alert to one, so give separate nodes separate jobs.
 groups:
   - name: scolionode
     rules:
+      # A node is known by its metrics, because a Prometheus that follows a pod's annotations names the job as it likes.
+      - record: scolionode:up
+        expr: up{job="scolionode"} or (up and on (job, instance) last_over_time(scolionode_ready[1d]))
+
+      - record: scolionode:nodes
+        expr: count(scolionode:up)
+
       # A pod that is gone is no longer a target, so it has no `up` to be 0.
       - alert: ScolionodeDown
-        expr: up{job="scolionode"} == 0 or absent(up{job="scolionode"})
+        expr: scolionode:up == 0 or absent(scolionode:up)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "The node {{ $labels.instance }} does not answer."
 
-      # After scaling down on purpose, this ends by itself within a day.
+      # A pod that briefly overlaps the one that it replaces does not count. After scaling down, this ends within a day.
       - alert: ScolionodeReplicaGone
-        expr: count(up{job="scolionode"}) < max_over_time(count(up{job="scolionode"})[1d:5m])
+        expr: scolionode:nodes < max_over_time(min_over_time(scolionode:nodes[15m])[1d:5m])
         for: 10m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
-          summary: "There are fewer nodes than earlier today. Films in a missing node's spool are not reported."
+          summary: "There are fewer nodes than earlier today."
 
       - alert: ScolionodeNotReady
         expr: scolionode_ready == 0
@@ -25,21 +33,21 @@ groups:
           summary: "The node {{ $labels.instance }} cannot take films. Its /readyz says why."
 
       - alert: ScolionodeFilmsWaiting
-        expr: scolionode_queue_age_seconds > 600
+        expr: max by (job) (scolionode_queue_age_seconds) > 600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "A film has waited over 10 minutes to be measured."
 
       - alert: ScolionodeResultsWaiting
-        expr: scolionode_backlog_age_seconds > 900
+        expr: max by (job, destination) (scolionode_backlog_age_seconds) > 900
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "Results for {{ $labels.destination }} have waited over 15 minutes."
 
       - alert: ScolionodeResultsRejected
-        expr: scolionode_rejected_results > 0
+        expr: max by (job, destination) (scolionode_rejected_results) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.destination }} has rejected results. Cure the cause, then press Retry."
@@ -81,18 +89,21 @@ groups:
 
       # A week, so that a holiday weekend stays quiet.
       - alert: ScolionodeIdle
-        expr: sum by (job) (increase(scolionode_films_total[7d])) == 0 and sum by (job) (up offset 7d)
+        expr: sum by (job) (increase(scolionode_films_total[7d])) == 0 and sum by (job) (scolionode:up offset 7d)
         labels: {severity: warning}
         annotations:
           summary: "No film has arrived for a week. Check the PACS's routing rule."
 
+      - record: scolionode:reviewed_studies
+        expr: max by (job, unit, months_ago, verdict) (scolionode_reviewed_studies)
+
       # This month and the last against the ten before, for each X-ray unit with 20 reviews in both periods.
       - alert: ScolionodeQualityDrifting
         expr: |
-          sum by (unit) (scolionode_reviewed_studies{months_ago!~"0|1", verdict="approved"})
-            / (sum by (unit) (scolionode_reviewed_studies{months_ago!~"0|1"}) >= 20)
-          - sum by (unit) (scolionode_reviewed_studies{months_ago=~"0|1", verdict="approved"})
-            / (sum by (unit) (scolionode_reviewed_studies{months_ago=~"0|1"}) >= 20)
+          sum by (unit) (scolionode:reviewed_studies{months_ago!~"0|1", verdict="approved"})
+            / (sum by (unit) (scolionode:reviewed_studies{months_ago!~"0|1"}) >= 20)
+          - sum by (unit) (scolionode:reviewed_studies{months_ago=~"0|1", verdict="approved"})
+            / (sum by (unit) (scolionode:reviewed_studies{months_ago=~"0|1"}) >= 20)
           > 0.2
         for: 1h
         labels: {severity: warning}
@@ -100,7 +111,7 @@ groups:
           summary: "Reviewers correct or reject many more studies from {{ $labels.unit }} than they used to."
 
       - alert: ScolionodeResultsMisfiled
-        expr: scolionode_misfiled_studies > 0
+        expr: max by (job) (scolionode_misfiled_studies) > 0
         labels: {severity: critical}
         annotations:
           summary: "Results went out for a film that later came again under another patient or study. See the status page."

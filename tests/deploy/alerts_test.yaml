@@ -17,10 +17,11 @@ tests:
           - exp_labels: {severity: warning, unit: NEW}
             exp_annotations: {summary: Most of this week's films from NEW had a warning or were not measured.}
 
-  - name: a long outage of one destination alerts, and a short one does not
+  - name: a long outage of one destination alerts once for all nodes, and a short one does not
     interval: 5m
     input_series:
-      - {series: 'scolionode_backlog_age_seconds{destination="PACS"}', values: 0+300x6}
+      - {series: 'scolionode_backlog_age_seconds{destination="PACS",instance="a"}', values: 0+300x6}
+      - {series: 'scolionode_backlog_age_seconds{destination="PACS",instance="b"}', values: 0+300x6}
       - {series: 'scolionode_backlog_age_seconds{destination="VNA"}', values: 0 0 0 0 300 600 0}
     alert_rule_test:
       - eval_time: 30m
@@ -52,13 +53,35 @@ tests:
       - eval_time: 45m
         alertname: ScolionodeReplicaGone
         exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations: {summary: There are fewer nodes than earlier today. Films in a missing node's spool are not reported.}
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: There are fewer nodes than earlier today.}
       - eval_time: 80m
         alertname: ScolionodeDown
         exp_alerts:
-          - exp_labels: {severity: critical, job: scolionode}
+          - exp_labels: {severity: critical}
             exp_annotations: {summary: The node  does not answer.}
+
+  - name: under any job name a healthy pod is quiet and a silent one alerts, and other programs are left alone
+    interval: 5m
+    input_series:
+      - {series: 'up{job="pods",instance="node"}', values: 1+0x6 0+0x6}
+      - {series: 'scolionode_ready{job="pods",instance="node"}', values: 1+0x6 stale}
+      - {series: 'up{job="pods",instance="other"}', values: 0+0x13}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: ScolionodeDown, exp_alerts: []}
+      - eval_time: 50m
+        alertname: ScolionodeDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: pods, instance: node}
+            exp_annotations: {summary: The node node does not answer.}
+
+  - name: a pod that overlaps the one that it replaces is not missed afterwards
+    interval: 5m
+    input_series:
+      - {series: 'up{job="scolionode",instance="old"}', values: 1+0x6 stale}
+      - {series: 'up{job="scolionode",instance="new"}', values: _x6 1+0x12}
+    alert_rule_test:
+      - {eval_time: 70m, alertname: ScolionodeReplicaGone, exp_alerts: []}
 
   - name: drift needs a large fall in approvals, and enough reviews
     interval: 5m

@@ -48,7 +48,7 @@ def test_systemd_unit(tmp_path):
 
 def test_kubernetes():
     result = check("kubernetes-validate", "--strict", DEPLOY / "kubernetes/scolionode.yaml")
-    assert [line.split()[0] for line in result.stdout.splitlines()] == ["INFO"] * 5
+    assert [line.split()[0] for line in result.stdout.splitlines()] == ["INFO"] * 4
 
 
 def test_alert_rules():
