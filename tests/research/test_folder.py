@@ -62,15 +62,15 @@ def test_every_film_gets_a_line_whatever_happens_to_the_others(run):
     assert list(run.found) == list(STATUSES) and run.result.exit_code == 1
 
 
-def test_progress_and_what_was_passed_over_go_to_standard_error(run):
-    for words in ("8/8", "notes.txt: passed over", "dose.dcm: passed over", "3 measured", "3 failed", "2 refused"):
+def test_progress_and_what_was_skipped_go_to_standard_error(run):
+    for words in ("8/8", "notes.txt: skipped", "dose.dcm: skipped", "3 measured", "3 failed", "2 refused"):
         assert words in run.result.stderr
 
 
 def test_a_measured_line(run):
     line = run.found["a/IM1"]
-    assert (line["schema_version"], line["reason"], line["runtime"] in ("cpu", "tensorrt")) == (1, None, True)
-    assert line["model_version"] and all(set(warning) == {"code", "message"} for warning in line["warnings"])
+    assert (line["report_version"], line["reason"], line["runtime"] in ("cpu", "tensorrt")) == (1, None, True)
+    assert line["model_version"] and all(set(warning) >= {"code", "message"} for warning in line["warnings"])
     vertebrae = {vertebra["level"]: vertebra for vertebra in line["vertebrae"]}
     assert list(vertebrae)[-17:] == [f"T{n}" for n in range(1, 13)] + [f"L{n}" for n in range(1, 6)]
     for vertebra in vertebrae.values():
@@ -134,4 +134,4 @@ def test_a_report_from_out_serves_as_a_prior_of_that_patient_alone(run, tmp_path
     compared, stranger, capture = lines(result)
     assert compared["comparison"]["interval_days"] == 365 and not compared["comparison"]["possible_progression"]
     assert (stranger["status"], stranger["comparison"], result.exit_code) == ("measured", None, 2)
-    assert "different Patient ID" in result.stderr and capture["reason_code"] == "own-result"
+    assert "the Patient IDs differ" in result.stderr and capture["reason_code"] == "own-result"

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import zipfile
-from datetime import date
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,9 +14,8 @@ from pydicom import dcmread
 
 from scolio.report.study import StudyReport
 from scolio.synthetic.phantom import draw_phantom
-from scolionode.research.batch.saving import Saver
+from scolionode.research.batch.out_folder import OutFolder
 from scolionode.research.batch.text import study_text
-from scolionode.research.visits_sheet import read_visits
 from tests.cli.calls import call, lines, write
 from tests.films import dx, phantom
 from tests.image.encodings import saved
@@ -52,7 +50,7 @@ def sources(report, folder):
 def test_films_are_grouped_by_patient_and_study_with_earlier_visits_first(run):
     expected = [["last year.zip/DICOM/IM1"], ["b/IM1"], ["a/IM1", "c/IM1"], ["picture.bmp"]]
     assert [sources(report, run.films) for report in run.found] == expected
-    assert run.result.exit_code == 0 and "letter.docx: passed over" in run.result.stderr
+    assert run.result.exit_code == 0 and "letter.docx: skipped" in run.result.stderr
 
 
 def test_a_line_has_the_documented_keys(run):
@@ -83,7 +81,7 @@ def test_out_holds_every_output_of_a_study(run):
         assert (run.out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_csv_has_a_row_for_each_measurement_and_longitudinal_reads_it(run):
+def test_the_csv_has_a_row_for_each_measurement(run):
     rows = list(csv.DictReader((run.out / "measurements.csv").read_text("utf-8-sig").splitlines()))
     film = run.found[2]["films"][0]
     own = [row for row in rows if row["source"] == film["source"]]
@@ -93,9 +91,8 @@ def test_the_csv_has_a_row_for_each_measurement_and_longitudinal_reads_it(run):
     assert about == ["TEST-0001", "2025-03-01", "15.16", "O", "frontal", "standing", "ROOM 1"]
     assert "1" in [row["possible_progression"] for row in own if row["measurement"] == "cobb-change"]
     assert [(row["reason_code"], row["value"]) for row in rows if row["status"] == "refused"] == [("blank", "")] * 2
-    (visits,) = read_visits(run.out / "measurements.csv")
     major = next(curve for curve in film["curves"] if curve["major"])
-    assert len(visits) == 2 and visits[date(2025, 3, 1)] == {"cobb": major["cobb"], "vwi": major["vwi"]}
+    assert float(own[0]["followed_cobb"]) == pytest.approx(major["cobb"], abs=2) and own[0]["verdict"] == "progression"
 
 
 def test_the_text_shows_every_measurement_and_the_impression(run):
@@ -119,16 +116,16 @@ def test_the_same_call_again_measures_nothing_and_writes_nothing_new(run, monkey
 def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path, monkeypatch):
     for name in "abc":
         write(tmp_path / "films" / name, dx(BLANK, StudyDate=f"2024030{ord(name) - 96}"))
-    save = Saver.save
+    save = OutFolder.save
 
-    def interrupted(saver, name, *rest):
-        save(saver, name, *rest)
+    def interrupted(folder, name, *rest):
+        save(folder, name, *rest)
         if name == "b":
             raise KeyboardInterrupt
 
     arguments = "report", tmp_path / "films", "--json", "--out", tmp_path / "out"
     with monkeypatch.context() as patched:
-        patched.setattr(Saver, "save", interrupted)
+        patched.setattr(OutFolder, "save", interrupted)
         assert len(lines(call(*arguments))) == 1
     os.utime(tmp_path / "out" / "a.json", (1, 1))
     result = call(*arguments)
@@ -144,7 +141,7 @@ def test_a_prior_is_a_report_or_a_film_of_that_patient(prior, run):
     result = call("report", run.films / "a", run.films / "b", "--json", "--prior", run.out.parent / prior)
     own, stranger = lines(result)
     assert own["comparison"]["possible_progression"] and stranger["comparison"] is None
-    assert result.exit_code == 2 and "different Patient ID" in result.stderr
+    assert result.exit_code == 2 and "the Patient IDs differ" in result.stderr
 
 
 def test_one_study_takes_pictures_together_but_never_two_patients(run):
@@ -153,3 +150,24 @@ def test_one_study_takes_pictures_together_but_never_two_patients(run):
     assert [film["status"] for film in report["films"]] == ["refused", "failed"] and result.exit_code == 1
     result = call("report", run.films / "a", run.films / "b", "--one-study", "--json")
     assert (result.exit_code, result.stdout) == (2, "") and "more than one patient" in result.stderr
+
+
+def test_agreement_takes_the_folder_or_the_lines_and_measures_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("subprocess.Popen", pytest.fail)
+    (readings := tmp_path / "readings.csv").write_text("Patient ID,Date,Cobb\nTEST-0001,2025-03-01,40")
+    (printed := tmp_path / "reports.jsonl").write_text(run.result.stdout)
+    for number, paths in enumerate([[run.out], [run.films / "a", run.out / "measurements.csv"], [printed]]):
+        result = call("agreement", *paths, "--readings", readings, "--json", "--out", tmp_path / str(number))
+        assert lines(result)[0]["bias"] == pytest.approx(run.found[2]["films"][0]["max_cobb"] - 40)
+        assert ("data:image/jpeg" in (tmp_path / str(number) / "agreement.html").read_text("utf-8")) == (number < 2)
+
+
+def test_the_key_of_the_aliases_is_made_apart_from_the_tables_and_used_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    write(tmp_path / "films" / "a", dx(BLANK))
+    paths = [tmp_path / "shared" / name for name in ("a.csv", "b.csv")]
+    results = [call("report", tmp_path / "films", "--visits", path, "--pseudonymise") for path in paths]
+    assert str(tmp_path / "settings" / "scolionode" / "alias.key") in results[0].stderr
+    assert sorted(paths[0].parent.iterdir()) == paths and paths[0].read_bytes() == paths[1].read_bytes()
+    assert b"TEST" not in paths[0].read_bytes()
+    assert call("report", tmp_path / "films", "--json", "--pseudonymise").exit_code == 2

@@ -19,9 +19,24 @@ runtime_option = click.option(
 )
 FOLDER = click.Path(file_okay=False, path_type=Path)
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
-csv_option = click.option(
-    "--csv", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this new file."
+FILE = click.Path(dir_okay=False, path_type=Path)
+SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
+csv_option = click.option("--csv", type=FILE, help="Write the CSV to this new file.")
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"]),
+    help="The order of day, month and year, for dates such as 01/02/2024.",
 )
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The tables of `report` and `export`."""
+    csv = click.option("--csv", type=FILE, help="Write a row for each measurement to this new file.")
+    visits = click.option("--visits", type=FILE, help="Write a row for each study to this new file.")
+    pseudonymise = click.option(
+        "--pseudonymise", is_flag=True, help="Give each patient an alias, and leave no ID, path or date in the tables."
+    )
+    return csv(visits(pseudonymise(command)))
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -28,7 +28,7 @@ def bootstrap(statistic: Callable[[Floats], Floats], patients: Sequence[str]) ->
     `statistic` takes (resamples, rows) counts of how often each row was drawn, and gives a value for each resample, or
     NaN. The same patients always give the same resamples, in whatever order their rows are.
     """
-    names, members = np.unique(patients, return_inverse=True)
+    names, members = np.unique(list(patients), return_inverse=True)
 
     def of_drawn(drawn: np.ndarray, axis: int = -1) -> Floats:
         counts = np.array([np.bincount(each, minlength=len(names)) for each in np.atleast_2d(drawn)], float)

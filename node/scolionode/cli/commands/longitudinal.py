@@ -1,25 +1,38 @@
 """`scolionode longitudinal`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from scolionode.cli.training import TrainingCommand
+from scolionode.cli.options import FOLDER, SHEET, date_order_option
+from scolionode.cli.terminal import Printer, ResearchCommand
+from scolionode.research.batch.terminal import shown
 
 
-@click.command("longitudinal", cls=TrainingCommand)
-@click.argument("visits", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-def command(visits: Path, as_json: bool) -> None:
-    """Correlate the first visit's VWI and Cobb angle with the later change.
+@click.command("longitudinal", cls=ResearchCommand)
+@click.argument("visits", type=SHEET)
+@click.option("--sheet", type=SHEET, help="A CSV or XLSX file with further values of each patient, such as Risser.")
+@date_order_option
+@click.option("--out", type=FOLDER, help="Write longitudinal.html here.  [default: the current folder]")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, and write the page only with --out.")
+def command(visits: Path, sheet: Path | None, date_order: str | None, out: Path | None, as_json: bool) -> None:
+    """Correlate the first visit's VWI, Cobb angle and other values with the later change of one curve.
 
-    VISITS is the CSV that `report` writes, or a CSV or XLSX file with the columns patient, date, cobb and vwi, and
-    optionally risser.
+    VISITS is a table that `report` or `export` wrote, or a CSV or XLSX file with the columns patient, date, cobb and
+    vwi. Visits in a brace or after surgery are left out, and listed.
     """
-    from scolionode.research.longitudinal import analyse
-    from scolionode.research.visits_sheet import read_visits
+    from scolionode.research.file_names import save_page
+    from scolionode.research.longitudinal import result
+    from scolionode.research.longitudinal.analysis import Analysis
+    from scolionode.research.longitudinal.cohort import read_cohort
 
-    analysis = analyse(read_visits(visits))
-    click.echo(json.dumps({"schema_version": 1} | asdict(analysis)) if as_json else analysis.text())
+    printer = Printer()
+    cohort = read_cohort(visits, sheet, date_order, printer.tell)
+    for line in result.left_out_lines(cohort):
+        printer.tell(line)
+    analysis = Analysis(cohort)
+    printer.show(json.dumps(analysis.to_dict()) if as_json else result.text(analysis))
+    if out or not as_json:
+        page = result.page(analysis, shown(visits.name))
+        printer.tell(f"Wrote {save_page(page, (out or Path()) / 'longitudinal.html')}.")

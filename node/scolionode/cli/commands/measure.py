@@ -1,14 +1,17 @@
 """`scolionode measure`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import click
 
 from scolionode.cli.options import FOLDER, csv_option, paths_argument, reading_options
+from scolionode.cli.terminal import Printer, ResearchCommand
+from scolionode.research.batch.terminal import shown
 
 
-@click.command("measure")
+@click.command("measure", cls=ResearchCommand)
 @paths_argument
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each input.")
 @click.option("--out", type=FOLDER, help="Save JSON, an overlay and DICOM results for each input, and a CSV, here.")
@@ -22,13 +25,21 @@ from scolionode.cli.options import FOLDER, csv_option, paths_argument, reading_o
 )
 @reading_options
 def command(prior: Path | None, **options: Any) -> None:
-    """Measure whole frontal films one by one: DICOM files, pictures, or folders or ZIP files of them.
+    """Measure each film as a study of its own: DICOM files, pictures, or folders or ZIP files of them.
 
     A folder also gives measurements.csv in the current folder, unless --json, --out or --csv is given. No file is
     ever overwritten. Exits 0 when every input was measured or refused, 1 when one was unreadable, and 2 for a
     wrong call.
     """
-    from scolionode.research.batch.measure_run import measure_all
+    from scolio.report.study import LoneFilmReport
+    from scolionode.research.batch.measure import measure_all
     from scolionode.research.batch.request import Request
+    from scolionode.research.batch.text import as_text
 
-    raise click.exceptions.Exit(measure_all(Request(priors=(prior,) if prior else (), **options)))
+    request, printer = Request(priors=(prior,) if prior else (), **options), Printer()
+
+    def show(film: LoneFilmReport) -> None:
+        printer.show(json.dumps(film.to_dict()) if request.as_json else f"{shown(film.source or '')}: {as_text(film)}")
+
+    summary = measure_all(request, printer, show)
+    printer.end_batch(summary.statuses, wrong_prior=summary.wrong_prior, as_json=request.as_json)

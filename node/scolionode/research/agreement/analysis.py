@@ -1,7 +1,7 @@
 """The model's value beside the readers' for each case, and the figures of the page and the JSON."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
@@ -10,22 +10,15 @@ from typing import Any
 import numpy as np
 
 from scolio.arrays import Floats
-from scolio.image.patient import age, patient_of
-from scolio.measurements.catalogue import film_definitions
-from scolionode.dicom.subject import unit_of
-from scolionode.engine.tasks import Outcome
+from scolio.measurements.curves import THRESHOLD
 from scolionode.research.agreement.matching import Case
-from scolionode.research.agreement.readings import COBB
-from scolionode.research.agreement.statistics import (
-    THRESHOLDS,
-    Agreement,
-    Threshold,
-    agreement,
-    at_threshold,
-    share,
-)
+from scolionode.research.agreement.quantities import NO_CURVE, QUANTITIES, FilmValues
+from scolionode.research.agreement.statistics import THRESHOLDS, Agreement, Threshold, agreement, at_threshold, share
+from scolionode.research.batch.survey import filing_of_study
 from scolionode.research.bootstrap import Estimate
 
+_MOST_READERS = 10
+"""Those with the most readings are set against each other, since pairs of readers grow with their square."""
 _UNKNOWN = "unknown"
 _AGES = {10: "under 10", 18: "10 to 17", 50: "18 to 49", 200: "50 and over"}
 _SEXES = {"F": "female", "M": "male", "O": "other"}
@@ -37,7 +30,7 @@ class Pair:
 
     case: Case
     name: str
-    source: str | None
+    source: str
     model: float | None
     reason: str | None
     """Why the model has no value."""
@@ -75,11 +68,13 @@ class Figures:
     thresholds: tuple[Threshold, ...]
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Figures":
-        points = np.reshape([(pair.model, pair.reference) for pair in pairs if pair.model is not None], (-1, 2))
-        thresholds = tuple(at_threshold(points, degrees) for degrees in THRESHOLDS if pairs[0].name == COBB)
-        refusals = share(np.array([pair.model is None for pair in pairs]))
-        return cls(points, len(pairs), agreement(points), refusals, thresholds)
+    def of(cls, pairs: Sequence[Pair], *, at_thresholds: bool = False) -> "Figures":
+        measured = [pair for pair in pairs if pair.model is not None]
+        points = np.reshape([(pair.model, pair.reference) for pair in measured], (-1, 2))
+        patients = [pair.case.patient for pair in measured]
+        thresholds = tuple(at_threshold(points, patients, degrees) for degrees in THRESHOLDS if at_thresholds)
+        refusals = share(np.array([pair.model is None for pair in pairs]), [pair.case.patient for pair in pairs])
+        return cls(points, len(pairs), agreement(points, patients), refusals, thresholds)
 
     def to_dict(self) -> dict[str, Any]:
         thresholds = [_flat(asdict(each)) for each in self.thresholds]
@@ -87,25 +82,21 @@ class Figures:
         return _flat(figures) | {"thresholds": thresholds}
 
 
-def pairs_of(case: Case, outcome: Outcome) -> list[Pair]:
-    report, pairs = outcome.report, []
-    for definition in (each for each in film_definitions() if each.name in case.values):
-        index = (report.main_film if definition.view == "frontal" else report.lateral_film) or 0
-        film, header = report.films[index], outcome.headers[index]
-        found = film.measurement(definition.name)
-        omitted = next((each.reason for each in film.omitted if each.name == definition.name), None)
-        reason = film.reason or omitted or f"No {definition.view} film was measured."
-        if found and found.at_least:
-            found, reason = None, "The curve runs off the film, so its angle is only a lower bound."
-        years = None if header is None else age(header)
+def pairs_of(case: Case, films: Sequence[FilmValues]) -> list[Pair]:
+    """`films` are the model's values on the case's films."""
+    filing, pairs = filing_of_study(case.films), []
+    for name in (name for name in QUANTITIES if name in case.values):
+        index = next((at for at, film in enumerate(films) if QUANTITIES[name].view in film.speaks_for), 0)
+        film, value = films[index], films[index].value(name)
+        if value == NO_CURVE and fmean(case.values[name].values()) < THRESHOLD:
+            continue  # Both say that there is no curve, and only one gives an angle.
         groups = {
-            "X-ray unit": _UNKNOWN if header is None else unit_of(header),
-            "age": _UNKNOWN if years is None else next(name for limit, name in _AGES.items() if years < limit),
-            "sex": _UNKNOWN if header is None else _SEXES.get(patient_of(header).sex, _UNKNOWN),
+            "X-ray unit": case.films[index].xray_unit or _UNKNOWN,
+            "age": _UNKNOWN if filing.age is None else next(age for limit, age in _AGES.items() if filing.age < limit),
+            "sex": _SEXES.get(filing.patient.sex, _UNKNOWN),
         }
-        value, why = (found.value, None) if found else (None, reason)
-        warnings = tuple(warning.code for warning in film.warnings)
-        pairs.append(Pair(case, definition.name, film.source, value, why, film.status == "failed", warnings, groups))
+        model, reason = (None, value) if isinstance(value, str) else (value, None)
+        pairs.append(Pair(case, name, film.source, model, reason, film.failed, film.warnings, groups))
     return pairs
 
 
@@ -117,7 +108,10 @@ def by_group(pairs: Sequence[Pair]) -> dict[str, dict[str, Figures]]:
             grouped[kind][group].append(pair)
     order = {name: limit for limit, name in _AGES.items()} | {_UNKNOWN: 999}
     return {
-        kind: {name: Figures.of(groups[name]) for name in sorted(groups, key=lambda name: (order.get(name, 0), name))}
+        kind: {
+            name: Figures.of(groups[name], at_thresholds=True)
+            for name in sorted(groups, key=lambda name: (order.get(name, 0), name))
+        }
         for kind, groups in grouped.items()
         if set(groups) != {_UNKNOWN}
     }
@@ -125,13 +119,15 @@ def by_group(pairs: Sequence[Pair]) -> dict[str, dict[str, Figures]]:
 
 def between_readers(pairs: Sequence[Pair]) -> dict[str, Agreement]:
     """Each reader against the model, and against each other reader. Empty for a single reader."""
-    readers = list(dict.fromkeys(reader for pair in pairs for reader in pair.readings))
-    rows = [{"": pair.model, **pair.readings} for pair in pairs]
+    counts = Counter(reader for pair in pairs for reader in pair.readings)
+    busiest = dict(counts.most_common(_MOST_READERS))
+    readers = [reader for reader in counts if reader in busiest]
+    rows = [({"": pair.model, **pair.readings}, pair.case.patient) for pair in pairs]
     found = {}
     for first, second in itertools.combinations(["", *readers], 2) if len(readers) > 1 else ():
-        both = [(row[first], row[second]) for row in rows if None not in (row.get(first), row.get(second))]
-        if both:
-            found[f"{first or 'Model'} less {second}"] = agreement(np.array(both))
+        if both := [(row, patient) for row, patient in rows if None not in (row.get(first), row.get(second))]:
+            points = np.array([(row[first], row[second]) for row, _ in both])
+            found[f"{first or 'Model'} less {second}"] = agreement(points, [patient for _, patient in both])
     return found
 
 

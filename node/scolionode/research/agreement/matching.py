@@ -4,22 +4,37 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import Literal
 
+from scolio.followup.identity import contradict, real_id
+from scolionode.research.agreement.columns import KeyKind
 from scolionode.research.agreement.readings import Reading
-from scolionode.research.batch.survey import Entry, Group, studies_of
+from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, filing_of_study
+from scolionode.research.patients import place_visits
+from scolionode.research.sheets.visit_keys import loose_id
+
+_LINES_NAMED = 4
+_DEEPEST = 64
+"""Folders of a path that are looked at."""
+
+Films = tuple[int, int | None]
+"""The index of a study, and that of one of its films or None for all of them."""
 
 
 @dataclass(frozen=True)
 class Case:
-    films: Group
+    films: SurveyedStudy
     """The one film that a row names, or all of the study that it names."""
     label: str
+    patient: str
+    """The same for all the cases of one patient."""
     values: dict[str, dict[str, float]]
-    """By measurement, then by reader."""
+    """By quantity, then by reader."""
 
 
 @dataclass(frozen=True)
@@ -30,20 +45,24 @@ class LeftOut:
     reason: str
 
 
-def match(rows: Sequence[Reading], entries: Sequence[Entry]) -> tuple[list[Case], list[LeftOut]]:
-    index, cases, left_out = _Index(entries), [], []
-    claims: dict[Group, list[Reading]] = defaultdict(list)
+def match(rows: Sequence[Reading], studies: Sequence[SurveyedStudy]) -> tuple[list[Case], list[LeftOut]]:
+    index, patients, cases, left_out = _Index(studies), _patients(studies), [], []
+    claims: dict[Films, list[Reading]] = defaultdict(list)
     for row in rows:
         found = LeftOut(row.line, row.label, "unusable", row.problem) if row.problem else index.find(row)
         if isinstance(found, LeftOut):
             left_out.append(found)
         else:
-            claims[found].append(row)
-    for films, claiming in claims.items():
+            claims[found[0], found[1] if len(studies[found[0]]) > 1 else None].append(row)
+    for (study, film), claiming in claims.items():
         if values := _merged(claiming):
-            cases.append(Case(films, claiming[0].label, values))
+            films = studies[study] if film is None else (studies[study][film],)
+            patient = patients[study] or loose_id(claiming[0].patient) or films[0].input.source
+            cases.append(Case(films, claiming[0].label, patient, values))
         else:
-            reason = f"Lines {', '.join(str(row.line) for row in claiming)} give different readings of the same film."
+            lines = ", ".join(str(row.line) for row in claiming[:_LINES_NAMED])
+            more = f" and {len(claiming) - _LINES_NAMED} more" * (len(claiming) > _LINES_NAMED)
+            reason = f"Lines {lines}{more} give different readings of the same film."
             left_out += [LeftOut(row.line, row.label, "ambiguous", reason) for row in claiming]
     return cases, sorted(left_out, key=lambda each: each.line)
 
@@ -58,66 +77,101 @@ def _merged(rows: Sequence[Reading]) -> dict[str, dict[str, float]] | None:
     return dict(merged)
 
 
+def _patients(studies: Sequence[SurveyedStudy]) -> list[str]:
+    """Empty without a real ID. Studies that may be one patient's count as such, which can only widen an interval."""
+    filings, under_id = list(map(filing_of_study, studies)), defaultdict(set)
+    for filing in filings:
+        under_id[real_id(filing.patient)].add(filing.patient)
+    shared = {key for key, each in under_id.items() if key and any(contradict(*two) for two in combinations(each, 2))}
+    placed = place_visits(filings, [study[0].input.source for study in studies])
+    return [
+        f"{filing.patient.id} ({visit.person})" if filing.patient.id in shared else loose_id(real_id(filing.patient))
+        for filing, visit in zip(filings, placed, strict=True)
+    ]
+
+
 class _Index:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._files: dict[str, list[tuple[list[str], Entry]]] = defaultdict(list)
-        self._studies: dict[tuple[str, str], set[Group]] = defaultdict(set)
-        for study in studies_of(entries):
-            for entry in study:
-                self._studies["study", entry.filing.study_uid if entry.filing else ""].add(study)
-                self._studies["accession", _accession(entry.accession)].add(study)
-                path = Path(os.path.abspath(entry.input.source))  # noqa: PTH100 - a link keeps its own name
-                named = [path, *(parent for parent in path.parents if parent.suffix.lower() == ".zip")]
-                # The end of a UID is no suffix.
-                named += [path.with_suffix("")] * (not path.suffix[1:].isdigit())
-                for parts in map(_parts, dict.fromkeys(map(str, named))):
-                    self._files[parts[-1]].append((parts, entry))
+    """A row is found in a time that does not grow with the films, however many share its key."""
 
-    def find(self, row: Reading) -> Group | LeftOut:
-        """Every key of the row that names something must allow the answer."""
-        files = [named for kind, key in row.keys if kind in ("file", "any") and (named := self._named(key))]
-        studies = [found for kind, key in row.keys if kind != "file" and (found := self._numbered(kind, key))]
-        if not (files or studies):
+    def __init__(self, studies: Sequence[SurveyedStudy]) -> None:
+        self._studies: dict[tuple[object, ...], set[int]] = defaultdict(set)
+        self._by_end: dict[tuple[str, ...], set[Films]] = defaultdict(set)
+        self._by_given_folder: dict[tuple[str, ...], set[Films]] = defaultdict(set)
+        self._sizes, self._by_keys = list(map(len, studies)), cache(self._search)
+        for index, study in enumerate(studies):
+            filing = filing_of_study(study)
+            self._studies["study", filing.study_uid].add(index)
+            self._studies["visit", loose_id(filing.patient.id), filing.day].add(index)
+            for place, file in enumerate(study):
+                self._studies["accession", loose_id(file.accession)].add(index)
+                for parts in _names_of(file):
+                    self._by_given_folder[parts[-len(file.input.name.parts) - 1 :]].add((index, place))
+                    for start in range(len(parts)):
+                        self._by_end[parts[start:]].add((index, place))
+
+    def find(self, row: Reading) -> Films | LeftOut:
+        if row.keys:
+            found = self._by_keys(row.keys)
+        elif row.patient and row.day and (studies := self._studies.get(("visit", loose_id(row.patient), row.day))):
+            several = f"That day has {len(studies)} studies under this ID; add the accession number."
+            found = (min(studies), None) if len(studies) == 1 else several
+        else:
+            found = None
+        if found is None:
             return LeftOut(row.line, row.label, "unmatched", _why_unmatched(row))
-        allowed = set.intersection(*studies) if studies else set()
-        if files:
-            members = {entry for study in allowed for entry in study}
-            allowed = {(entry,) for entry in set.intersection(*files) if entry in members or not studies}
-        if len(allowed) == 1:
-            return allowed.pop()
-        many = f"It could mean any of {len(allowed)} {'files; add the folder' if files else 'studies'}."
-        return LeftOut(row.line, row.label, "ambiguous", many if allowed else "Its columns name different films.")
+        return LeftOut(row.line, row.label, "ambiguous", found) if isinstance(found, str) else found
 
-    def _named(self, key: str) -> set[Entry]:
+    def _search(self, keys: tuple[tuple[KeyKind, str], ...]) -> Films | str | None:
+        """Every key that names something must allow the answer. Text says why there is more than one, or none."""
+        files = [named for kind, key in keys if kind in ("file", "any") and (named := self._named(key))]
+        studies = [found for kind, key in keys if kind != "file" and (found := self._numbered(kind, key))]
+        if not (files or studies):
+            return None
+        fewest_files, fewest_studies = min(files, key=len, default=()), min(studies, key=len, default=())
+        candidates: Iterable[Films] = fewest_files
+        if not files:
+            candidates = ((study, None) for study in fewest_studies)
+        elif studies and len(fewest_studies) < len(fewest_files):
+            candidates = ((study, film) for study in fewest_studies for film in range(self._sizes[study]))
+        allowed = (
+            each
+            for each in candidates
+            if all(each in named for named in files) and all(each[0] in found for found in studies)
+        )
+        if (first := next(allowed, None)) is None:
+            return "Its columns name different films."
+        return f"It could mean several {'files; add the folder' if files else 'studies'}." if any(allowed) else first
+
+    def _named(self, key: str) -> set[Films]:
         """A full path from another machine need only agree from the folder that was given."""
         wanted, full = _parts(key), re.match(r"[/\\]|[A-Za-z]:", key)
-        found = set()
-        for parts, entry in self._files.get(wanted[-1], ()) if wanted else ():
-            depth = min(len(wanted), len(entry.input.name.parts) + 1) if full else len(wanted)
-            if parts[-depth:] == wanted[-depth:]:
-                found.add(entry)
-        return found
+        if (found := self._by_end.get(wanted)) or not full:
+            return found or set()
+        ends = (wanted[start:] for start in range(max(len(wanted) - _DEEPEST, 0), len(wanted)))
+        return next(filter(None, map(self._by_given_folder.get, ends)), set())
 
-    def _numbered(self, kind: str, key: str) -> set[Group]:
-        by_uid = self._studies.get(("study", key), set()) if kind != "accession" else set()
-        return by_uid | (self._studies.get(("accession", _accession(key)), set()) if kind != "study" else set())
+    def _numbered(self, kind: str, key: str) -> set[int]:
+        by_uid = self._studies.get(("study", key)) if kind != "accession" else None
+        return by_uid or (self._studies.get(("accession", loose_id(key))) if kind != "study" else None) or set()
 
 
-def _parts(path: str) -> list[str]:
+def _names_of(file: SurveyedFile) -> set[tuple[str, ...]]:
+    """Its path with and without the suffix, and that of the ZIP file that holds it."""
+    path = Path(os.path.abspath(file.input.source))  # noqa: PTH100 - a link keeps its own name
+    named = [path, *(parent for parent in path.parents if parent.suffix.lower() == ".zip")]
+    # The end of a UID is no suffix.
+    named += [path.with_suffix("")] if path.suffix and not path.suffix[1:].isdigit() else []
+    return {_parts(str(each)) for each in named}
+
+
+def _parts(path: str) -> tuple[str, ...]:
     folded = " ".join(unicodedata.normalize("NFC", path).casefold().split())
-    return [part for part in re.split(r"[/\\]", folded) if part not in ("", ".")]
-
-
-def _accession(key: str) -> str:
-    """A spreadsheet drops a number's leading zeros and may group its digits. Two studies can then be ambiguous."""
-    if re.fullmatch(r"\d{1,3}([ ,.]\d{3})+", key):
-        key = re.sub(r"\D", "", key)
-    return (found[1] if (found := re.fullmatch(r"0*(\d+)(\.0)?", key)) else key).casefold()
+    return tuple(part for part in re.split(r"[/\\]", folded) if part not in ("", "."))
 
 
 def _why_unmatched(row: Reading) -> str:
-    if not row.keys:
+    if not (row.keys or (row.patient and row.day)):
         return "It names no film."
-    if any(re.fullmatch(r"\d[.,]?\d*E\+\d+", key, re.IGNORECASE) for _, key in row.keys):
+    if any(re.fullmatch(r"\d[.,]?\d*E\+\d+", key, re.IGNORECASE) for _, key in row.keys or [("", row.patient)]):
         return "The spreadsheet has rounded this number; format the column as text, and enter it again."
-    return "No film was found for it."
+    return "No film was found for it." if row.keys else "No study of that day was found under this ID."

@@ -1,59 +1,77 @@
-"""One call of `agreement`, from its readings and paths to its exit status."""
+"""One call of `agreement`: the readings are matched with films, which are measured unless they have been."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-import click
-
 from scolionode.engine.tasks import Outcome, Outputs, StudyFiles
-from scolionode.research.agreement.analysis import pairs_of
+from scolionode.research.agreement.analysis import Pair, pairs_of
+from scolionode.research.agreement.columns import Hints
+from scolionode.research.agreement.earlier import EarlierResults, holds_results, values_of
 from scolionode.research.agreement.matching import Case, match
-from scolionode.research.agreement.readings import COBB, read_readings
+from scolionode.research.agreement.quantities import CURVES, QUANTITIES
+from scolionode.research.agreement.readings import read_readings
 from scolionode.research.agreement.result import Result
-from scolionode.research.batch.inputs import unused
 from scolionode.research.batch.request import Request
-from scolionode.research.batch.survey import survey
-from scolionode.research.batch.terminal import progress, show, shown, tell
-from scolionode.research.batch.workers import command_run, film_of, outcomes
-from scolionode.research.spreadsheets import TableError
+from scolionode.research.batch.survey import studies_of, survey
+from scolionode.research.batch.terminal import Terminal, shown
+from scolionode.research.errors import AnalysisError, CallError
+from scolionode.research.file_names import save_page
+from scolionode.research.sheets.table import TableError
 
 
-def compare_all(request: Request, path: Path, key: str | None, cobb: Sequence[str]) -> int:
-    """The exit status."""
-    try:
-        readings = read_readings(path, key, cobb)
-    except TableError as error:
-        raise click.BadParameter(shown(f"{path}: {error}"), param_hint="--readings") from None
-    tell(f"Reading the Cobb angle from: {', '.join(readings.columns[COBB])}.")
-    with command_run():
-        cases, left_out = match(readings.rows, survey(request)[0])
+class Audit:
+    """Raises `CallError` or `AnalysisError` when there is nothing to compare."""
+
+    def __init__(self, request: Request, path: Path, hints: Hints, terminal: Terminal) -> None:
+        self._request, self._path, self._terminal = request, path, terminal
+        try:
+            readings = read_readings(path, hints, terminal.tell)
+        except TableError as error:
+            raise CallError(f"{path}: {error}", "--readings") from None
+        for name in (name for name in CURVES if name in readings.columns):
+            terminal.tell(f"{QUANTITIES[name].label}: read from {', '.join(readings.columns[name])}.")
+        results = [Path(each) for each in request.paths if holds_results(each)]
+        self._earlier = EarlierResults(results, hints.date_order, terminal.tell)
+        films = replace(request, paths=tuple(each for each in request.paths if not holds_results(each)))
+        new = studies_of(survey(films, terminal)[0]) if films.paths else []
+        studies = [*self._earlier.studies, *(study for study in new if not self._earlier.holds(study))]
+        cases, left_out = match(readings.rows, studies)
         for row in left_out:
-            tell(f"Line {row.line} ({row.key}) is {row.kind}: {row.reason}")
-        if not any(COBB in case.values for case in cases):
-            raise click.UsageError("No row with a Cobb angle matches a film.")
-        pairs = []
-        for case, outcome in _reported(request, cases, Outputs()):
-            pairs += pairs_of(case, outcome)
+            terminal.tell(f"Line {row.line} ({row.key}) is {row.kind}: {row.reason}")
+        if not any(name in CURVES for case in cases for name in case.values):
+            raise CallError("No row with a Cobb angle matches a film.")
+        pairs, versions = self._pairs(cases)
         for pair in (pair for pair in pairs if pair.reason):
-            tell(f"{pair.source}: no {pair.name}: {pair.reason}")
-        if all(pair.model is None for pair in pairs if pair.name == COBB):
-            raise click.ClickException("No matched film was measured, so there is nothing to compare.")
-        result = Result(readings, pairs, left_out, outcome.report.model_version)
-        show(json.dumps(result.to_dict()) if request.as_json else result.text())
-        if request.out or not request.as_json:
-            # Measured again, since keeping every film's picture would cost far more.
-            worst = _reported(request, [pair.case for pair in result.worst], Outputs(picture=True))
-            page = result.page(shown(path.name), [outcome.picture for _, outcome in worst])
-            target = unused((request.out or Path()) / "agreement.html")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(page, "utf-8")
-            tell(f"Wrote {target}.")
-    return int(any(pair.failed for pair in pairs))
+            terminal.tell(f"{pair.source or pair.case.label}: no {pair.name}: {pair.reason}")
+        if all(pair.model is None for pair in pairs if pair.name in CURVES):
+            raise AnalysisError("No matched film was measured, so there is nothing to compare.")
+        self.result = Result(readings, pairs, left_out, ", ".join(sorted(versions - {""})))
+        for cell in self.result.bad_cells:
+            terminal.tell(f"Line {cell.line} ({cell.key}) is used without one cell: {cell.reason}")
 
+    def write_page(self) -> Path:
+        cases = [pair.case for pair in self.result.worst]
+        # Measured again, since keeping every film's picture would cost far more.
+        drawn = {id(case): outcome.picture for case, outcome in self._measured(cases, Outputs(picture=True))}
+        pictures = [drawn.get(id(pair.case)) or self._earlier.picture(pair.source) for pair in self.result.worst]
+        page = self.result.page(shown(self._path.name), pictures)
+        return save_page(page, (self._request.out or Path()) / "agreement.html")
 
-def _reported(request: Request, cases: Sequence[Case], wanted: Outputs) -> Iterator[tuple[Case, Outcome]]:
-    studies = (StudyFiles(tuple(film_of(entry, request) for entry in case.films), outputs=wanted) for case in cases)
-    with closing(outcomes(request, studies, len(cases))) as made:
-        yield from zip(progress(cases, "Drawing" if wanted.picture else "Measuring", "case"), made, strict=True)
+    def _pairs(self, cases: Sequence[Case]) -> tuple[list[Pair], set[str]]:
+        """And the versions of the model."""
+        versions, measured = set(self._earlier.model_versions), {}
+        for case, outcome in self._measured(cases, Outputs()):
+            measured[id(case)] = values_of(outcome.report)
+            versions.add(outcome.report.model_version)
+        values = (measured.get(id(case)) or [self._earlier.values[file] for file in case.films] for case in cases)
+        return [pair for case, films in zip(cases, values, strict=True) for pair in pairs_of(case, films)], versions
+
+    def _measured(self, cases: Sequence[Case], wanted: Outputs) -> Iterator[tuple[Case, Outcome]]:
+        """Of the cases that have no earlier result."""
+        cases = [case for case in cases if case.films[0] not in self._earlier.values]
+        studies = (StudyFiles(tuple(self._request.film(f.input) for f in case.films), outputs=wanted) for case in cases)
+        with closing(self._request.outcomes(studies, len(cases))) as made:
+            title = "Drawing" if wanted.picture else "Measuring"
+            yield from zip(self._terminal.progress(cases, title, "case"), made, strict=True)

@@ -1,5 +1,10 @@
-"""How two sets of measurements of the same films agree. Every interval is of 95%."""
+"""How two sets of measurements of the same films agree.
 
+Every interval is of 95%, and resamples patients. A bootstrap is too sure of itself on few patients, so the textbook's
+interval is taken where it is the wider.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +12,14 @@ from scipy import stats
 
 from scolio.arrays import Floats
 from scolionode.research.bootstrap import Estimate, bootstrap
+from scolionode.research.plots import LIMIT
 
 CLOSE = 5
 """Degrees or millimetres."""
 THRESHOLDS = (10, 25, 45)
 """Degrees: scoliosis, the usual start of bracing, and the usual start of talk of surgery."""
 _FEWEST = 5
-"""With fewer pairs, an interval or a correlation would only mislead."""
+"""With fewer pairs a limit or a correlation would only mislead, and with fewer patients an interval."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Agreement:
     """Differences are the first less the second."""
 
     pairs: int
+    patients: int
     mae: Estimate
     bias: Estimate
     lower_limit: Estimate
@@ -40,34 +47,46 @@ class Threshold:
     specificity: Estimate
 
 
-def agreement(pairs: Floats) -> Agreement:
-    """Of (n, 2) pairs. The limits and their intervals are Bland and Altman's."""
+def agreement(pairs: Floats, patients: Sequence[str]) -> Agreement:
+    """Of (n, 2) pairs, and the patient of each. The limits are Bland and Altman's."""
     differences, n = pairs[:, 0] - pairs[:, 1], len(pairs)
-    bias, lower, upper = Estimate(float(differences.mean()) if n else None), Estimate(None), Estimate(None)
+
+    def limit(sign: int) -> Callable[[Floats], Floats]:
+        def of(counts: Floats) -> Floats:
+            mean, drawn = _mean(counts, differences), counts.sum(axis=1)
+            variance = np.maximum(_mean(counts, differences**2) - mean**2, 0) * drawn / (drawn - 1)
+            return mean + sign * LIMIT * variance**0.5
+
+        return of
+
+    error = _estimate(lambda counts: _mean(counts, np.abs(differences)), patients)
+    margin = stats.t.ppf(0.975, n - 1) * differences.std(ddof=1) if n >= _FEWEST else 0
+    bias = _estimate(lambda counts: _mean(counts, differences), patients, margin / max(n, 1) ** 0.5)
+    lower = upper = correlation = Estimate(None)
     if n >= _FEWEST:
-        mean, deviation, t = float(differences.mean()), float(differences.std(ddof=1)), stats.t.ppf(0.975, n - 1)
-        bias = _around(mean, t * deviation / n**0.5)
-        margin = t * deviation * (1 / n + 1.96**2 / (2 * (n - 1))) ** 0.5
-        lower, upper = _around(mean - 1.96 * deviation, margin), _around(mean + 1.96 * deviation, margin)
-    cases = list(map(str, range(n)))
-    error = bootstrap(lambda counts: counts @ np.abs(differences) / counts.sum(axis=1), cases)
-    correlation = bootstrap(lambda counts: icc(counts, pairs), cases) if n >= _FEWEST else Estimate(None)
-    close = share(np.abs(differences).round(6) <= CLOSE)
-    return Agreement(n, error if n >= _FEWEST else Estimate(error.value), bias, lower, upper, correlation, close)
+        margin *= (1 / n + LIMIT**2 / (2 * (n - 1))) ** 0.5
+        lower, upper = _estimate(limit(-1), patients, margin), _estimate(limit(1), patients, margin)
+        correlation = _estimate(lambda counts: icc(counts, pairs), patients)
+    close = share(np.abs(differences).round(6) <= CLOSE, patients)
+    return Agreement(n, len({*patients}), error, bias, lower, upper, correlation, close)
 
 
-def at_threshold(pairs: Floats, degrees: int) -> Threshold:
+def at_threshold(pairs: Floats, patients: Sequence[str], degrees: int) -> Threshold:
     """Of (n, 2) angles, the model's first."""
-    found, true = (pairs >= degrees).T
-    return Threshold(degrees, int(true.sum()), share(found == true), share(found[true]), share(~found[~true]))
+    (found, true), whose = (pairs >= degrees).T, np.array(list(patients))
+    shares = (share((found == true)[among], whose[among].tolist()) for among in (true | ~true, true, ~true))
+    return Threshold(degrees, int(true.sum()), *shares)
 
 
-def share(hits: np.ndarray) -> Estimate:
-    """With Wilson's interval."""
+def share(hits: np.ndarray, patients: Sequence[str]) -> Estimate:
+    """The textbook's interval is Wilson's. Where resampling shows nothing, it counts patients in place of cases."""
     if not len(hits):
         return Estimate(None)
-    low, high = stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return Estimate(float(hits.mean()), float(low), float(high))
+    value, count = float(hits.mean()), len({*patients})
+    drawn = _estimate(lambda counts: _mean(counts, hits), patients) if 0 < value < 1 else Estimate(value)
+    trials = count if drawn.low == drawn.high else len(hits)
+    low, high = stats.binomtest(round(value * trials), trials).proportion_ci(method="wilson")
+    return _widened(Estimate(value, min(float(low), value), max(float(high), value)), drawn.low, drawn.high)
 
 
 def icc(counts: Floats, ratings: Floats) -> Floats:
@@ -85,5 +104,19 @@ def icc(counts: Floats, ratings: Floats) -> Floats:
     return np.where(total > 1e-6, (films - error) / total, np.nan)
 
 
-def _around(value: float, margin: float) -> Estimate:
-    return Estimate(value, value - float(margin), value + float(margin))
+def _mean(counts: Floats, values: Floats) -> Floats:
+    return counts @ values / counts.sum(axis=1)
+
+
+def _estimate(statistic: Callable[[Floats], Floats], patients: Sequence[str], margin: float = 0) -> Estimate:
+    """`margin` is half the width of the textbook's interval."""
+    if len({*patients}) < _FEWEST:
+        return Estimate(bootstrap(statistic, [""] * len(patients)).value)
+    found = bootstrap(statistic, patients)
+    return found if found.value is None else _widened(found, found.value - float(margin), found.value + float(margin))
+
+
+def _widened(found: Estimate, low: float | None, high: float | None) -> Estimate:
+    if low is None or high is None or found.low is None or found.high is None:
+        return found
+    return Estimate(found.value, min(found.low, low), max(found.high, high))

@@ -1,8 +1,7 @@
 """Which files a call means, and a name for each that no other has."""
 
-import itertools
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,8 +10,6 @@ from scolio.image.streams import unpacked
 OVERLAY = ".overlay.png"
 
 _FILM_SUFFIXES = {"", ".dcm", ".dicom", ".dic", ".ima", ".png", ".jpg", ".jpeg", ".jp2", ".tif", ".tiff", ".bmp"}
-_LONGEST_NAME = 200
-"""Bytes; it leaves room for a number and a suffix in a file system's 255."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,27 +75,3 @@ def _in_zip(each: Input) -> list[Input]:
     if paths == [each.path]:
         return [each]
     return [Input(path, each.name.with_suffix("") / path.removeprefix(f"{each.path}/"), True) for path in paths]
-
-
-class Names:
-    """Hands out each name once, numbering repeats. Names that differ only in case count as the same."""
-
-    def __init__(self, exists: Callable[[str], bool] = lambda _: False) -> None:
-        self._exists = exists
-        self._taken: set[str] = set()
-
-    def claim(self, wanted: PurePosixPath) -> str:
-        short = str(wanted.parent / os.fsencode(wanted.name or "input")[:_LONGEST_NAME].decode(errors="ignore"))
-        numbered = itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
-        name = next(name for name in numbered if name.casefold() not in self._taken and not self._exists(name))
-        self._taken.add(name.casefold())
-        return name
-
-
-def numbered(path: Path) -> Iterator[Path]:
-    """The path, then the same with -2, -3 and so on before its suffix."""
-    return itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)))
-
-
-def unused(path: Path) -> Path:
-    return next(each for each in numbered(path) if not each.exists())

@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from datetime import date
 
-import click
-
 from scolio.followup.facts import StudyFacts
 from scolio.followup.identity import real_id
 from scolio.report.study import StudyReport
 from scolionode.engine.tasks import Setup
 from scolionode.priors.named import PriorError, check_prior, load_priors
 from scolionode.research.batch.request import Request
-from scolionode.research.batch.survey import Entry, Group, filing_of_group
-from scolionode.research.batch.terminal import tell
+from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, filing_of_study
+from scolionode.research.batch.terminal import Terminal
+from scolionode.research.errors import CallError
 
 Priors = Sequence[StudyFacts]
 _MOST_VISITS = 30
@@ -23,25 +22,26 @@ _MOST_VISITS = 30
 
 
 class NamedPriors:
-    def __init__(self, request: Request, *, films_too: bool) -> None:
+    def __init__(self, request: Request, terminal: Terminal, *, films_too: bool) -> None:
+        self._terminal = terminal
         self.wrong = False
         """One of them was not of the patient of a study, or not earlier."""
         try:
             self._priors = load_priors(request.priors, Setup(request.model, request.runtime) if films_too else None)
         except PriorError as error:
-            raise click.BadParameter(str(error), param_hint="--prior") from None
+            raise CallError(str(error), "--prior") from None
 
-    def fitting(self, study: Group) -> Priors:
+    def fitting(self, study: SurveyedStudy) -> Priors:
         return tuple(prior for prior, objection in self._checked(study) if not objection)
 
-    def object_to(self, study: Group, report: StudyReport) -> None:
+    def object_to(self, study: SurveyedStudy, report: StudyReport) -> None:
         """Says why a prior was not used. A study that could not be read is at fault itself."""
         if any(film.frame for film in report.films):
             for objection in dict.fromkeys(objection for _, objection in self._checked(study) if objection):
                 self.wrong = True
-                tell(f"{study[0].input.source}: {objection}")
+                self._terminal.tell(f"{study[0].input.source}: {objection}")
 
-    def _checked(self, study: Group) -> Iterator[tuple[StudyFacts, str | None]]:
+    def _checked(self, study: SurveyedStudy) -> Iterator[tuple[StudyFacts, str | None]]:
         header = _named(study).header() if self._priors else None
         for prior in self._priors:
             try:
@@ -52,10 +52,10 @@ class NamedPriors:
                 yield prior, None
 
 
-class Visits:
+class EarlierVisits:
     """Puts each patient's studies in the order of their days, and hands a later one the results of the earlier."""
 
-    def __init__(self, studies: Sequence[Group]) -> None:
+    def __init__(self, studies: Sequence[SurveyedStudy]) -> None:
         self.studies = list(studies)
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, study in enumerate(studies):
@@ -103,14 +103,14 @@ class Visits:
                 del self._waiting[place]
 
 
-def _named(study: Group) -> Entry:
-    return next((entry for entry in study if entry.filing), study[0])
+def _named(study: SurveyedStudy) -> SurveyedFile:
+    return next((file for file in study if file.filing), study[0])
 
 
-def _followed(study: Group) -> str:
-    filing = filing_of_group(study)
+def _followed(study: SurveyedStudy) -> str:
+    filing = filing_of_study(study)
     return real_id(filing.patient) if filing.day else ""
 
 
-def _day(study: Group) -> date:
-    return filing_of_group(study).day or date.min
+def _day(study: SurveyedStudy) -> date:
+    return filing_of_study(study).day or date.min

@@ -7,10 +7,9 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-import click
-
 from scolio.image.archives import locate
 from scolio.report.study import StudyReport
+from scolionode.research.errors import CallError
 
 _VERSION = 1
 
@@ -28,7 +27,7 @@ def _stamp(path: str | Path) -> list[object]:
     return [os.fspath(path), status.st_size, status.st_mtime_ns]
 
 
-class Record:
+class FinishedStudies:
     """An SQLite file, which is made with the first study. With no path, nothing is kept."""
 
     def __init__(self, path: Path | None) -> None:
@@ -78,5 +77,5 @@ class Record:
                 COMMIT;
             """)
         except sqlite3.Error as error:
-            raise click.UsageError(f"{path}: {error}. Wait for the other run, or delete this file.") from None
+            raise CallError(f"{path}: {error}. Wait for the other run, or delete this file.") from None
         return database

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-import click
 from pydicom import Dataset
 
 from scolio.errors import UnreadableError
@@ -18,19 +17,22 @@ from scolio.image.own_results import is_own_result
 from scolio.image.patient import Filing, filing_of
 from scolio.image.streams import opened
 from scolio.image.values import text
+from scolionode.dicom.subject import unit_of
 from scolionode.research.batch.inputs import Input, gather
 from scolionode.research.batch.request import Request
-from scolionode.research.batch.terminal import progress, tell
+from scolionode.research.batch.terminal import Terminal
+from scolionode.research.errors import CallError
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SurveyedFile:
     """An input and the little of its header that grouping needs, since an archive has many."""
 
     input: Input
     filing: Filing | None = None
     """None for a picture, an unreadable file, and one of our own results."""
     accession: str = ""
+    xray_unit: str = ""
     own_result: bool = False
 
     def header(self) -> Dataset | None:
@@ -40,49 +42,49 @@ class Entry:
             return None
 
 
-Group = tuple[Entry, ...]
+SurveyedStudy = tuple[SurveyedFile, ...]
 """The films of one study."""
 
 
-def survey(request: Request) -> tuple[list[Entry], int]:
-    """The films, and how many other files were passed over. A named file is never passed over."""
+def survey(request: Request, terminal: Terminal) -> tuple[list[SurveyedFile], int]:
+    """The films, and how many other files were skipped. A named file is never skipped."""
     inputs = gather(request.paths, [folder for folder in (request.out, request.coco) if folder])
-    entries = []
-    for each in progress(inputs, "Reading headers", "file", delay=2):
-        if entry := _entry(each):
-            entries.append(entry)
+    files = []
+    for each in terminal.progress(inputs, "Reading headers", "file", delay=2):
+        if file := surveyed(each):
+            files.append(file)
         else:
-            tell(f"{each.source}: passed over, since it is not a film")
-    if not entries:
-        raise click.UsageError("Found no DICOM, PNG or JPEG film to measure, nor a TIFF or BMP one.")
-    return entries, len(inputs) - len(entries)
+            terminal.tell(f"{each.source}: skipped, since it is not a film")
+    if not files:
+        raise CallError("Found no DICOM, PNG or JPEG film to measure, nor a TIFF or BMP one.")
+    return files, len(inputs) - len(files)
 
 
-def studies_of(entries: Sequence[Entry]) -> list[Group]:
+def studies_of(files: Sequence[SurveyedFile]) -> list[SurveyedStudy]:
     """By patient and Study Instance UID, in the order of their first films. Any other film is a study of its own."""
     by_uid: dict[object, list[int]] = defaultdict(list)
-    for index, entry in enumerate(entries):
-        by_uid[(entry.filing and entry.filing.study_uid) or index].append(index)
+    for index, file in enumerate(files):
+        by_uid[(file.filing and file.filing.study_uid) or index].append(index)
     groups = (
         sorted(group)
         for indices in by_uid.values()
-        for group in identity.gather(indices, lambda index: entries[index].filing or Filing())
+        for group in identity.gather(indices, lambda index: files[index].filing or Filing())
     )
-    return [tuple(entries[index] for index in group) for group in sorted(groups)]
+    return [tuple(files[index] for index in group) for group in sorted(groups)]
 
 
-def one_study(entries: Sequence[Entry]) -> Group:
-    patients = {entry.filing.patient for entry in entries if entry.filing}
+def one_study(files: Sequence[SurveyedFile]) -> SurveyedStudy:
+    patients = {file.filing.patient for file in files if file.filing}
     if any(identity.contradict(*pair) for pair in combinations(patients, 2)):
-        raise click.BadParameter("the films are of more than one patient", param_hint="--one-study")
-    return tuple(entries)
+        raise CallError("the films are of more than one patient", "--one-study")
+    return tuple(files)
 
 
-def filing_of_group(study: Group) -> Filing:
-    return identity.merged([entry.filing for entry in study if entry.filing] or [Filing()])
+def filing_of_study(study: SurveyedStudy) -> Filing:
+    return identity.merged([file.filing for file in study if file.filing] or [Filing()])
 
 
-def _entry(each: Input) -> Entry | None:
+def surveyed(each: Input) -> SurveyedFile | None:
     """Folders also hold notes, DICOMDIRs, reports and our own captures. A damaged film must not pass for one."""
     may_be_other = each.found and not each.named_like_film
     try:
@@ -90,15 +92,15 @@ def _entry(each: Input) -> Entry | None:
             return None
         with opened(each.path) as stream:
             if (kind := peek(stream)) != "dicom":
-                return None if may_be_other and not kind else Entry(each)
+                return None if may_be_other and not kind else SurveyedFile(each)
             header = read_header(stream)
     except UnreadableError as error:
-        return None if may_be_other and error.code == "not-an-image" else Entry(each)
+        return None if may_be_other and error.code == "not-an-image" else SurveyedFile(each)
     if each.found and (is_own_result(header) or not _holds_image(header)):
         return None
     if is_own_result(header):
-        return Entry(each, own_result=True)
-    return Entry(each, filing_of(header), text(header, "AccessionNumber"))
+        return SurveyedFile(each, own_result=True)
+    return SurveyedFile(each, filing_of(header), text(header, "AccessionNumber"), unit_of(header))
 
 
 def _is_document(path: Path) -> bool:

@@ -64,6 +64,11 @@ def number(cell: str) -> float:
     return float(found[1].replace(",", "."))
 
 
+def is_yes(cell: str) -> bool:
+    """A spreadsheet may have turned our 1 into TRUE or 1.0."""
+    return cell.lower() in ("1", "1.0", "true")
+
+
 def words_of(heading: str) -> list[str]:
     """`CobbAngle_2 (°)` is cobb, angle, 2."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower().replace("º", ""))
@@ -89,6 +94,8 @@ def _table(rows: Iterable[tuple[int, Sequence[object]]], is_head: Callable[[list
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    if isinstance(value, str) and value.isascii() and value.isprintable():
+        return " ".join(value.split())
     visible = re.sub("[\u200b-\u200f\u202a-\u202e\u2060\ufeff\x00\x1a]", "", "" if value is None else str(value))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 

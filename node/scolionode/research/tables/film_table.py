@@ -4,6 +4,7 @@ from pydicom import Dataset
 
 from scolio.image.values import text
 from scolio.report.study import LoneFilmReport
+from scolionode.research.tables.study import Row, film_cells
 
 _ABOUT = ("source", "status", "max_cobb", "severity", "warnings", "conditions", "reason_code", "reason")
 _ATTRIBUTES = {
@@ -22,14 +23,19 @@ COLUMNS = (
     *(f"curve{number}_{key}" for number in range(1, _CURVES + 1) for key in _CURVE),
     "comparison",
     "model_version",
+    "view",
+    "posture",
+    "instrumented_upper",
+    "instrumented_lower",
 )
 
 
-def row_of(film: LoneFilmReport, header: Dataset | None) -> dict[str, object]:
-    row = film.to_dict() | {
-        "warnings": " ".join(warning.code for warning in film.warnings),
-        "conditions": " ".join(film.conditions),
-        "curves": len(film.curves) if film.status == "measured" else None,
+def row_of(film: LoneFilmReport, header: Dataset | None) -> Row:
+    row = film_cells(film) | {
+        "max_cobb": film.max_cobb,
+        "severity": film.severity,
+        "reason": film.reason,
+        "curves": len(film.curves) if film.max_cobb is not None else None,
         "comparison": film.comparison and film.comparison.summary,
     }
     if header is not None:

@@ -4,21 +4,6 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import click
-
-from scolionode.research.batch.request import Request
-
-
-def csv_path(request: Request) -> Path | None:
-    """Where the call wants its CSV. Unless --csv gave the name, a file may already have it."""
-    if request.csv:
-        if request.csv.exists():
-            raise click.BadParameter("the file exists; give a new name", param_hint="--csv")
-        return request.csv
-    if not request.out and (request.as_json or not any(Path(path).is_dir() for path in request.paths)):
-        return None
-    return (request.out or Path()) / "measurements.csv"
-
 
 class CsvFile:
     """It is made with its first rows, and closed after each, so that an interrupted run keeps what it measured."""
@@ -44,5 +29,7 @@ def _cell(value: object) -> object:
     """
     if not isinstance(value, str):
         return value
-    parts = "".join(letter if letter.isprintable() else " " for letter in value).split(";")
+    if not value.isprintable():
+        value = "".join(letter if letter.isprintable() else " " for letter in value)
+    parts = value.split(";")
     return ";".join("'" * part.lstrip(' "').startswith(("=", "+", "-", "@")) + part for part in parts)

@@ -1,16 +1,12 @@
-"""The CSV of `report`: one row for each measurement, and one for each film that has none."""
+"""The table of `--csv`: one row for each measurement, and one for each film that has none."""
 
-from collections.abc import Iterator, Sequence
-
-from pydicom import Dataset
+from collections.abc import Iterator
 
 from scolio.followup.comparison import Comparison
-from scolio.image.patient import age, day, patient_of
-from scolio.image.values import text
 from scolio.measurements.film import FilmReport
 from scolio.measurements.measurement import Measurement
-from scolio.report.study import StudyReport
-from scolionode.dicom.subject import unit_of
+from scolionode.research.tables import followed_curve
+from scolionode.research.tables.study import ReportedStudy, Row, film_cells, name_of
 
 COLUMNS = (
     *("patient_id", "study_uid", "study_date", "age", "sex", "view", "posture", "xray_unit"),
@@ -19,46 +15,30 @@ COLUMNS = (
     *("prior_date", "possible_progression"),
     *("source", "main_film", "status", "reason_code", "warnings", "conditions"),
     *("accession", "sop_instance_uid", "patient_issuer", "birth_date", "model_version"),
+    *("person", "visit", "film", "lateral_film", "treatment", "instrumented_upper", "instrumented_lower"),
+    *("curve_name", "verdict", "not_compared", *followed_curve.COLUMNS, "review", "cautions"),
 )
-Row = dict[str, object]
 
 
-def rows_of(report: StudyReport, headers: Sequence[Dataset | None]) -> Iterator[Row]:
-    """What needs several films is listed under the film whose curve it is about."""
-    for index, (film, header) in enumerate(zip(report.films, headers, strict=True)):
-        main = index == report.main_film
-        shared = [each for each in report.measurements if each.film == index or (each.film is None and main)]
+def rows_of(study: ReportedStudy) -> Iterator[Row]:
+    """Less the cells that both tables have. What needs several films is listed under the film that it is about."""
+    report = study.current
+    leading = next((each for each in (report.main_film, report.lateral_film) if each is not None), 0)
+    for index, film in enumerate(report.films):
+        shared = [each for each in report.measurements if (leading if each.film is None else each.film) == index]
         rows = [_measured(each, film) for each in (*film.measurements, *shared)]
-        if main:
+        if index == leading:
             rows += [{"measurement": each.name, "text": each.text} for each in report.findings]
             rows += _changes(report.comparison, film) if report.comparison else ()
-        about = _about(film, main) | ({} if header is None else _subject(header))
+            rows[:1] = [next(iter(rows), {}) | {"cautions": " ".join(report.shown_cautions)}]
+        about = film_cells(film) | {
+            "film": index + 1,
+            "sop_instance_uid": film.uid,
+            "xray_unit": study.xray_units[index],
+            "main_film": int(index == report.main_film),
+            "lateral_film": int(index == report.lateral_film),
+        }
         yield from (about | row for row in rows or [{}])
-
-
-def _subject(header: Dataset) -> Row:
-    patient = patient_of(header)
-    return {
-        "patient_id": patient.id,
-        "patient_issuer": patient.issuer or patient.universal_issuer,
-        "birth_date": day(header, "PatientBirthDate"),
-        "study_uid": text(header, "StudyInstanceUID"),
-        "accession": text(header, "AccessionNumber"),
-        "study_date": day(header, "StudyDate"),
-        "age": age(header),
-        "sex": patient.sex,
-        "xray_unit": unit_of(header),
-    }
-
-
-def _about(film: FilmReport, main: bool) -> Row:
-    copied = ("source", "view", "posture", "status", "reason_code", "model_version")
-    return {name: getattr(film, name) for name in copied} | {
-        "sop_instance_uid": film.uid,
-        "main_film": int(main),
-        "warnings": " ".join(warning.code for warning in film.warnings),
-        "conditions": " ".join(film.conditions),
-    }
 
 
 def _measured(each: Measurement, film: FilmReport) -> Row:
@@ -71,7 +51,7 @@ def _curve(film: FilmReport, index: int | None) -> Row:
         return {}
     curve = film.curves[index]
     row = {name: getattr(curve, name) for name in ("upper_end", "apex", "lower_end", "convexity")}
-    return row | {"curve": index + 1, "major": int(curve.major)}
+    return row | {"curve": index + 1, "major": int(curve.major), "curve_name": name_of(curve)}
 
 
 def _changes(comparison: Comparison, film: FilmReport) -> Iterator[Row]:
@@ -83,6 +63,7 @@ def _changes(comparison: Comparison, film: FilmReport) -> Iterator[Row]:
                 "unit": "deg",
                 "interval": change.uncertainty,
                 "text": change.text,
+                "curve_name": change.name,
                 "upper_end": change.upper_end,
                 "lower_end": change.lower_end,
                 "prior_date": comparison.prior_date,

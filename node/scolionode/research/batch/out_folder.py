@@ -7,12 +7,15 @@ from typing import Any
 
 from scolionode.dicom.identity import KINDS
 from scolionode.engine.tasks import Outcome
-from scolionode.research.batch.inputs import OVERLAY, Names
+from scolionode.research.batch.inputs import OVERLAY
+from scolionode.research.file_names import Names
 
+PROGRESS = ".report-progress"
+"""Where `report` notes the studies that it has finished."""
 _SUFFIXES = (".json", OVERLAY, ".pdf", *(f".{kind}.dcm" for kind in KINDS))
 
 
-class Saver:
+class OutFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.names = Names(lambda name: any((folder / f"{name}{suffix}").exists() for suffix in _SUFFIXES))

@@ -1,0 +1,1 @@
+"""`scolionode longitudinal`: whether the first visit foretells how a curve changes."""

@@ -1,0 +1,1 @@
+"""Sheets as people save and type them."""

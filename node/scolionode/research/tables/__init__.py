@@ -1,0 +1,1 @@
+"""The CSV files of `measure`, `report` and `export`."""
