@@ -187,7 +187,8 @@ def keys_of(annotation):
 
 
 def test_the_manual_has_every_key():
-    named = set(re.findall(r"`(?:\w+\.)?(\w+)`", (DOCS / "configuration.md").read_text()))
+    paths = re.findall(r"`([\w.]+)`", (DOCS / "configuration.md").read_text())
+    named = {key for path in paths for key in path.split(".")}
     assert set(keys_of(Config)) - named == set()
 
 
