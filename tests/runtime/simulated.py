@@ -16,7 +16,7 @@ from cuda.bindings import driver
 
 from scolio.runtime.half import half_graph
 from scolio.runtime.tensorrt import TensorRt
-from tools.runtime_variants import in_half_precision
+from tests.runtime.half_precision import in_half_precision
 
 
 class Driver:

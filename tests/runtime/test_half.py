@@ -7,7 +7,7 @@ from scolio.runtime.engines import TOLERANCE, deviation
 from scolio.runtime.graphs import folded
 from scolio.runtime.half import FLOAT, HALF, half_graph, retyped
 from tests.runtime.graphs import images, write_graph
-from tools.runtime_variants import in_half_precision
+from tests.runtime.half_precision import in_half_precision
 
 
 def types_by_layer(model):

@@ -22,7 +22,12 @@ from scoliotrain.errors import TrainingError
 
 PRESETS = Path(__file__).parent / "presets"
 _OWN = "preset.yaml"
-_HEADS = {"spine": ("midpoints", "corners", "landmarks", "direct"), "vertebra": ("endplates",), "ends": ("ends",)}
+_HEADS = {
+    "spine": ("midpoints", "corners", "landmarks", "direct"),
+    "vertebra": ("endplates",),
+    "ends": ("ends",),
+    "points": ("points",),
+}
 
 
 class _Section(BaseModel):
@@ -31,8 +36,9 @@ class _Section(BaseModel):
 
 class Backbone(_Section):
     kind: Literal["hrnet", "resnet", "unet"] = "hrnet"
-    stem: Literal["light", "bottleneck", "resnet18", "resnet34"] = "light"
-    """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or a ResNet to stride 16."""
+    stem: Literal["light", "bottleneck", "resnet18-short", "resnet18", "resnet34"] = "light"
+    """HRNet's start: two strided convolutions; those and four bottlenecks, as published; or a ResNet to stride 16.
+    `resnet18-short` lacks the last block of that."""
     pretrained: str | None = None
     """A Hugging Face repository or a file of the ResNet's weights in timm's layout."""
     frozen: bool = True
@@ -45,7 +51,7 @@ class Backbone(_Section):
 
     @property
     def resnet_stem(self) -> bool:
-        return self.stem in ("resnet18", "resnet34")
+        return self.stem.startswith("resnet")
 
 
 class Attention(_Section):
@@ -118,7 +124,7 @@ class Augmentation(_Section):
     negatives: float = 0.0
     """The share of samples that show no upright, bone-bright spine."""
     partial: float = 0.0
-    """The share of samples that are cut above or below, for a model of any film."""
+    """The share of samples that are cut above or below, for a model of any film; for points, on any side."""
     grids: float = 0.0
     """The share of samples that get a drawn grid and a seam."""
     balance: float = 0.0
@@ -132,6 +138,8 @@ class Network(_Section):
     fill: float = 0.84
     shared_vectors: bool = False
     """One vector map for upper and lower endplates, as in the first paper, instead of one each."""
+    after_spine: bool = False
+    """Start from the trained `spine` network, which must have the same backbone and attention."""
     backbone: Backbone = Backbone()
     attention: Attention | None = None
     losses: Losses = Losses()

@@ -41,6 +41,8 @@ class Chain:
     """How much more per vertebra the best chain with another count of levels costs."""
     first: int = 0
     """The index of its first level, when it leaves some out."""
+    misfit: float = 0.0
+    """The cost for each of its own vertebrae, without what it pays for those that it leaves out."""
 
 
 def best_chain(candidates: Candidates, count: int, absence: Floats | None = None) -> Chain:
@@ -90,4 +92,5 @@ def _cheapest(
     inner = slice(length // 4, length - length // 4)
     rival = float(np.where(elsewhere, (above + below)[first : last + 1], np.inf)[inner].min())
     corners = corners_of(candidates.middles[path], candidates.halves[path])
-    return Chain(corners, np.clip(candidates.heat[path], 0, 1), cost / count, (rival - cost) / length, first), path
+    confidence, misfit = np.clip(candidates.heat[path], 0, 1), float(cost - start[first] - end[last]) / length
+    return Chain(corners, confidence, cost / count, (rival - cost) / length, first, misfit), path

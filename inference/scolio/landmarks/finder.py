@@ -12,9 +12,11 @@ from scolio.landmarks.chain import Chain
 from scolio.landmarks.film_kind import FilmKind
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.heads import decode, plates_at
+from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.manifest import FILM_KINDS, Role
 from scolio.landmarks.maps import Maps, mean_maps, peaks, unmirrored
 from scolio.landmarks.network import Network
+from scolio.landmarks.points import find_points
 from scolio.landmarks.spine import Spine, corners_of, direction, midpoints, tilt
 from scolio.landmarks.views import UNIT, Size, chain_fill, spine_view, vertebra_frames, view
 
@@ -26,14 +28,20 @@ _CLOSE_UP_SHARE = 0.8
 
 
 class Finder:
-    def __init__(self, networks: Mapping[Role, Network], levels: tuple[str, ...]) -> None:
-        self.networks, self.levels = networks, levels
+    def __init__(
+        self, networks: Mapping[Role, Network], levels: tuple[str, ...], points: tuple[PointName, ...] = ()
+    ) -> None:
+        """`points` are the named points to look for."""
+        self.networks, self.levels, self.points = networks, levels, points
         self._network = networks["spine"]
         self._graph = self._network.graph
 
-    def locate(self, pixels: Floats) -> Finding:
-        """The whole-spine network's finding, which is enough to decide on a refusal."""
-        frame, sides = self._search(pixels)
+    def locate(self, pixels: Floats, fill: float = 1.0) -> Finding:
+        """The whole-spine network's finding, which is enough to decide on a refusal.
+
+        `fill` is the share of the first view's height that the film takes.
+        """
+        frame, sides = self._search(pixels, fill)
         overview = mean_maps(sides)
         chain, spine = self._decode(overview, frame)
         first_look = FilmKind.of(overview) if "view" in overview else None
@@ -50,7 +58,7 @@ class Finder:
         if self._graph.head == "midpoints":
             looks = tilt(np.array([plates_at(maps, midpoints(chain.corners)) for maps in sides]))
         kinds = _kinds(overview["film"], closer["film"]) if "film" in overview else None
-        finding = Finding(spine, chain.cost, chain.margin, kinds, looks)
+        finding = Finding(spine, chain.cost, chain.margin, kinds, looks, misfit=chain.misfit)
         if first_look is None:
             return finding
         return replace(finding, kind=FilmKind.of(mean_maps([overview, closer]))).on_film(pixels.shape)
@@ -59,6 +67,9 @@ class Finder:
         """The finding after the model's further networks, if it has any."""
         if "vertebra" in self.networks and len(finding.spine.levels) >= _SHORTEST:
             finding = self._close_ups(self.networks["vertebra"], pixels, finding)
+        if self.points and len(finding.spine.levels) >= _SHORTEST:
+            points = find_points(self.networks["points"], pixels, finding.vertebrae, finding.view, self.points)
+            finding = replace(finding, points=points)
         if "ends" in self.networks:
             ends = self._end_vertebrae(self.networks["ends"], pixels, finding.spine)
             finding = replace(finding, spine=replace(finding.spine, ends=ends))
@@ -84,9 +95,9 @@ class Finder:
         (plain,), (mirrored,) = network.run_mirrored(pixels, [frame])
         return [plain, unmirrored(mirrored, network.graph.head)]
 
-    def _search(self, pixels: Floats) -> tuple[Floats, list[Maps]]:
+    def _search(self, pixels: Floats, fill: float) -> tuple[Floats, list[Maps]]:
         """The view of the whole film's height that holds the best chain, and the outputs for it."""
-        tiles = _tiles(pixels.shape, self._graph.size)
+        tiles = _tiles(pixels.shape, self._graph.size, fill)
         if len(tiles) == 1:
             return tiles[0], self._both_sides(self._network, pixels, tiles[0])
 
@@ -145,10 +156,10 @@ def _kinds(whole_film: Floats, spine_alone: Floats) -> dict[str, float]:
     return dict(zip(FILM_KINDS, chances.tolist(), strict=True))
 
 
-def _tiles(shape: tuple[int, ...], size: Size) -> list[Floats]:
+def _tiles(shape: tuple[int, ...], size: Size, fill: float) -> list[Floats]:
     """Views of the film's whole height, side by side and half overlapping if it is wide."""
     rows, columns = shape
-    scale = min(size[0] / rows, (_MOST_TILES + 1) / 2 * size[1] / columns)
+    scale = min(fill * size[0] / rows, (_MOST_TILES + 1) / 2 * size[1] / columns)
     spare = columns * scale / size[1] - 1
     count = 1 if spare < 0.3 else math.ceil(2 * spare - 1e-9) + 1
     reach = spare * size[1] / scale / 2 * (count > 1)

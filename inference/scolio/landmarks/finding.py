@@ -1,6 +1,7 @@
 """The best spine that a film offers, and the evidence for trusting it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from scolio.landmarks.film_kind import FilmKind
 from scolio.landmarks.landmarks import AngleErrors, Landmarks, PointName
 from scolio.landmarks.spine import Spine, half_plates, midpoints
 
+FEWEST_VERTEBRAE = 12
+_MOST_MISFIT = 1.4
+"""Real whole spines, even of over 100 degrees, stay under 1.3. Those read into chest or lumbar films are over 1.5."""
 _LEAST_CONFIDENCE = 0.15
 """Of C7 and S1, which the report can do without."""
 
@@ -28,6 +32,22 @@ class Finding:
     """(levels,) probability of metal over each vertebra."""
     kind: FilmKind | None = None
     """From a network that has a `view` output."""
+    points: Mapping[PointName, Floats] = field(default_factory=dict)
+    """(2,) each, from a `points` network."""
+    misfit: float = 0.0
+    """As a `Chain`'s."""
+
+    @property
+    def forced(self) -> bool:
+        """Whether the chain fits so badly that it may have been laid over something else."""
+        return self.misfit > _MOST_MISFIT
+
+    @property
+    def lumbar_only(self) -> bool:
+        """Whether this is clearly the lower end of an upright spine, and too short to measure."""
+        spine = self.vertebrae
+        clear = self.kind is not None and self.kind.spine > 0.5 and not self.kind.stored_wrongly and not self.forced
+        return clear and "L4" in spine.levels and len(spine.levels) < FEWEST_VERTEBRAE
 
     @property
     def view(self) -> View:
@@ -48,19 +68,19 @@ class Finding:
     def instrumented(self, probability: float) -> tuple[str, str] | None:
         """The ends of the stretch with metal, if two vertebrae show it with this probability.
 
-        It is the stretch that agrees best with all levels, so a marker over the neck does not lengthen it.
+        Screws often skip levels, so a gap of two or three is bridged. A marker further off does not lengthen it.
         """
         if self.metal is None or (self.metal > probability).sum() < 2:
             return None
-        evidence = np.concatenate([[0], np.cumsum(self.metal - 0.5)])
+        evidence = np.concatenate([[0], np.cumsum(np.where(self.metal > 0.5, self.metal, -0.25))])
         gains = np.triu(evidence - evidence[:, None], 2)
         first, after = np.unravel_index(gains.argmax(), gains.shape)
-        return (self.spine.levels[first], self.spine.levels[after - 1]) if gains.max() > 0.5 else None
+        return (self.spine.levels[first], self.spine.levels[after - 1]) if gains.max() > 1 else None
 
     def landmarks(self, interval_scale: float | None = None, metal_probability: float = 0.8) -> Landmarks:
-        points: dict[PointName, Floats] = {}
+        points = dict(self.points)
         if self.spine.levels[-1] == "S1":
-            points = {"s1-left": self.spine.corners[-1, 0], "s1-right": self.spine.corners[-1, 1]}
+            points |= {"s1-left": self.spine.corners[-1, 0], "s1-right": self.spine.corners[-1, 1]}
         errors, instrumented = self.errors(interval_scale), self.instrumented(metal_probability)
         return Landmarks(self.view, self.vertebrae, points, self.front, errors, instrumented)
 

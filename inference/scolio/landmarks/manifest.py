@@ -6,13 +6,14 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from scolio.errors import ModelError
+from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.views import Normalisation, Size
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
-Role = Literal["spine", "vertebra", "ends"]
-"""A network's job: find the whole spine, look again at one vertebra, or mark the end vertebrae."""
-Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends"]
+Role = Literal["spine", "vertebra", "ends", "points"]
+"""A network's job: find the whole spine, look again at one vertebra, mark the end vertebrae, or find named points."""
+Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends", "points"]
 """What a network's outputs mean; docs/architecture.md lists them."""
 
 FILM_KINDS = ("spine", "partial", "turned", "inverted", "other")
@@ -32,6 +33,8 @@ class Graph(BaseModel):
     normalisation: Normalisation
     fill: float = 0.84
     """The share of the input's height that the spine takes in the second pass."""
+    points: tuple[PointName, ...] = ()
+    """The name of each map of a `points` head."""
 
 
 class Thresholds(BaseModel):
@@ -68,11 +71,13 @@ class Thresholds(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2, 3] = 1
     version: str
     levels: tuple[str, ...]
     graphs: dict[Role, Graph]
     thresholds: Thresholds = Thresholds()
+    points: tuple[PointName, ...] = ()
+    """The named points that held up in calibration. Only these are reported."""
     training_data: str
     lateral_films: int = 0
     """How many of the training films were lateral."""
@@ -89,7 +94,7 @@ class Manifest(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
-            raise ModelError(f"{path}: {key}: {first['msg']}; this release reads model formats 1 and 2") from None
+            raise ModelError(f"{path}: {key}: {first['msg']}; this release reads model formats 1 to 3") from None
 
     def save(self, folder: Path) -> None:
         (folder / "manifest.json").write_text(self.model_dump_json(indent=1) + "\n")

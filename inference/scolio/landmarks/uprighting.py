@@ -10,6 +10,8 @@ _WIDE = 1.5
 """A picture this many times as wide as high is first tried on its side."""
 _SURE = 0.9
 """The probability of a spine that a picture needs before it is measured otherwise than it was stored."""
+_LUMBAR_FILL = 0.5
+"""At this share of a view's height, a lumbar film's vertebrae are as large as those of a whole spine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +38,15 @@ def locate_upright(finder: Finder, radiograph: Radiograph) -> Uprighted:
         attempt = failures[turns] = tried(turns, False)
         kind = attempt.finding.kind
         assert kind
+        plain = kind.spine > 0.5 and not kind.stored_wrongly and not attempt.finding.forced
+        if not (turns or plain) and (afar := finder.locate(radiograph.pixels, _LUMBAR_FILL)).lumbar_only:
+            return Uprighted(radiograph, afar)
         if kind.spine > 0.5 and kind.stored_wrongly:
             attempt = tried(turns + 2 * (kind.upside_down > 0.5), kind.negative > 0.5)
             kind = attempt.finding.kind
             assert kind
-        if kind.spine > (_SURE if attempt.turns or attempt.negative else 0.5) and not kind.stored_wrongly:
+        corrected = attempt.turns or attempt.negative
+        sure = kind.spine > _SURE and not attempt.finding.forced if corrected else kind.spine > 0.5
+        if sure and not kind.stored_wrongly:
             return attempt
     return failures[0]

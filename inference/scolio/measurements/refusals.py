@@ -6,10 +6,9 @@ import numpy as np
 
 from scolio.image.radiograph import Radiograph, View
 from scolio.landmarks.film_kind import FilmKind
-from scolio.landmarks.finding import Finding
+from scolio.landmarks.finding import FEWEST_VERTEBRAE, Finding
 from scolio.landmarks.manifest import Thresholds
 
-FEWEST_VERTEBRAE = 12
 _MIN_ROWS, _MIN_COLUMNS = 256, 64
 
 REASONS = {
@@ -32,7 +31,7 @@ _SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
 _PART_CONFIDENCE = 0.68
 """The least mean confidence of the vertebrae on a frontal film that lacks T1 or L4."""
 _CHEST_WIDTH, _LONG_CHEST_WIDTH = 0.8, 1.0
-"""A film's width over the length of the spine on it: when it ends at L1 or above, and when at L2 or L3."""
+"""A film's width over the length of the spine on it: when that reaches T2 or lacks L2, and otherwise."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,9 @@ def finding_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     spine, kinds, kind = finding.spine, finding.kinds, finding.kind
     if kinds is not None and kinds["spine"] < limits.min_spine_probability:
         return Refusal.of(next((c for name, c in _KIND_CODES.items() if kinds[name] >= _SURE_OF_CAUSE), "no-spine"))
+    if kind and finding.lumbar_only:
+        reason = f"The film shows only the lower spine. Measuring needs at least {FEWEST_VERTEBRAE} vertebrae."
+        return Refusal("partial-spine", reason, kind.view if max(kind.frontal, kind.lateral) > _SURE_OF_VIEW else None)
     if kind and (refusal := _view_refusal(kind, radiograph, limits) or _extent_refusal(finding, radiograph, limits)):
         return refusal
     costly = limits.max_chain_cost is not None and finding.chain_cost > limits.max_chain_cost
@@ -104,8 +106,9 @@ def _extent_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     if faint or len(spine.levels) < FEWEST_VERTEBRAE:
         return Refusal.of("partial-spine", kind.view)
     # A sharp chest film shows its vertebrae as well as a spine film does, so its proportions must tell.
-    limit = _LONG_CHEST_WIDTH if "L2" in spine.levels else _CHEST_WIDTH
+    limit = _LONG_CHEST_WIDTH if "L2" in spine.levels and "T2" not in spine.levels else _CHEST_WIDTH
     wide = radiograph.pixels.shape[1] > limit * np.ptp(spine.corners[..., 1])
-    if kind.view == "frontal" and wide and "L4" not in spine.levels and radiograph.posture != "bending":
+    lacks_base = "L4" not in spine.levels or (finding.forced and "S1" not in finding.spine.levels)
+    if kind.view == "frontal" and wide and lacks_base and radiograph.posture != "bending":
         return Refusal("no-spine", "This looks like a chest film: it is wide, and it lacks the lower spine.", "frontal")
     return None

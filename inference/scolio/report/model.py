@@ -26,7 +26,7 @@ class Model:
             role: Network(graph, open_runtime(self.folder / f"{role}.onnx", runtime, threads))
             for role, graph in self.manifest.graphs.items()
         }
-        self.finder = Finder(self.networks, self.manifest.levels)
+        self.finder = Finder(self.networks, self.manifest.levels, self.manifest.points)
 
     @property
     def version(self) -> str:
@@ -67,8 +67,8 @@ class Model:
         scale = limits.interval_scale
         if finding.view == "lateral":
             frame, scale = replace(frame, right_side=None), limits.lateral_interval_scale
-        warnings = model_warnings(found, self.manifest)
-        return measure_film(finding.landmarks(scale), frame, warnings, radiograph.posture), finding
+        landmarks, warnings = finding.landmarks(scale, limits.metal_probability), model_warnings(found, self.manifest)
+        return measure_film(landmarks, frame, warnings, radiograph.posture), finding
 
 
 def _refused(refusal: Refusal, frame: Frame) -> FilmReport:

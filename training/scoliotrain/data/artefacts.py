@@ -50,6 +50,22 @@ def draw_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Fl
     return _overlay(rng, image, layer)
 
 
+def draw_lateral_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Floats:
+    """Screws into the vertebrae with these corners, from a rod at their side that some vertebrae only lie beside."""
+    layer = np.zeros(image.shape, np.uint8)
+    bones, halves = corners.mean(axis=1), half_plates(corners).mean(axis=1) * rng.choice([-1, 1])
+    width = 2 * float(np.linalg.norm(halves, axis=1).mean())
+    for _ in range(rng.integers(1, 3)):
+        rod = bones + rng.uniform(0.8, 2.6) * halves + rng.normal(0, 0.08 * width, 2)
+        _stroke(layer, rod, width * rng.uniform(0.12, 0.2))
+        for index, (head, bone, half) in enumerate(zip(rod, bones, halves, strict=True)):
+            if index == len(rod) // 2 or rng.random() < 0.7:
+                tip = bone - rng.uniform(0, 0.7) * half + rng.normal(0, 0.12 * width, 2)
+                _stroke(layer, np.array([head, tip]), width * rng.uniform(0.1, 0.2))
+                _stroke(layer, np.array([head, head - 0.2 * half]), width * rng.uniform(0.25, 0.4))
+    return _overlay(rng, image, layer)
+
+
 def draw_clutter(rng: np.random.Generator, image: Image, unit: float) -> Floats:
     """Buckles, ruler lines and text anywhere; `unit` is a vertebra's width in pixels."""
     layer = np.zeros(image.shape, np.uint8)
@@ -104,6 +120,14 @@ def crop_around(rng: np.random.Generator, mask: Floats, corners: Floats) -> Floa
     cut = np.zeros_like(mask)
     cut[top:bottom, left:right] = mask[top:bottom, left:right]
     return cut
+
+
+def crop_anywhere(rng: np.random.Generator, mask: Floats) -> Floats:
+    """The mask with about half of its sides cut, never as far as the middle."""
+    rows, columns = mask.shape
+    shares = rng.uniform(0, (0.4, 0.55, 0.35, 0.35)) * (rng.random(4) < 0.5)
+    top, bottom, left, right = (shares * (rows, rows, columns, columns)).astype(int)
+    return np.pad(mask[top : rows - bottom, left : columns - right], ((top, bottom), (left, right)))
 
 
 def fill_border(rng: np.random.Generator, image: Image, mask: Floats) -> tuple[Floats, Floats]:

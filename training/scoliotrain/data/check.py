@@ -11,11 +11,11 @@ from scolio.errors import UnreadableError
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
 from scolio.landmarks.spine import Spine, half_plates, midpoints
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.errors import warn
 
 
-def checked(films: Sequence[Film], activity: str) -> Iterator[tuple[Film, Radiograph]]:
+def checked(films: Sequence[LabelledFilm], activity: str) -> Iterator[tuple[LabelledFilm, Radiograph]]:
     """Each usable film, mended, with its radiograph."""
     for film in tqdm(films, activity, leave=False, disable=None):
         try:
@@ -32,18 +32,22 @@ def checked(films: Sequence[Film], activity: str) -> Iterator[tuple[Film, Radiog
         yield film, radiograph
 
 
-def check_splits(films: Sequence[Film]) -> None:
-    """Warn of patients and files on both sides of the split, whose scores would flatter a model."""
+def without_leaks(films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
+    """Without the films whose patient or file also trains, since their scores would flatter a model."""
     training = [film for film in films if film.split == "train"]
     cases, files = {(film.folder, film.case) for film in training}, {film.fingerprint: film for film in training}
+    kept = []
     for film in films:
         if film.split != "train" and film.fingerprint in files:
             warn(f"{film.path}: a copy of the training film {files[film.fingerprint].path}, so it is never scored")
         elif film.split != "train" and (film.folder, film.case) in cases:
-            warn(f"{film.path}: its case is in both splits, which flatters the scores")
+            warn(f"{film.path}: its case is in both splits, so it is never scored")
+        else:
+            kept.append(film)
+    return kept
 
 
-def with_same_levels(films: Sequence[Film]) -> list[Film]:
+def with_same_levels(films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
     """For a model of whole frontal films: those films, cut to the levels that all of them have."""
     if others := [film for film in films if not film.whole_frontal]:
         warn(f"{len(others)} films are left out: this preset needs frontal films of T1 to L5; see {others[0].path}")
@@ -61,7 +65,7 @@ def with_same_levels(films: Sequence[Film]) -> list[Film]:
     ]
 
 
-def _unusable(film: Film, radiograph: Radiograph) -> str | None:
+def _unusable(film: LabelledFilm, radiograph: Radiograph) -> str | None:
     spine, size = film.spine(radiograph), radiograph.pixels.shape[::-1]
     if radiograph.lateral and film.view == "frontal":
         return "its header says that it is not a frontal view"
@@ -77,7 +81,7 @@ def _unusable(film: Film, radiograph: Radiograph) -> str | None:
     return None
 
 
-def _mended(film: Film, radiograph: Radiograph) -> tuple[Film, list[str]]:
+def _mended(film: LabelledFilm, radiograph: Radiograph) -> tuple[LabelledFilm, list[str]]:
     notes = []
     spine = film.spine(radiograph)
     # A severe curve runs level for a step or two, so only a clear step upwards is a fault.
@@ -98,7 +102,7 @@ def _mended(film: Film, radiograph: Radiograph) -> tuple[Film, list[str]]:
     return film, notes
 
 
-def _doubts(film: Film, radiograph: Radiograph) -> list[str]:
+def _doubts(film: LabelledFilm, radiograph: Radiograph) -> list[str]:
     spine = film.spine(radiograph)
     margin = 0.05 * spine.pitch
     outside = (spine.corners < -margin) | (spine.corners > np.add(radiograph.pixels.shape[::-1], margin))
@@ -118,5 +122,5 @@ def _upside_down(spine: Spine) -> np.ndarray:
     return np.asarray((across * np.gradient(spine.centres, axis=0)).sum(axis=1) < 0)
 
 
-def _named(film: Film, chosen: np.ndarray | np.bool) -> str:
+def _named(film: LabelledFilm, chosen: np.ndarray | np.bool) -> str:
     return "every level" if chosen.all() else ", ".join(film.levels[index] for index in np.flatnonzero(chosen))

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from scolio.landmarks.spine import C7_TO_L5
-from scoliotrain.data.film import Film
 from scoliotrain.data.formats import aasce, coco, project
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.errors import TrainingError, warn
 
-_FEWEST = 8
+_FEWEST, _FEWEST_NAMED = 8, 4
+"""Vertebrae on a film. Named ones may be those of a lumbar film."""
 
 
-def load_films(folder: Path) -> list[Film]:
+def load_films(folder: Path) -> list[LabelledFilm]:
     """Every labelled film of a folder. Warns of each that it leaves out. Raises `TrainingError`."""
     listed = next((films for kind in (project, aasce, coco) if (films := kind.read(folder)) is not None), None)
     if listed is None:
@@ -24,12 +25,13 @@ def load_films(folder: Path) -> list[Film]:
         )
     films = []
     for film in _unnamed_if_cut(listed):
+        fewest = _FEWEST_NAMED if film.last and not film.counted else _FEWEST
         if not film.path.is_file():
             warn(f"{film.path}: left out: there is no such file")
-        elif not _FEWEST <= len(film.corners) <= len(C7_TO_L5):
-            warn(f"{film.path}: left out: it has {len(film.corners)} vertebrae, not {_FEWEST} to 18 (C7 to L5)")
-        elif not np.isfinite(film.corners).all():
-            warn(f"{film.path}: left out: a corner is not a number")
+        elif not fewest <= len(film.corners) <= len(C7_TO_L5):
+            warn(f"{film.path}: left out: it has {len(film.corners)} vertebrae, not {fewest} to 18 (C7 to L5)")
+        elif not all(at is None or np.isfinite(at).all() for at in (film.corners, film.s1, *film.points.values())):
+            warn(f"{film.path}: left out: a corner or a point is not a number")
         else:
             films.append(film)
     if any(film.split == "val" for film in films):
@@ -37,7 +39,7 @@ def load_films(folder: Path) -> list[Film]:
     return [replace(film, split="val") if film.split == "test" else film for film in films]
 
 
-def _unnamed_if_cut(films: list[Film]) -> list[Film]:
+def _unnamed_if_cut(films: list[LabelledFilm]) -> list[LabelledFilm]:
     """Without names, 17 or 18 vertebrae count up from L5, and fewer cannot be named.
 
     Where many films of a folder have fewer, it was labelled by what each film shows, and 17 may be any 17.
@@ -49,6 +51,6 @@ def _unnamed_if_cut(films: list[Film]) -> list[Film]:
     return [replace(film, last=None) if film.counted and (cut or film in short) else film for film in films]
 
 
-def load_folders(folders: Sequence[Path]) -> list[Film]:
+def load_folders(folders: Sequence[Path]) -> list[LabelledFilm]:
     """The films of several folders. A folder that is named twice counts once."""
     return [film for folder in {folder.resolve(): folder for folder in folders}.values() for film in load_films(folder)]

@@ -1,12 +1,14 @@
 """A film's labels in the form that a network learns: one place for each of the model's levels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scolio.arrays import Floats, Image
 from scolio.image.radiograph import View
+from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.spine import Spine, half_plates, midpoints
 
 _S1_HEIGHT = 0.7
@@ -28,6 +30,14 @@ class Picture:
     """The chance that the heart, or the patient's front, is on the image's right."""
     metal: tuple[str, ...] = ()
     """The levels that real rods or screws lie over."""
+    unsure: tuple[str, ...] = ()
+    points: Mapping[PointName, Floats | None] = field(default_factory=dict)
+    """As on a `LabelledFilm`, in the picture's pixels."""
+
+    @property
+    def sure(self) -> NDArray[np.bool]:
+        """(levels,) which have endplates to learn the angles of."""
+        return self.known & ~np.isin(self.spine.levels, self.unsure)
 
 
 def filled(spine: Spine, s1: Floats | None, levels: tuple[str, ...]) -> tuple[Spine, NDArray[np.bool]]:

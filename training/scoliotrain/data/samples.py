@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates, uniform_filter
 from torch.utils.data import Dataset
 
-from scolio.arrays import Floats, Image
+from scolio.arrays import Floats, Image, transform
 from scolio.landmarks.manifest import FILM_KINDS, VIEWS
-from scolio.landmarks.spine import half_plates
+from scolio.landmarks.points import PLACES, mirrored_order, spine_length, view_around
+from scolio.landmarks.spine import Spine, half_plates
 from scolio.landmarks.views import (
     chain_fill,
     mirror,
@@ -21,6 +23,7 @@ from scolio.landmarks.views import (
 )
 from scoliotrain.data import artefacts, negatives
 from scoliotrain.data.bending import random_bend
+from scoliotrain.data.ends import derive_ends
 from scoliotrain.data.exposure import vary_exposure
 from scoliotrain.data.pictures import Picture
 from scoliotrain.data.pool import Pool
@@ -41,7 +44,7 @@ class Samples(Dataset[Sample]):
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng([self.seed, index])
         picture = self.pool.draw(rng)
-        return self._vertebra(rng, picture) if self.config.head == "endplates" else self._spine(rng, picture)
+        return {"endplates": self._vertebra, "points": self._points}.get(self.config.head, self._spine)(rng, picture)
 
     def _spine(self, rng: np.random.Generator, picture: Picture) -> Sample:
         fault = ""
@@ -68,17 +71,22 @@ class Samples(Dataset[Sample]):
         beside_label = np.convolve(picture.known, [1, 1, 1], "same") > 0
         kind = _KINDS.get(fault) or ("other" if picture.view != "frontal" else "partial" if partial else "spine")
         side = 0.5 if picture.side is None else abs(mirrored - picture.side)
+        ends = picture.spine.ends or ()
+        if self.config.head == "ends" and not ends:
+            # After the warp, which moves them.
+            ends = derive_ends(Spine(picture.spine.levels, corners))
         return {
             "image": self._input(rng, 1 - image if negative else image, mask),
             "corners": corners.astype(np.float32),
             "known": picture.known.astype(np.float32),
             "seen": (on_film & picture.known).astype(np.float32),
+            "sure": (on_film & picture.sure).astype(np.float32),
             "named": (on_film & beside_label & picture.named).astype(np.float32),
             "film": np.array(FILM_KINDS.index(kind)),
             "view": np.array(VIEWS.index("other" if other else picture.view)),
             "lie": np.array([upside_down, negative], np.float32),
             "side": np.array([side, picture.side is not None and not fault and len(shown) >= 12], np.float32),
-            "ends": np.isin(np.arange(len(corners)), picture.spine.ends or ()).astype(np.float32),
+            "ends": np.isin(np.arange(len(corners)), ends).astype(np.float32),
             "jitter": rng.normal(0, (0.13, 0.07), (len(corners), 2, 2)).astype(np.float32),
         }
 
@@ -109,7 +117,9 @@ class Samples(Dataset[Sample]):
         else:
             fill = rng.uniform(max(low, 0.7), high)
         wanted = wanted - (0, top)
-        matrix = spine_view(wanted, self.size, chain_fill(fill, len(shown)), *self._pose(rng))
+        # On a lumbar film, the first pass sees the few vertebrae far larger than the second does.
+        fill = rng.uniform(0.45, 0.9) if len(known) < 10 and rng.random() < 0.5 else chain_fill(fill, len(shown))
+        matrix = spine_view(wanted, self.size, fill, *self._pose(rng))
         points = move_corners(matrix, wanted).reshape(-1, 2)
         slack = np.maximum(points.min(axis=0), 2) * (0.7, 0.9) if self.augment.shift is None else self.augment.shift
         matrix[:2, 2] += rng.uniform(-1, 1, 2) * slack
@@ -157,15 +167,46 @@ class Samples(Dataset[Sample]):
         matrix = view(centre, scale * np.exp(rng.normal(0, 0.1)), self.size, degrees + turn, stretch)
         matrix[:2, 2] += np.clip(rng.normal(0, (0.035, 0.028)), -0.08, 0.08) * self.size[1]
         image, mask, corners = self._sample(picture.pixels, matrix, picture.spine.corners, rng.random() < 0.5)
-        metal = self.augment.artefacts and rng.random() < 0.1
+        metal = self.augment.artefacts and rng.random() < 0.15
         if metal:
-            image = artefacts.draw_implants(rng, image, corners[max(0, index - 2) : index + 3])
+            draw = artefacts.draw_lateral_implants if picture.view == "lateral" else artefacts.draw_implants
+            image = draw(rng, image, corners[max(0, index - 2) : index + 3])
         if self.augment.artefacts:
             image = self._cluttered(rng, image, corners[index], 0.08)
         return {
             "image": self._input(rng, image, mask),
             "corners": corners[index].astype(np.float32),
             "metal": np.array(metal or picture.spine.levels[index] in picture.metal, np.float32),
+            "sure": np.array(picture.sure[index], np.float32),
+        }
+
+    def _points(self, rng: np.random.Generator, picture: Picture) -> Sample:
+        """The surroundings of one end of the spine, framed about as wrongly as a miscount would."""
+        spine, names = picture.spine, tuple(PLACES)
+        anchors = [PLACES[name][1] for name, at in picture.points.items() for _ in range(1 if at is None else 4)]
+        level = str(rng.choice(anchors))
+        length = spine_length(spine) * np.exp(rng.normal(0, 0.08))
+        centre = spine.centres[spine.levels.index(level)] + rng.normal(0, (0.03, 0.045)) * length
+        matrix = view_around(centre, level, length, self.size, *self._pose(rng))
+        if mirrored := rng.random() < 0.5:
+            matrix = mirror(self.size) @ matrix
+        image, mask = sample(picture.pixels, matrix, self.size)
+        if rng.random() < self.augment.partial:
+            mask = artefacts.crop_anywhere(rng, mask)
+        places = [picture.points.get(name) for name in names]
+        points = np.array([(-99, -99) if at is None else transform(matrix, at) for at in places])
+        # A bone's highest point cannot be told from one that the film's edge cuts, so those near it teach nothing.
+        cover = map_coordinates(uniform_filter(mask, 7, mode="constant"), points.T[::-1], order=0)
+        known = np.array([name in picture.points and PLACES[name][1] == level for name in names])
+        known &= (cover > 0.99) | (cover < 0.3)
+        if self.augment.artefacts:
+            image, mask = self._spoilt(rng, image, mask, move_corners(matrix, spine.corners), implants=True)
+        order = mirrored_order(names) if mirrored else slice(None)
+        return {
+            "image": self._input(rng, image, mask),
+            "points": points[order].astype(np.float32),
+            "known": known[order].astype(np.float32),
+            "seen": (cover > 0.99)[order].astype(np.float32),
         }
 
     def _pose(self, rng: np.random.Generator) -> tuple[float, float]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from scolio.errors import UnreadableError
 from scolio.image.reading import read
 from scolio.landmarks.spine import C7_TO_S1
-from scoliotrain.data.check import check_splits, checked, with_same_levels
-from scoliotrain.data.film import Film
+from scoliotrain.data.check import checked, with_same_levels, without_leaks
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.labels import load_folders
 from scoliotrain.data.model_labels import with_model_labels
 from scoliotrain.errors import TrainingError, warn
@@ -16,9 +16,9 @@ from scoliotrain.errors import TrainingError, warn
 
 @dataclass(frozen=True)
 class Splits:
-    train: list[Film]
+    train: list[LabelledFilm]
     """At least one."""
-    val: list[Film]
+    val: list[LabelledFilm]
     levels: tuple[str, ...]
     """Of the model."""
 
@@ -34,7 +34,7 @@ class Splits:
 def load_splits(folders: Sequence[Path], *, any_film: bool = False) -> Splits:
     """Warns of every fault that it finds. Raises `TrainingError` if nothing is left to train on."""
     films = [film for film, _ in checked([f for f in load_folders(folders) if f.split != "test"], "Checking labels")]
-    check_splits(films)
+    films = without_leaks(films)
     train, val = ([film for film in films if film.split == split] for split in ("train", "val"))
     train = list(map(with_model_labels, train)) if any_film else with_same_levels(train)
     if not train:

@@ -1,4 +1,4 @@
-"""Sets the width of a model's intervals and the thresholds of its warnings from labelled films."""
+"""Sets a model's intervals, the thresholds of its warnings and the points that it reports, from labelled films."""
 
 import hashlib
 import math
@@ -13,17 +13,18 @@ from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import Manifest, Thresholds
 from scolio.measurements.model_warnings import SAGITTAL_ENDS, angle_ends, spine_warnings
 from scolio.report.model import Model
-from scoliotrain.data.film import Film
-from scoliotrain.errors import TrainingError
-from scoliotrain.evaluate.lateral import ANGLES, LateralScore
+from scoliotrain.data.labelled_film import LabelledFilm
+from scoliotrain.errors import warn
+from scoliotrain.evaluate.lateral import ANGLES, LateralScore, score_laterals
 from scoliotrain.evaluate.metrics import LARGE_MISS
+from scoliotrain.evaluate.points import points_table, score_points
 from scoliotrain.evaluate.scoring import ANGLE_WARNINGS, largest_angle, named_after
 from scoliotrain.evaluate.tables import markdown
 
 _COVERAGE = 0.9
 _QUIET = 0.95
 """The share of films on which each calibrated warning stays silent."""
-_MIN_CASES, _MIN_LATERAL_ANGLES = 20, 9
+FEWEST_CASES, FEWEST_LATERAL_FILMS = 20, 3
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,34 @@ class Observation:
     """The largest range of a curve's angle over the separate looks."""
 
 
-def observe(model: Model, films: Sequence[Film]) -> list[Observation]:
+def calibrate(
+    model: Model, films: Sequence[LabelledFilm], *, angles: bool = True, points: bool = True
+) -> tuple[Manifest, list[str]]:
+    """The model's manifest with all that these unseen films can set, and Markdown tables that say how well it fits."""
+    manifest, tables = model.manifest, []
+    limits, reported = manifest.thresholds, manifest.points
+    if angles:
+        observations = observe(model, films)
+        if (cases := len({observation.case for observation in observations})) >= FEWEST_CASES:
+            tables.append(cross_fit(observations, limits))
+            limits = fit(observations, limits)
+        else:
+            warn(f"frontal intervals need {FEWEST_CASES} unseen cases with a measured curve, and these have {cases}")
+        limits = fit_lateral(score_laterals(model, films), limits)
+    if points and (scores := score_points(model, films)):
+        tables.append(points_table(scores))
+        judged = {name: each.holds_up for each in scores for name in each.names}
+        reported = tuple(name for name in manifest.graphs["points"].points if judged.get(name, name in reported))
+    if (limits, reported) == (manifest.thresholds, manifest.points):
+        return manifest, tables
+    # Both change results, so the version ends with a digest of them.
+    digest = hashlib.sha256((limits.model_dump_json() + " ".join(reported)).encode()).hexdigest()[:4]
+    version = f"{manifest.version.partition('+')[0]}+{digest}"
+    changes = {"format_version": 3, "version": version, "thresholds": limits, "points": reported}
+    return manifest.model_copy(update=changes), tables
+
+
+def observe(model: Model, films: Sequence[LabelledFilm]) -> list[Observation]:
     """Of the frontal films among `films`."""
     observations = []
     for film in tqdm([film for film in films if film.view == "frontal"], "Measuring", leave=False, disable=None):
@@ -54,9 +82,6 @@ def observe(model: Model, films: Sequence[Film]) -> list[Observation]:
             spread = max(errors.spread_at(end) or 0 for ends in angles for end in ends)
             evidence = errors.expected(*angles[0]), spread, max(errors.disagreement(*ends) for ends in angles)
             observations.append(Observation((str(film.folder), film.case), finding, miss, *evidence))
-    cases = len({observation.case for observation in observations})
-    if cases < _MIN_CASES:
-        raise TrainingError(f"calibration needs {_MIN_CASES} unseen cases with a measured curve; these have {cases}")
     return observations
 
 
@@ -79,17 +104,9 @@ def fit_lateral(scores: Sequence[LateralScore], limits: Thresholds) -> Threshold
         for name, ends in zip(ANGLES, [*SAGITTAL_ENDS, (("S1", 0),)], strict=True)
         if each.finding and (miss := each.miss(name)) is not None
     ]
-    if len(ratios) < _MIN_LATERAL_ANGLES:
+    if len(ratios) < len(ANGLES) * FEWEST_LATERAL_FILMS:
         return limits
     return limits.model_copy(update={"lateral_interval_scale": _bound(ratios, _COVERAGE)})
-
-
-def calibrated(manifest: Manifest, limits: Thresholds) -> Manifest:
-    """Thresholds change results, so the version ends with a digest of them."""
-    version = (
-        f"{manifest.version.partition('+')[0]}+{hashlib.sha256(limits.model_dump_json().encode()).hexdigest()[:4]}"
-    )
-    return manifest.model_copy(update={"format_version": 2, "version": version, "thresholds": limits})
 
 
 def _bound(values: Sequence[float], share: float) -> float:

@@ -12,7 +12,7 @@ from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
 from scolio.report.model import Model
 from scoliotrain.data.check import checked
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.model_labels import with_model_labels
 from scoliotrain.evaluate.tables import markdown
 
@@ -21,7 +21,7 @@ ANGLES = ("kyphosis-t5-t12", "lordosis-l1-s1", "sacral-slope")
 
 @dataclass(frozen=True)
 class LateralScore:
-    film: Film
+    film: LabelledFilm
     labelled: FilmReport
     found: FilmReport
     finding: Finding | None
@@ -39,7 +39,7 @@ class LateralScore:
         return not shared or bool(np.linalg.norm(first - second, axis=1).mean() > labels.pitch / 2)
 
 
-def score_laterals(model: Model, films: Sequence[Film]) -> list[LateralScore]:
+def score_laterals(model: Model, films: Sequence[LabelledFilm]) -> list[LateralScore]:
     """The lateral films among `films`."""
     laterals = [with_model_labels(film) for film in films if film.view == "lateral"]
     return [
@@ -62,7 +62,7 @@ def lateral_table(scores: Sequence[LateralScore]) -> str:
     return f"Lateral films: {len(scores)}. Measured: {len(measured)}. Levels off: {off}.\n\n{markdown(rows)}"
 
 
-def _labelled(film: Film, radiograph: Radiograph) -> FilmReport:
+def _labelled(film: LabelledFilm, radiograph: Radiograph) -> FilmReport:
     spine = film.spine(radiograph)
     points: dict[PointName, np.ndarray] = {}
     if film.s1 is not None:

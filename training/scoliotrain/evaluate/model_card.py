@@ -11,7 +11,7 @@ from scoliotrain.train.run import Run
 from scoliotrain.train.trainer import hardware, load_checkpoint
 
 
-def write_card(run: Run, report: Report | None) -> None:
+def write_card(run: Run, report: Report | None, calibration: Sequence[str]) -> None:
     manifest = Manifest.load(run.out)
     folders = folder_names([film.folder for film in run.films])
     data = [
@@ -31,6 +31,10 @@ def write_card(run: Run, report: Report | None) -> None:
         "## Data",
         markdown([["Folder", "Training films", "Cases"], *data]),
         *_notes(run),
+        "## Calibration",
+        *calibration,
+        "Its frontal angles have " + ("90% intervals." if manifest.thresholds.interval_scale else "no intervals."),
+        f"The named points that it reports: {', '.join(manifest.points) or 'none'}.",
         "## Scores",
         *(
             ["On validation films, none of which it trained on.", report.tables()]
@@ -69,7 +73,4 @@ def _notes(run: Run) -> list[str]:
         notes += [f"Part of it started from the weights {source}." for source in sources if source]
     if "ends" in run.preset.networks and (derived := sum(film.ends is None for film in run.films)):
         notes.append(f"The labels of {derived} films name no end vertebrae; the SVD derived them from the corners.")
-    notes.append(
-        "The thresholds for refusals, warnings and intervals were taken over, and not calibrated on these data."
-    )
     return notes

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from scolio.landmarks.spine import Spine
 from scolio.report.model import Model
 from scoliotrain.data.check import checked
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.evaluate.scoring import Score, named_after, score
 
 
 @dataclass(frozen=True)
 class Scored:
-    film: Film
+    film: LabelledFilm
     score: Score
     rows: int
     """Of the upright film."""
@@ -21,13 +21,13 @@ class Scored:
     """What the model found, if it measured the film."""
 
 
-def unseen(model: Model, films: Sequence[Film]) -> list[Film]:
+def unseen(model: Model, films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
     """The films that the model did not train on."""
     trained = set(model.manifest.trained_on)
     return [film for film in films if film.fingerprint not in trained]
 
 
-def score_films(model: Model, films: Sequence[Film]) -> list[Scored]:
+def score_films(model: Model, films: Sequence[LabelledFilm]) -> list[Scored]:
     """The frontal films among `films`."""
     results = []
     for film, radiograph in checked([film for film in films if film.view == "frontal"], "Scoring"):

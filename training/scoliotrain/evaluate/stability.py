@@ -15,16 +15,16 @@ from scolio.report.model import Model
 from scoliotrain.data.bending import Bend
 
 
-def _turned(pixels: Floats) -> Floats:
-    """On a black ground large enough to keep the film's corners."""
-    padded = np.pad(pixels, [(round(side * np.sin(np.radians(3)) / 2),) * 2 for side in pixels.shape[::-1]])
+def turned(pixels: Floats, degrees: float = 3) -> Floats:
+    """Anticlockwise, on a black ground large enough to keep the film's corners."""
+    padded = np.pad(pixels, [(round(side * np.sin(np.radians(degrees)) / 2),) * 2 for side in pixels.shape[::-1]])
     rows, columns = padded.shape
-    matrix = cv2.getRotationMatrix2D((columns / 2, rows / 2), 3, 1)
+    matrix = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)
     return cv2.warpAffine(padded, matrix, (columns, rows)).astype(np.float32)
 
 
 CHANGES: dict[str, Callable[[Floats], Floats]] = {
-    "Turned 3 deg": _turned,
+    "Turned 3 deg": turned,
     "Mirrored": lambda pixels: pixels[:, ::-1].copy(),
     "Shrunk to half": lambda pixels: resize(pixels, (len(pixels) // 2, pixels.shape[1] // 2))[0],
     "Darkened": lambda pixels: np.round(180 * pixels**1.5) / 255,

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read
 from scolio.report.model import Model
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.model_labels import with_model_labels
 from scoliotrain.evaluate import odd_pictures, stability
 from scoliotrain.evaluate.odd_pictures import OddPicture
@@ -33,7 +33,7 @@ class _Outcome:
     """For the columns from `Cobb angle` on, and for C7 or S1 wrongly found. None where the question has no meaning."""
 
 
-def stress(model: Model, films: Sequence[Film], negatives: Sequence[Path], frontal: Sequence[Path] = ()) -> str:
+def stress(model: Model, films: Sequence[LabelledFilm], negatives: Sequence[Path], frontal: Sequence[Path] = ()) -> str:
     """Two Markdown tables. `negatives` are pictures of no spine, and `frontal` are frontal films with no labels."""
     rng = np.random.default_rng(0)
     steady: list[Trial] = []

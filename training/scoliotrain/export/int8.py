@@ -9,11 +9,11 @@ from tqdm import tqdm
 
 from scolio.arrays import Floats
 from scolio.image.reading import read
-from scolio.landmarks.manifest import Manifest
+from scolio.landmarks.manifest import Manifest, Role
 from scolio.report.model import Model
 from scolio.report.network_inputs import inputs_of
 from scolio.runtime import int8
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.int8_ranges import observe
 from scoliotrain.export.int8_rounding import rounded, suits
@@ -25,9 +25,10 @@ TOLERANCE = 0.15
 """Degrees, for the median change of an endplate's angle."""
 
 
-def quantise(folder: Path, films: Sequence[Film]) -> float:
-    """From the training films among `films`. Returns the median change of an endplate's angle, in degrees.
+def quantise(folder: Path, films: Sequence[LabelledFilm], roles: Sequence[Role] = ()) -> float:
+    """From the training films among `films`. `roles` are the networks to convert, by default all.
 
+    Returns the median change of an endplate's angle, in degrees.
     Raises `TrainingError` if that cannot be done. A change that is too large leaves the folder without INT8.
     """
     if not int8.SUPPORTED:
@@ -35,7 +36,7 @@ def quantise(folder: Path, films: Sequence[Film]) -> float:
     chosen = _spread([film for film in films if film.split == "train"])
     if len(chosen) < FEWEST_FILMS:
         raise TrainingError(f"INT8 needs {FEWEST_FILMS} training films, and there are {len(chosen)}")
-    graphs = {role: folder / f"{role}.onnx" for role in Manifest.load(folder).graphs}
+    graphs = {role: folder / f"{role}.onnx" for role in roles or Manifest.load(folder).graphs}
 
     def remove() -> None:
         for graph in graphs.values():
@@ -59,19 +60,19 @@ def quantise(folder: Path, films: Sequence[Film]) -> float:
     return change
 
 
-def _spread(films: Sequence[Film]) -> list[Film]:
+def _spread(films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
     """Evenly through each data folder, and as many from a small folder as from a large one."""
     folders = defaultdict(list)
     for film in films:
         folders[film.folder].append(film)
-    chosen: list[Film] = []
+    chosen: list[LabelledFilm] = []
     for done, own in enumerate(sorted(folders.values(), key=len)):
         count = min(len(own), (_MOST_FILMS - len(chosen)) // (len(folders) - done))
         chosen += [own[index * len(own) // count] for index in range(count)]
     return chosen
 
 
-def _angles(model: Model, films: Sequence[Film]) -> Floats:
+def _angles(model: Model, films: Sequence[LabelledFilm]) -> Floats:
     """(films, levels, 2), and not a number at a level that a film does not show."""
     angles = np.full((len(films), len(model.manifest.levels), 2), np.nan)
     for row, film in zip(angles, films, strict=True):

@@ -1,9 +1,11 @@
 """Writes a run's model folder."""
 
 import hashlib
+import shutil
 from collections import Counter
 
-from scolio.landmarks.manifest import Graph, Manifest
+from scolio.landmarks.manifest import Graph, Manifest, Role
+from scolio.landmarks.points import PLACES
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
 from scoliotrain.train.history import History, NetworkHistory
@@ -11,36 +13,53 @@ from scoliotrain.train.run import Run
 from scoliotrain.train.trainer import load_checkpoint
 
 
-def write_model(run: Run) -> None:
-    """Write the model folder from the checkpoints."""
+def write_model(run: Run) -> list[Role]:
+    """Write the model folder from the checkpoints. Returns the networks that differ from those the run started with.
+
+    What calibration had set for those no longer holds, and is left out.
+    """
     if missing := [role for role in run.preset.networks if not run.checkpoint(role).exists()]:
         raise TrainingError(f"{run.out} has no checkpoint of the {missing[0]} network; train it first")
     earlier = Manifest.load(run.start) if run.start else None
     trained_on = set(earlier.trained_on if earlier else ())
-    graphs, digest = {}, hashlib.sha256()
+    source = run.start or run.resumed
+    graphs, digest, changed = {}, hashlib.sha256(), []
     for role, config in run.preset.networks.items():
         trained_on |= run.record(role).trained_on
         # Each batch holds everything that is looked at, and its mirror image.
         batch = 2 * (len(run.levels) if role == "vertebra" else 1)
         graphs[role] = Graph(
-            head=config.head, size=config.size, batch=batch, normalisation=config.normalisation, fill=config.fill
+            head=config.head,
+            size=config.size,
+            batch=batch,
+            normalisation=config.normalisation,
+            fill=config.fill,
+            points=tuple(PLACES) if role == "points" else (),
         )
         export_network(run.trained(role), graphs[role], run.out / f"{role}.onnx")
-        digest.update((run.out / f"{role}.safetensors").read_bytes())
+        digest.update(weights := (run.out / f"{role}.safetensors").read_bytes())
+        if source and run.starts_trained(role) and weights == (source / f"{role}.safetensors").read_bytes():
+            for path in source.glob(f"{role}.*"):
+                shutil.copyfile(path, run.out / path.name)
+        else:
+            changed.append(role)
+    stale = {"interval_scale": None, "lateral_interval_scale": None} if set(changed) - {"points"} else {}
     counts = Counter(film.folder.resolve().name for film in run.films)
     data = ", ".join(f"{count} films from {name}" for name, count in counts.items())
     Manifest(
-        format_version=2,
+        format_version=3,
         version=f"{run.preset.name}{'-tuned' if earlier else ''}-{digest.hexdigest()[:8]}",
         levels=run.levels,
         graphs=graphs,
-        thresholds=run.preset.thresholds,
+        thresholds=run.preset.thresholds.model_copy(update=stale),
+        points=Manifest.load(source).points if source and "points" in graphs and "points" not in changed else (),
         training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
         lateral_films=max(earlier.lateral_films if earlier else 0, sum(f.view == "lateral" for f in run.films)),
         trained_on=tuple(sorted(trained_on)),
     ).save(run.out)
     run.preset.save(run.out)
     _history(run).save(run.out)
+    return changed
 
 
 def _history(run: Run) -> History:

@@ -21,7 +21,7 @@ class ResNetStem(nn.Module):
 
     def __init__(self, config: Backbone) -> None:
         super().__init__()
-        depths = (3, 4, 6) if config.stem == "resnet34" else (2, 2, 2)
+        depths = {"resnet34": (3, 4, 6), "resnet18-short": (2, 2, 1)}.get(config.stem, (2, 2, 2))
         self.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
         self.layer1, self.layer2, self.layer3 = (
@@ -40,7 +40,8 @@ class ResNetStem(nn.Module):
                 "without a network, give the preset's `pretrained` a local file, or use --from shipped"
             ) from None
         weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
-        own = {name: value for name, value in weights.items() if not name.startswith(("layer4.", "fc."))}
+        unused = ("layer4.", "fc.", *(["layer3.1."] if len(self.layer3) == 1 else []))
+        own = {name: value for name, value in weights.items() if not name.startswith(unused)}
         if own.keys() != self.state_dict().keys():
             raise TrainingError(f"the pretrained weights {source} are not of the preset's `stem`")
         self.load_state_dict(own)

@@ -1,11 +1,13 @@
-"""The network that sees a whole spine: backbone, attention, a top-down merge and the preset's head."""
+"""The network that sees a whole spine, or around one end: backbone, attention, a top-down merge and a head."""
 
+import math
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from scolio.landmarks.manifest import FILM_KINDS, VIEWS
+from scolio.landmarks.points import PLACES
 from scolio.landmarks.views import STRIDE
 from scoliotrain.networks.attention import Transformer
 from scoliotrain.networks.backbones import BACKBONES
@@ -14,6 +16,8 @@ from scoliotrain.preset import Network
 
 
 def _map_channels(config: Network, levels: int) -> dict[str, int]:
+    if config.head == "points":
+        return {"points": len(PLACES)}
     if config.head != "midpoints":
         return {"heat": {"corners": 4, "landmarks": 4 * levels, "ends": 1}[config.head]}
     plates = 1 if config.shared_vectors else 2
@@ -43,7 +47,9 @@ class SpineNetwork(nn.Module):
         self.channels = _map_channels(config, levels)
         self.maps = nn.Conv2d(merged[0], sum(self.channels.values()), 1)
         nn.init.normal_(self.maps.weight, std=0.01)
-        nn.init.zeros_(self.maps.get_parameter("bias"))
+        # All of a point's cells together start about as likely as its absence.
+        cells = config.size[0] * config.size[1] / STRIDE**2
+        nn.init.constant_(self.maps.get_parameter("bias"), -math.log(cells) if config.head == "points" else 0)
         if config.losses.level:
             self.level = nn.Conv2d(merged[1], levels + 2, 1)
         if config.losses.film:

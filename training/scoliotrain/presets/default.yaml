@@ -1,4 +1,4 @@
-description: The shipped networks. A compact HRNet-Swin finds and names the vertebrae; a second network looks at each again.
+description: The shipped networks. A compact HRNet-Swin finds and names the vertebrae; a second network looks at each again, and a third finds named points.
 networks:
   spine:
     head: midpoints
@@ -16,6 +16,15 @@ networks:
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k}
     optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 14000, restarts: [3500, 7000]}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
+  points:
+    head: points
+    size: [160, 224]
+    normalisation: local
+    backbone: {stem: resnet18-short, pretrained: timm/resnet18.tv_in1k, widths: [24, 32, 64], stages: [1]}
+    attention: {kind: encoder, depth: 2, heads: 4, width: 64}
+    losses: {sigma: 0.8}
+    optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, warmup: 30, batch: 8, steps: 1500, fine_tuning_share: 0.7}
+    augmentation: {turn: 10, stretch: 0.12, artefacts: true, partial: 0.35, balance: 0.3}
 thresholds:
   # Chains on whole validation films cost under 1, on 12 of their vertebrae under 2.3, and on a head and neck over 2.8.
   max_chain_cost: 2.6
@@ -25,5 +34,3 @@ thresholds:
   # From `scolionode calibrate` on the shipped weights.
   max_endplate_spread: 3.24
   max_disagreement: 9.65
-  interval_scale: 1.73
-  lateral_interval_scale: 2.65

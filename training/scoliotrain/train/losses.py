@@ -23,11 +23,13 @@ _NEGLIGIBLE = 30.0
 
 def losses(config: Network, outputs: Tensors, batch: Tensors) -> Tensors:
     """The weighted terms of a batch's loss, by name."""
+    if config.head == "points":
+        return {"points": _point_loss(outputs["points"], batch, config.losses.sigma)}
     corners = batch["corners"]
     middles = (corners[..., 0::2, :] + corners[..., 1::2, :]) / 2
     halves = (corners[..., 1::2, :] - corners[..., 0::2, :]) / 2
     if config.head == "endplates":
-        return _endplate_losses(config, outputs, middles, halves, batch["metal"])
+        return _endplate_losses(config, outputs, middles, halves, batch)
     if config.head == "direct":
         size = corners.new_tensor(config.size[::-1])
         plates = outputs["plates"]
@@ -66,6 +68,13 @@ def heatmap_error(predicted: Tensor, target: Tensor, tau: float) -> Tensor:
     """The squared error of each cell, weighted by tau to the power of its target."""
     error: Tensor = (predicted - target) ** 2 * tau**target
     return error
+
+
+def _point_loss(logits: Tensor, batch: Tensors, sigma: float) -> Tensor:
+    """Cross entropy over each point's cells, and over one more class, with a logit of 0, for "not on the film"."""
+    target = heatmaps(batch["points"][:, :, None], batch["seen"][..., None], logits.shape[2:], sigma).flatten(2)
+    target, logits = target / target.sum(dim=2, keepdim=True).clamp(min=1e-6), logits.flatten(2)
+    return _mean(functional.softplus(logits.logsumexp(dim=2)) - (target * logits).sum(dim=2), batch["known"])
 
 
 def constraint_error(angles: Tensor, middles: Tensor) -> Tensor:
@@ -111,7 +120,7 @@ def _midpoint_losses(config: Network, outputs: Tensors, middles: Tensor, halves:
     near = middles + batch["jitter"] * halves.norm(dim=-1, keepdim=True)
     vectors = _own(_read(outputs["vector"], near, size), 2)
     lengths = halves.norm(dim=-1, keepdim=True).clamp(min=1e-3)
-    terms["vector"] = weights.vector * _mean((vectors - halves / lengths).abs(), seen)
+    terms["vector"] = weights.vector * _mean((vectors - halves / lengths).abs(), batch["sure"])
     widths = _own(_read(outputs["width"], near, size), 1)
     terms["width"] = weights.width * _mean((widths - (lengths / UNIT).log()).abs(), seen)
     if weights.constraint:
@@ -185,20 +194,20 @@ def _level_loss(maps: Tensor, centres: Tensor, seen: Tensor, size: Tensor) -> Te
     return _mean(-(logits.log_softmax(dim=-1) * target).sum(dim=-1), weight)
 
 
-def _endplate_losses(config: Network, outputs: Tensors, middles: Tensor, halves: Tensor, metal: Tensor) -> Tensors:
+def _endplate_losses(config: Network, outputs: Tensors, middles: Tensor, halves: Tensor, batch: Tensors) -> Tensors:
     centre = (middles.new_tensor(config.size[::-1]) - 1) / 2
     error = outputs["angle"] - torch.atan2(halves[..., 1], halves[..., 0]).rad2deg()
-    spread, forgive = outputs["spread"], config.losses.forgive
+    spread, forgive, sure = outputs["spread"], config.losses.forgive, batch["sure"]
 
     def size(degrees: Tensor) -> Tensor:
         return degrees.abs() if forgive is None else forgive * (degrees.abs() / forgive).log1p()
 
     return {
-        "angle": 0.2 * size(error).mean(),
-        "tilt": 0.1 * size(error.mean(dim=1)).mean(),
+        "angle": 0.2 * _mean(size(error), sure),
+        "tilt": 0.1 * _mean(size(error.mean(dim=1)), sure),
         "middle": (outputs["middle"] - (middles - centre) / UNIT).abs().mean(),
         "width": (outputs["width"] - (halves.norm(dim=-1) / (2 * UNIT)).log()).abs().mean(),
         # Laplace likelihood: `spread` learns the logarithm of the expected error.
-        "spread": 0.1 * (error.detach().abs() * (-spread).exp() + spread).mean(),
-        "metal": 0.1 * functional.binary_cross_entropy_with_logits(outputs["metal"], metal),
+        "spread": 0.1 * _mean(error.detach().abs() * (-spread).exp() + spread, sure),
+        "metal": 0.1 * functional.binary_cross_entropy_with_logits(outputs["metal"], batch["metal"]),
     }

@@ -1,8 +1,8 @@
 """A training run: from a preset and labelled films to a model folder."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +11,38 @@ from torch import nn
 
 from scolio.landmarks.manifest import Manifest, Role
 from scolio.landmarks.spine import C7_TO_S1
-from scoliotrain.data.ends import derive_ends
-from scoliotrain.data.film import Film
+from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.pool import Pool
 from scoliotrain.data.samples import Samples
 from scoliotrain.errors import TrainingError, warn
 from scoliotrain.networks import build_network, load_weights
 from scoliotrain.networks.backbones import ResNetStem
-from scoliotrain.preset import Network, Preset, preset_of
+from scoliotrain.preset import Network, Preset, load_preset, preset_of
 from scoliotrain.train.history import History, NetworkHistory
 from scoliotrain.train.record import Record
-from scoliotrain.train.starting import starting_weights
+from scoliotrain.train.starting import starting_weights, stem_weights
 from scoliotrain.train.trainer import Trainer, hardware, load_checkpoint, process_count
 
-_TUNING_EPOCHS, _FEWEST_TUNING_STEPS = 20, 100
+_TUNING_EPOCHS, _FEWEST_TUNING_STEPS, _FEWEST_POINT_STEPS = 20, 100, 400
+
+
+def preset_for(preset: Preset, films: Sequence[LabelledFilm], source: Path | None) -> Preset:
+    """With a `points` network if the films show any point or the model `source` has one, and otherwise without."""
+    networks = {role: config for role, config in preset.networks.items() if role != "points"}
+    inherited = source and "points" in preset.networks and "points" in Manifest.load(source).graphs
+    if inherited or (preset.any_film and _show_points(films)):
+        networks["points"] = preset.networks.get("points") or load_preset("default").networks["points"]
+    return preset.model_copy(update={"networks": networks})
+
+
+def _show_points(films: Sequence[LabelledFilm]) -> bool:
+    return any(at is not None for film in films for at in film.points.values())
 
 
 @dataclass(frozen=True)
 class Run:
     preset: Preset
-    films: Sequence[Film]
+    films: Sequence[LabelledFilm]
     """The training split."""
     out: Path
     """The model folder. Checkpoints and TensorBoard curves go in its `training` folder."""
@@ -45,6 +57,8 @@ class Run:
     """Whether `torch.compile` fuses the layers."""
     resumed: Path | None = None
     """A model folder whose run this one lengthens. Its weights stand in for checkpoints that `out` lacks."""
+    kept: Collection[Role] = ()
+    """Networks that stay as they are in `start`."""
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -53,6 +67,10 @@ class Run:
     def checkpoint(self, role: Role) -> Path:
         return self.out / "training" / f"{role}.pt"
 
+    def starts_trained(self, role: Role) -> bool:
+        source = self.start or self.resumed
+        return source is not None and role in Manifest.load(source).graphs
+
     def config(self, role: Role) -> Network:
         """A network's settings, with the steps and the rate that this run uses."""
         config = self.preset.networks[role]
@@ -60,8 +78,9 @@ class Run:
         samples = len(self.films) * (len(self.levels) if role == "vertebra" else 1)
         epoch = math.ceil(samples / (settings.batch * process_count()))
         steps, share = settings.steps or settings.epochs * epoch, 1.0
-        if self.start:
-            steps, share = min(steps, max(_TUNING_EPOCHS * epoch, _FEWEST_TUNING_STEPS)), settings.fine_tuning_share
+        if self.start and self.starts_trained(role):
+            fewest = _FEWEST_POINT_STEPS if role == "points" else _FEWEST_TUNING_STEPS
+            steps, share = min(steps, max(_TUNING_EPOCHS * epoch, fewest)), settings.fine_tuning_share
         used = {"steps": self.steps or steps, "rate": share * settings.rate, "final_rate": share * settings.final_rate}
         return config.model_copy(update={"optimiser": settings.model_copy(update=used)})
 
@@ -69,24 +88,21 @@ class Run:
         """Train one network, or go on with it. False if a signal stopped it early."""
         config, record = self.config(role), self.record(role)
         assert config.optimiser.steps is not None
-        resumed = None if self.checkpoint(role).exists() else self.resumed
+        resumed = self.resumed if self.starts_trained(role) and not self.checkpoint(role).exists() else None
         if resumed:
             earlier, earlier_record = _finished_run(resumed, role)
             record = record.after(earlier_record, resumed)
         trainer = Trainer(self._network(role, config), config, self.checkpoint(role))
-        if resumed:
+        kept = role in self.kept or (role == "points" and not _show_points(self.films))
+        if resumed or (kept and not self.checkpoint(role).exists()):
             if trainer.rank == 0:
                 record.save(self.checkpoint(role))
-            trainer.go_on_from(earlier.steps, 3600 * earlier.hours)
-        if trainer.step >= config.optimiser.steps:
+            trainer.go_on_from(*((earlier.steps, 3600 * earlier.hours) if resumed else (0, 0)))
+        if kept or trainer.step >= config.optimiser.steps:
             return True
         pool = pool or Pool(config, self.films, self.negatives, self.levels)
         if role == "ends" and (unnamed := sum(film.ends is None for film in self.films)):
             warn(f"the labels of {unnamed} films name no end vertebrae, so they are derived from the corners")
-            pool.pictures = [
-                replace(picture, spine=replace(picture.spine, ends=picture.spine.ends or derive_ends(picture.spine)))
-                for picture in pool.pictures
-            ]
         if trainer.rank == 0:
             record.starting(trainer.step, hardware()).save(self.checkpoint(role))
         return trainer.train(Samples(config, pool, self.seed), config.optimiser.steps, self.compiled)
@@ -107,12 +123,23 @@ class Run:
         network = build_network(config, len(self.levels))
         if self.checkpoint(role).exists():
             return network
-        if source := self.start or self.resumed:
+        source = self.start or self.resumed
+        if source and role == "points" and not self.starts_trained(role):
+            network.load_state_dict(stem_weights(source, network.state_dict()))
+        elif source:
             path = source / f"{role}.safetensors"
+            if not self.starts_trained(role):
+                raise TrainingError(f"{source} has no {role} network; leave --preset out to use the model's own")
             weights = starting_weights(path, network.state_dict(), self.levels, config)
             load_weights(
                 network, weights, f"{path} does not fit this preset; leave --preset out to use the model's own"
             )
+        elif config.after_spine:
+            if not self.checkpoint("spine").exists():
+                raise TrainingError(f"the {role} network starts from the spine network; train that first")
+            head = {name: value for name, value in network.state_dict().items() if name.startswith("maps.")}
+            misfit = f"`after_spine` needs the spine network's backbone and attention in the {role} network"
+            load_weights(network, self.trained("spine").state_dict() | head, misfit)
         elif config.backbone.pretrained:
             for stem in (module for module in network.modules() if isinstance(module, ResNetStem)):
                 stem.load_pretrained(config.backbone.pretrained)
@@ -135,8 +162,6 @@ def _finished_run(model: Path, role: Role) -> tuple[NetworkHistory, Record]:
     history, manifest = History.load(model), Manifest.load(model)
     if history.start:
         raise TrainingError(f"{model} was fine-tuned, and such a run cannot be resumed; fine-tune it again with --from")
-    if role not in history.networks:
-        raise TrainingError(f"{model} has no {role} network; leave --preset out to use the model's own")
     network = history.networks[role]
     return network, Record(
         identity=_identity(preset_of(model), role, len(manifest.levels), None),

@@ -12,6 +12,14 @@ from scoliotrain.preset import Network
 _OPTIONAL = ("film.", "view.")
 
 
+def stem_weights(model: Path, own: dict[str, Tensor]) -> dict[str, Tensor]:
+    """For a network that `model` lacks: its `own` weights, with the stem of that model's `spine` where it fits."""
+    spine = load_file(model / "spine.safetensors")
+    stem = [name for name in own if name.startswith("backbone.stem.")]
+    fits = all(name in spine and spine[name].shape == own[name].shape for name in stem)
+    return own | {name: spine[name] for name in stem if fits}
+
+
 def starting_weights(path: Path, own: dict[str, Tensor], levels: tuple[str, ...], config: Network) -> dict[str, Tensor]:
     """Those in `path`. A new level starts as a copy of its neighbour, and a new output keeps its `own` weights."""
     weights = {name: value for name, value in load_file(path).items() if name in own or not name.startswith(_OPTIONAL)}

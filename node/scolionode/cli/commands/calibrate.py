@@ -16,18 +16,16 @@ from scolionode.cli.training import FOLDER, TrainingCommand
     help="The model folder to update. Without it, only the shipped model's figures are shown.",
 )
 def command(data: tuple[Path, ...], folder: Path | None) -> None:
-    """Fit a model's 90% intervals and warning thresholds to the `val` films."""
+    """Fit a model's 90% intervals, its warning thresholds and the points that it reports to the `val` films."""
     from scolio.report.model import Model
-    from scoliotrain.evaluate.calibration import calibrated, cross_fit, fit, fit_lateral, observe
-    from scoliotrain.evaluate.lateral import score_laterals
+    from scoliotrain.evaluate.calibration import calibrate
     from scoliotrain.evaluate.validation_films import validation_films
 
     model = Model(folder)
-    films = validation_films(model, data)
-    observations = observe(model, films)
-    click.echo(cross_fit(observations, model.manifest.thresholds))
+    manifest, tables = calibrate(model, validation_films(model, data))
+    if not tables and manifest == model.manifest:
+        raise click.ClickException("these films are too few to calibrate anything")
+    click.echo("\n\n".join(tables))
     if folder:
-        limits = fit_lateral(score_laterals(model, films), fit(observations, model.manifest.thresholds))
-        manifest = calibrated(model.manifest, limits)
         manifest.save(folder)
         click.echo(f"\nThresholds are written to {folder / 'manifest.json'}. The model is now {manifest.version}.")

@@ -45,19 +45,20 @@ def command(
 
     from scolio.landmarks.manifest import SHIPPED, Manifest
     from scoliotrain.finishing import finish
-    from scoliotrain.train.run import Run
+    from scoliotrain.train.run import Run, preset_for
     from scoliotrain.train.trainer import processes
 
     start, resumed = (SHIPPED if name == "shipped" else Path(name) if name else None for name in (source, resume))
     model = start or resumed
     recipe = preset_of(model) if model and not preset else load_preset(preset or "default")
-    roles = [role for role in recipe.networks if network in (None, role)]
-    if not roles:
-        raise click.BadParameter(f"the preset's networks are {', '.join(recipe.networks)}", param_hint="--network")
     foreign = (out / "manifest.json").exists() and not (out / "training").exists()
     if foreign or (model and model.resolve() == out.resolve()):
         raise click.BadParameter(f"{out} holds a model that this run would overwrite", param_hint="--out")
     splits = load_splits(data, any_film=recipe.any_film)
+    recipe = preset_for(recipe, splits.train, model)
+    roles = [role for role in recipe.networks if network in (None, role)]
+    if not roles:
+        raise click.BadParameter(f"the preset's networks are {', '.join(recipe.networks)}", param_hint="--network")
     run = Run(recipe, splits.train, out, load_negatives(negatives), start, steps, seed, compiled, resumed)
     with processes() as rank:
         if rank == 0:

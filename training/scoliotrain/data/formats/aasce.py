@@ -13,14 +13,14 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from scoliotrain.data.film import SPLITS, Film
+from scoliotrain.data.labelled_film import SPLITS, LabelledFilm
 from scoliotrain.errors import TrainingError, warn
 
 _CASE = re.compile(r".*-\d{4}-\d+")
 """`sunhl-1th-02-Jan-2017-162 A AP.jpg` and `sunhl-1th-02-Jan-2017-162 B AP.jpg` show one patient."""
 
 
-def read(folder: Path) -> list[Film] | None:
+def read(folder: Path) -> list[LabelledFilm] | None:
     parts = [part for part in sorted(folder.glob("labels/*/")) if part.name.lower() in SPLITS]
     films = []
     for part in parts:
@@ -32,7 +32,7 @@ def read(folder: Path) -> list[Film] | None:
                 continue
             case = match[0] if (match := _CASE.match(name)) else name
             split, canvas = SPLITS[part.name.lower()], (1.0, 1.0) if tabled else None
-            films.append(Film(path, folder, case, split, points.reshape(-1, 4, 2), canvas=canvas))
+            films.append(LabelledFilm(path, folder, case, split, points.reshape(-1, 4, 2), canvas=canvas))
     return films if parts else None
 
 

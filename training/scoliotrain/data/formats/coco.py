@@ -13,8 +13,8 @@ import numpy as np
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from scolio.landmarks.coco import CORNERS
-from scoliotrain.data.film import SPLITS, Film, split_of
 from scoliotrain.data.formats.files import case_of, read_json
+from scoliotrain.data.labelled_film import SPLITS, LabelledFilm, split_of
 from scoliotrain.errors import TrainingError, warn
 
 
@@ -43,7 +43,7 @@ class _File(BaseModel):
     annotations: list[_Annotation]
 
 
-def read(folder: Path) -> list[Film] | None:
+def read(folder: Path) -> list[LabelledFilm] | None:
     paths = sorted(folder.glob("annotations/[!.]*.json")) or sorted(folder.glob("[!.]*.json"))
     contents = {path: found for path in paths if isinstance(found := read_json(path), dict) and "annotations" in found}
     if not contents:
@@ -61,7 +61,7 @@ def read(folder: Path) -> list[Film] | None:
     return films
 
 
-def _films(path: Path, content: dict[str, Any], folder: Path, files: dict[str, list[Path]]) -> list[Film]:
+def _films(path: Path, content: dict[str, Any], folder: Path, files: dict[str, list[Path]]) -> list[LabelledFilm]:
     try:
         labels = _File.model_validate(content)
     except ValidationError as error:
@@ -84,7 +84,9 @@ def _films(path: Path, content: dict[str, Any], folder: Path, files: dict[str, l
             warn(f"{folder / image.file_name}: left out: {error}")
             continue
         case = case_of(file, folder)
-        films.append(Film(file, folder, case, split or split_of(case), corners, ends, (image.width, image.height)))
+        films.append(
+            LabelledFilm(file, folder, case, split or split_of(case), corners, ends, (image.width, image.height))
+        )
     return films
 
 

@@ -8,10 +8,13 @@ from pydantic import BaseModel, ValidationError
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import Side, View
+from scolio.landmarks.landmarks import PointName
+from scolio.landmarks.points import PLACES
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.anatomy import Point
-from scoliotrain.data.film import SPLITS, Film, split_of
+from scoliotrain.data import model_labels
 from scoliotrain.data.formats.files import case_of, read_json
+from scoliotrain.data.labelled_film import SPLITS, LabelledFilm, split_of
 from scoliotrain.errors import TrainingError, warn
 
 _COLUMN = (*(f"C{n}" for n in range(1, 7)), *C7_TO_L5)
@@ -23,6 +26,8 @@ class _Entry(BaseModel):
     split: str | None = None
     ends: list[str] = []
     metal: list[str] = []
+    unsure: list[str] = []
+    points: dict[PointName, Point | None] = {}
     levels: list[str] | None = None
     """Empty for vertebrae that have no names. Without the key, the last is L5."""
     view: View | None = None
@@ -33,15 +38,16 @@ class _Entry(BaseModel):
     """Not learnt. Only a lateral film shows this endplate, so it stands for `view`."""
 
 
-def read(folder: Path) -> list[Film] | None:
-    path = folder / "labels.json"
-    if not path.is_file():
+def read(folder: Path) -> list[LabelledFilm] | None:
+    path, added = folder / "labels.json", model_labels.entries(folder)
+    if not (path.is_file() or any("corners" in labels for labels in added.values())):
         return None
-    entries = read_json(path)
+    entries = read_json(path) if path.is_file() else {}
     if not isinstance(entries, dict):
         raise TrainingError(f"{path} must map each file's name to its labels")
     if "annotations" in entries:
         return None
+    entries |= {name: entries.get(name, {}) | labels for name, labels in added.items()}
     films = []
     for name, entry in entries.items():
         try:
@@ -54,14 +60,14 @@ def read(folder: Path) -> list[Film] | None:
     return films
 
 
-def _film(path: Path, folder: Path, entry: _Entry) -> Film:
+def _film(path: Path, folder: Path, entry: _Entry) -> LabelledFilm:
     case = case_of(path, folder) if entry.case is None else str(entry.case).strip()
     split = split_of(case) if entry.split is None else SPLITS.get(entry.split.strip().lower())
     if split is None:
         raise ValueError(f"its split is {entry.split!r}, not train, val or test")
     corners, last = _named(entry)
     view = entry.view or ("lateral" if entry.c2_lower or entry.front else "frontal")
-    film = Film(
+    film = LabelledFilm(
         path,
         folder,
         case,
@@ -72,9 +78,12 @@ def _film(path: Path, folder: Path, entry: _Entry) -> Film:
         view=view,
         s1=np.array(entry.s1_upper) if entry.s1_upper and last == "L5" else None,
         side=entry.heart if view == "frontal" else entry.front,
+        points={name: None if at is None else np.array(at) for name, at in entry.points.items() if name in PLACES},
     )
     ends = tuple(map(film.levels.index, _among(film.levels, entry.ends, "ends")))
-    return replace(film, ends=ends or None, metal=_among(film.levels, entry.metal, "metal"))
+    levels = (*film.levels, "S1") if last == "L5" else film.levels
+    metal, unsure = _among(levels, entry.metal, "metal"), _among(levels, entry.unsure, "unsure")
+    return replace(film, ends=ends or None, metal=metal, unsure=unsure)
 
 
 def _among(levels: tuple[str, ...], typed: list[str], key: str) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """A labelled film, whichever format its labels came in."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import Radiograph, Side, View
+from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.spine import C7_TO_L5, Spine
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
@@ -14,7 +16,7 @@ SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "
 
 
 @dataclass(frozen=True, eq=False)
-class Film:
+class LabelledFilm:
     path: Path
     folder: Path
     """The data folder that listed it."""
@@ -39,6 +41,10 @@ class Film:
     """The side of the upright image that has the heart, or on a lateral film the patient's front."""
     metal: tuple[str, ...] = ()
     """The levels that rods or screws lie over."""
+    unsure: tuple[str, ...] = ()
+    """The levels whose endplates are labelled too roughly to learn their angles from."""
+    points: Mapping[PointName, Floats | None] = field(default_factory=dict)
+    """(2,) each in stored pixels, or None for a point that is not on the film. Nothing is known of the others."""
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -56,8 +62,12 @@ class Film:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Names the file's content, and reveals nothing of it."""
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
+        return fingerprint(self.path)
+
+
+def fingerprint(path: Path) -> str:
+    """Names a file's content, and reveals nothing of it."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
 def split_of(case: str) -> str:
