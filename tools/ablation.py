@@ -31,7 +31,6 @@ _BASE = "hrnet18-swin-small"
 _VARIANTS = ("no-swin", "no-constraint", "heatmap-only", "vector-only", "resnet", "unet")
 _RUNS = (
     (_BASE, 0),
-    ("spinehrformer-small", 0),
     (_BASE, 1),
     (_BASE, 2),
     *((f"ablation/{name}", 0) for name in _VARIANTS),
@@ -71,7 +70,8 @@ def ablate(data: Sequence[Path], out: Path, steps: int | None) -> str:
         report, results = finish(run, splits.val, int8=False)
         if report is None:
             raise TrainingError("the comparison needs validation films that are no copies of training films")
-        runs[name].append({key: estimate.value for key, estimate in report.overall.metrics.items() if estimate})
+        metrics = report.overall.metrics.items()
+        runs[name].append({key: each.value for key, each in metrics if each and each.value is not None})
         for title, pair in _RULES.items() if name == _BASE else ():
             rules[title].append(_by_rules(results, *pair))
         (out / "table.md").write_text(table(runs | rules) + "\n")

@@ -1,6 +1,8 @@
 """Folders of labelled phantoms, a tiny preset, and the command."""
 
 import json
+import subprocess
+import sys
 from functools import cache
 
 import cv2
@@ -63,3 +65,18 @@ def fails(*words):
     line = result.stderr.splitlines()[-1]
     assert line.startswith("Error: ")
     return line
+
+
+def run_without_pytorch(*words):
+    """SciPy takes a None in `sys.modules` for the real thing, so a finder hides the package."""
+    code = """if True:
+        import sys
+        class Hider:
+            def find_spec(self, name, *_):
+                if name == "torch":
+                    raise ModuleNotFoundError(name=name)
+        sys.meta_path.insert(0, Hider())
+        from scolionode.cli import main
+        main()
+    """
+    return subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)

@@ -92,5 +92,39 @@ def test_the_model_labels_belong_to_their_films_alone(tmp_path):
     (tmp_path / "film0.png").rename(tmp_path / "film01.jpg")
     write_labels(tmp_path, {"film01.jpg": labels["film0.png"]})
     (namesake,) = load_films(tmp_path)
-    assert "film01.jpg" in json.loads(model_labels.PATH.read_bytes())["films"]
+    assert "film01.jpg" in json.loads((model_labels.FOLDER / "ends.json").read_bytes())["films"]
     assert model_labels.with_model_labels(namesake) is namesake
+
+
+def test_names_that_were_off_are_mended_and_copies_of_training_films_do_not_validate():
+    films = {film.path.name: film for name in ("cropped", "full-length") for film in load_films(data_folder(name))}
+    neck, sacrum = (model_labels.with_model_labels(films[name]) for name in ("film14.jpg", "case202-01.jpg"))
+    assert neck.levels == C7_TO_L5[:-2] and (neck.corners[1] == films["film14.jpg"].corners[2]).all()
+    assert sacrum.levels == C7_TO_L5[2:] and (sacrum.s1 == films["case202-01.jpg"].corners[-1, :2]).all()
+    assert films["case077-01.jpg"].split == "train"
+
+
+def test_a_folder_that_was_published_without_labels_gets_the_model_labels():
+    films = load_films(data_folder("lumbar"))
+    assert len(films) == 41 and {film.view for film in films} == {"frontal", "lateral"}
+    assert all((film.split == "val") == (int(film.path.stem[-2:]) % 4 == 0) for film in films)
+
+
+def test_a_point_sample_follows_its_label_through_mirrors_and_cuts(tmp_path):
+    labels = write_folder(tmp_path, ("train",))["film0.png"]
+    spot = (drawn(0).spine.centres[1] + np.array([-110, 5])).round().astype(int).tolist()
+    cv2.imwrite(str(tmp_path / "film0.png"), cv2.circle(drawn(0).pixels // 4, spot, 8, (255,), -1))
+    write_labels(tmp_path, {"film0.png": labels | {"points": {"clavicle-left": spot, "clavicle-right": None}}})
+    config = load_preset("default").networks["frontal-points"]
+    plain = config.augmentation.model_copy(update={"artefacts": False, "exposure": False, "partial": 0.7})
+    config = config.model_copy(update={"augmentation": plain, "normalisation": "standard"})
+    samples, seen = Samples(config, Pool(config, load_films(tmp_path), (), C7_TO_S1), 0), set()
+    for sample in map(samples.__getitem__, range(40)):
+        assert not sample["known"][2:].any()
+        shown = np.flatnonzero(sample["seen"])
+        seen.add(tuple(shown))
+        for channel in shown:
+            x, y = sample["points"][channel].round().astype(int)
+            assert sample["image"][0, y, x] == pytest.approx(sample["image"].max(), rel=0.05)
+            assert (x > 112) == channel
+    assert seen == {(), (0,), (1,)}

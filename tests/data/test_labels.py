@@ -196,7 +196,7 @@ def test_the_check_goes_on_past_every_fault(tmp_path):
     write_labels(tmp_path, labels)
     assert succeeds("train", "--check", "--data", tmp_path).stdout.endswith("Levels: C7 to S1.\n")
     result = succeeds("train", "--check", "--data", tmp_path, "--preset", "hrnet18-swin")
-    assert result.stdout == "Training films: 2 (cases: 2). Validation films: 2 (cases: 2). Levels: T1 to L5.\n"
+    assert result.stdout == "Training films: 2 (cases: 2). Validation films: 0 (cases: 0). Levels: T1 to L5.\n"
     causes = ["film1.png: left out", "no such file", "in both splits", "a copy of the training film", "1 films have C7"]
     assert [cause for cause in causes if cause not in result.stderr] == []
     np.testing.assert_allclose(load_splits([tmp_path]).train[1].corners, drawn(5, 18).spine.corners[1:])

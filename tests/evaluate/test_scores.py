@@ -1,7 +1,5 @@
 import csv
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +7,14 @@ import pytest
 from scipy.stats import pearsonr
 
 from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
-from scolio.measurements.anatomy import Assessment, FilmWarning
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.curves import Span
+from scolio.measurements.film import FilmReport
 from scoliotrain.data.ends import derive_ends
 from scoliotrain.evaluate.challenge import three_curves
-from scoliotrain.evaluate.metrics import confusion, differences, summarise
+from scoliotrain.evaluate.metrics import confusion, summarise
 from scoliotrain.evaluate.scoring import match_curves, score
-from tests.data.labelled import fails, succeeds, write_folder
+from tests.data.labelled import fails, run_without_pytorch, succeeds, write_folder
 from tests.needs import data_folder
 from tools.ablation import table
 
@@ -33,7 +32,7 @@ def spine(cobb, wave=WAVE):
 
 
 def warned(*codes):
-    return Assessment(model_version="test", status="measured", warnings=tuple(FilmWarning(code, "") for code in codes))
+    return FilmReport(model_version="test", status="measured", warnings=tuple(FilmWarning(code, "") for code in codes))
 
 
 def values(scores, cases=None):
@@ -119,12 +118,6 @@ def test_copies_of_a_case_do_not_narrow_the_interval():
     assert once.high - once.low == pytest.approx(2 * 1.96 * np.std(range(10)) / 10**0.5, rel=0.1)
 
 
-def test_a_paired_interval_shows_a_gain_that_is_small_beside_the_films_spread():
-    base, better = ([score(spine(30), spine(31 + miss - gain), ROWS) for miss in range(10)] for gain in (0, 0.2))
-    change = differences(better, base, [str(n) for n in range(10)])["mmae"]
-    assert (change.low, change.value, change.high) == pytest.approx((-0.2, -0.2, -0.2), abs=1e-3)
-
-
 def test_derived_ends():
     assert derive_ends(spine(30)) == (0, 4, 10)
     assert derive_ends(spine(6)) == (4, 10)
@@ -132,11 +125,11 @@ def test_derived_ends():
 
 def test_evaluate_scores_the_shipped_model_without_pytorch(tmp_path):
     write_folder(tmp_path / "a", ("train", "val"))
-    write_folder(tmp_path / "b", ("test", "test"))
-    code = "import sys; sys.modules['torch'] = None; from scolionode.cli import main; main()"
+    write_folder(tmp_path / "b", ("test", "test", "test"))
     words = ["evaluate", "--data", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "out"]
-    done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
+    done = run_without_pytorch(*words)
     assert done.returncode == 0, done.stderr
+    assert "b/film0.png: a copy of the training film" in done.stderr
     assert "1 films that the model has not seen" in done.stderr
     scores = json.loads((tmp_path / "out" / "scores.json").read_text())
     assert {name: group["films"] for name, group in scores["by_data"].items()} == {"a": 1, "b": 2}
@@ -146,7 +139,7 @@ def test_evaluate_scores_the_shipped_model_without_pytorch(tmp_path):
     rows = list(csv.DictReader((tmp_path / "out" / "films.csv").read_text().splitlines()))
     misses = [abs(float(row["found_max_cobb"]) - float(row["labels_max_cobb"])) for row in rows]
     assert np.mean(misses) == pytest.approx(mmae, abs=1e-3)
-    plots = {path.stem for path in (tmp_path / "out").glob("*.png")}
+    plots = {path.stem for path in (tmp_path / "out").glob("*.??g")}
     assert plots == {"scatter", "bland-altman", "confusion", "angle-matrix"}
 
 

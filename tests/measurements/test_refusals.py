@@ -94,3 +94,16 @@ def test_c7_and_s1_are_never_placed_beyond_the_film():
     assert found().on_film((1000, 300)).spine.levels == C7_TO_S1
     assert found(corners=CORNERS - (0, 30)).on_film((895, 300)).spine.levels == C7_TO_S1[1:-1]
     assert found(corners=CORNERS - (0, 130)).on_film((700, 300)).spine.levels == C7_TO_S1[3:16]
+
+
+def test_a_chest_film_is_refused_whatever_levels_were_read_into_it():
+    wide = np.zeros((1000, 750), np.float32)
+    assert outcome(found(kept=slice(16)), pixels=wide) == "no-spine"
+    assert outcome(found(kept=slice(18)), pixels=wide) == []
+    assert outcome(replace(found(kept=slice(18)), misfit=2), pixels=wide) == "no-spine"
+
+
+@pytest.mark.parametrize(("kind", "view"), [(LATERAL, "lateral"), (FilmKind(0.6, 0.3), None)])
+def test_a_lumbar_film_is_a_partial_spine_even_if_its_view_is_unclear(kind, view):
+    refusal = finding_refusal(found(kind, slice(12, 19)), FILM, Thresholds())
+    assert (refusal.code, refusal.view, "only the lower spine" in refusal.reason) == ("partial-spine", view, True)

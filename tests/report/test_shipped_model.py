@@ -14,6 +14,7 @@ from scolio.measurements.curves import find_curves
 from scolio.report.model import Model
 from scolio.synthetic.phantom import draw_phantom
 from scoliotrain.data.labels import load_films
+from scoliotrain.evaluate.lateral import ANGLES, score_laterals
 from scoliotrain.evaluate.metrics import summarise
 from scoliotrain.evaluate.running import score_films
 from scoliotrain.evaluate.validation_films import validation_films
@@ -32,7 +33,7 @@ def test_the_phantom_is_measured_as_drawn():
     assert major.cobb == pytest.approx(find_curves(phantom().spine)[1], abs=2)
     assert 0 < major.uncertainty < 10
     assert np.array([vertebra.corners for vertebra in result.vertebrae]) == pytest.approx(
-        phantom().spine.corners, abs=9
+        phantom().landmarks.spine.corners, abs=9
     )
     assert result.warnings == ()
 
@@ -96,22 +97,19 @@ def test_a_film_that_is_stored_wrongly_is_put_right_with_a_warning(whole, turns,
     assert np.argwhere(np.rot90(mark, -turns))[0][::-1] == pytest.approx(plain.vertebrae[8].corners[0], abs=2)
 
 
-def test_c7_and_s1_are_reported_where_they_show_and_measure_keeps_to_t1_to_l5(whole):
-    pixels, film = whole
+def test_c7_and_s1_are_reported_where_they_show(whole):
+    _, film = whole
     assert (film.vertebrae[0].level, set(film.points)) == ("C7", {"s1-left", "s1-right"})
     assert film.measurement("coronal-balance")
-    assert [vertebra.level for vertebra in scolio.measure(dx(pixels)).vertebrae] == list(C7_TO_L5[1:])
 
 
-def test_a_partial_film_is_reported_and_measure_points_there(whole):
+def test_a_partial_film_is_measured(whole):
     pixels, plain = whole
     heights = {vertebra.level: np.array(vertebra.corners)[:, 1] for vertebra in plain.vertebrae}
     part = pixels[int(heights["T3"].min()) - 6 : int(heights["L3"].max()) + 6]
     film = reported(part)
     assert ([vertebra.level for vertebra in film.vertebrae], film.points) == (list(C7_TO_L5[3:16]), {})
     assert "levels-uncertain" in codes(film)
-    refusal = scolio.measure(dx(part))
-    assert (refusal.reason_code, "scolionode report" in refusal.reason) == ("partial-spine", True)
 
 
 def test_a_mirrored_film_under_the_same_header_has_its_side_doubted(whole):
@@ -127,7 +125,6 @@ def test_no_lateral_film_gets_a_cobb_angle_whichever_way_it_faces(mirrored):
         film = reported(pixels, PatientOrientation=None)
         assert (film.view, film.front, film.max_cobb) == ("lateral", "left" if mirrored else "right", None)
         assert film.measurement("lordosis-l1-s1").value > 0
-    assert scolio.measure(dx(pixels.copy())).reason_code == "lateral"
 
 
 @pytest.mark.parametrize(
@@ -170,6 +167,14 @@ def test_accuracy_on_the_validation_films(name, major, reported):
     assert metrics["major_mae"].value <= major
     assert metrics["mmae"].value <= reported
     assert metrics["measured"].value >= 97
+
+
+def test_accuracy_on_the_lateral_validation_films():
+    model = Model()
+    scores = score_laterals(model, validation_films(model, [data_folder("lateral")]))
+    assert [(each.measured, each.levels_off) for each in scores] == [(True, False)] * 6
+    errors = [np.mean([abs(each.miss(name)) for each in scores]) for name in ANGLES]
+    assert (np.array(errors) <= (6.5, 6.8, 5.2)).all(), errors
 
 
 def test_the_model_folder_is_small_and_calibrated():

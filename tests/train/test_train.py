@@ -21,7 +21,16 @@ from scoliotrain.evaluate.scoring import largest_angle
 from scoliotrain.train.record import Record
 from scoliotrain.train.trainer import load_checkpoint
 from tests import nodes
-from tests.data.labelled import TINY, drawn, fails, succeeds, write_folder, write_labels, write_preset
+from tests.data.labelled import (
+    TINY,
+    drawn,
+    fails,
+    run_without_pytorch,
+    succeeds,
+    write_folder,
+    write_labels,
+    write_preset,
+)
 from tests.films import dx
 from tests.servers import free_port
 
@@ -171,8 +180,7 @@ def test_a_run_that_diverges_keeps_its_checkpoint(train, tmp_path):
 
 
 def test_without_the_extra_the_error_names_it(train, tmp_path):
-    code = "import sys; sys.modules['torch'] = None; from scolionode.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", code, *train, "--out", tmp_path], capture_output=True, text=True)
+    done = run_without_pytorch(*train, "--out", tmp_path)
     assert (done.returncode, done.stderr) == (1, "Error: torch is missing: pip install 'scolionode[train]'\n")
 
 
@@ -197,7 +205,10 @@ def test_the_shipped_model_is_fine_tuned_on_its_own_corrected_labels(tmp_path):
     shipped, tuned = Manifest.load(SHIPPED), Manifest.load(out)
     assert set(shipped.trained_on) < set(tuned.trained_on)
     assert shipped.version in tuned.training_data
-    assert (tuned.thresholds, tuned.graphs) == (shipped.thresholds, shipped.graphs)
+    assert (tuned.graphs, tuned.points) == (shipped.graphs, shipped.points)
+    assert tuned.thresholds == shipped.thresholds.model_copy(
+        update={"interval_scale": None, "lateral_interval_scale": None}
+    )
     old, new = (load_file(folder / "spine.safetensors")["maps.weight"] for folder in (SHIPPED, out))
     assert 0 < (old - new).abs().max() < 1e-3
     assert Model(out).report_film(read(films / "0.dcm")).max_cobb == pytest.approx(largest_angle(drawn(0).spine), abs=5)
@@ -227,7 +238,12 @@ def test_spinehrformer_trains_on_derived_ends_and_gains_a_level(tmp_path):
     labels["film0.png"]["ends"] = ["T5", "T11"]
     write_labels(tmp_path / "data", labels)
     words = ["--data", tmp_path / "data", "--steps", 1, "--out"]
-    result = succeeds("train", "--preset", "spinehrformer-small", *words, tmp_path / "17")
+    preset = tmp_path / "small.yaml"
+    preset.write_text(
+        "{extends: spinehrformer-small, networks: {spine: &own {backbone: {pretrained: null}}, ends: *own}}"
+    )
+    assert "train that first" in fails("train", "--preset", preset, "--network", "ends", *words, tmp_path / "17")
+    result = succeeds("train", "--preset", preset, *words, tmp_path / "17")
     assert "1 films name no end vertebrae" in result.stderr
     assert "1 films name no end vertebrae" in (tmp_path / "17" / "model-card.md").read_text()
 

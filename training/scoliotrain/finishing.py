@@ -24,7 +24,7 @@ def finish(run: Run, validation: Sequence[LabelledFilm], *, int8: bool = True) -
             warn(f"the model computes in floating point, which is slower on a CPU: {error}")
     model = Model(run.out, "cpu")
     films = unseen(model, validation)
-    manifest, calibration = calibrate(model, films, angles=bool(set(changed) - {"points"}), points=bool(changed))
+    manifest, calibration = calibrate(model, films, changed)
     manifest.save(run.out)
     model = Model(run.out, "cpu")
     results = score_films(model, films)

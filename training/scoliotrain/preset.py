@@ -16,7 +16,9 @@ from pydantic import (
     model_validator,
 )
 
+from scolio.image.radiograph import View
 from scolio.landmarks.manifest import Head, Manifest, Role, Thresholds
+from scolio.landmarks.points import NETWORKS
 from scolio.landmarks.views import Normalisation, Size
 from scoliotrain.errors import TrainingError
 
@@ -26,7 +28,8 @@ _HEADS = {
     "spine": ("midpoints", "corners", "landmarks", "direct"),
     "vertebra": ("endplates",),
     "ends": ("ends",),
-    "points": ("points",),
+    "frontal-points": ("points",),
+    "lateral-points": ("points",),
 }
 
 
@@ -138,6 +141,8 @@ class Network(_Section):
     fill: float = 0.84
     shared_vectors: bool = False
     """One vector map for upper and lower endplates, as in the first paper, instead of one each."""
+    view: View = "frontal"
+    """The films whose points a `points` head finds."""
     after_spine: bool = False
     """Start from the trained `spine` network, which must have the same backbone and attention."""
     backbone: Backbone = Backbone()
@@ -181,6 +186,8 @@ class Preset(_Section):
         for role, network in self.networks.items():
             if network.head not in _HEADS[role]:
                 raise ValueError(f"the head of the {role} network must be {' or '.join(_HEADS[role])}")
+            if network.head == "points" and NETWORKS[network.view] != role:
+                raise ValueError(f"the `view` of the {role} network cannot be {network.view}")
         return self
 
     @property

@@ -16,7 +16,7 @@ from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.manifest import FILM_KINDS, Role
 from scolio.landmarks.maps import Maps, mean_maps, peaks, unmirrored
 from scolio.landmarks.network import Network
-from scolio.landmarks.points import find_points
+from scolio.landmarks.points import NETWORKS, find_points
 from scolio.landmarks.spine import Spine, corners_of, direction, midpoints, tilt
 from scolio.landmarks.views import UNIT, Size, chain_fill, spine_view, vertebra_frames, view
 
@@ -67,9 +67,8 @@ class Finder:
         """The finding after the model's further networks, if it has any."""
         if "vertebra" in self.networks and len(finding.spine.levels) >= _SHORTEST:
             finding = self._close_ups(self.networks["vertebra"], pixels, finding)
-        if self.points and len(finding.spine.levels) >= _SHORTEST:
-            points = find_points(self.networks["points"], pixels, finding.vertebrae, finding.view, self.points)
-            finding = replace(finding, points=points)
+        if (network := self.networks.get(NETWORKS[finding.view])) and len(finding.spine.levels) >= _SHORTEST:
+            finding = replace(finding, points=find_points(network, pixels, finding.vertebrae, self.points))
         if "ends" in self.networks:
             ends = self._end_vertebrae(self.networks["ends"], pixels, finding.spine)
             finding = replace(finding, spine=replace(finding.spine, ends=ends))

@@ -11,7 +11,7 @@ from scolio.landmarks.views import Normalisation, Size
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
-Role = Literal["spine", "vertebra", "ends", "points"]
+Role = Literal["spine", "vertebra", "ends", "frontal-points", "lateral-points"]
 """A network's job: find the whole spine, look again at one vertebra, mark the end vertebrae, or find named points."""
 Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends", "points"]
 """What a network's outputs mean; docs/architecture.md lists them."""
@@ -83,6 +83,10 @@ class Manifest(BaseModel):
     """How many of the training films were lateral."""
     trained_on: tuple[str, ...] = ()
     """Fingerprints of the training films, so that none is ever scored."""
+
+    @property
+    def learnt_points(self) -> tuple[PointName, ...]:
+        return tuple(name for graph in self.graphs.values() for name in graph.points)
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":

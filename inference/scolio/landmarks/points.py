@@ -1,4 +1,4 @@
-"""Named points beside the spine. One network looks around each end of the spine, and has a map for each name."""
+"""Named points beside the spine. A network for each view looks around its ends, and has a map for each name."""
 
 from collections.abc import Collection
 
@@ -8,6 +8,7 @@ import numpy as np
 from scolio.arrays import Floats, transform
 from scolio.image.radiograph import View
 from scolio.landmarks.landmarks import PointName
+from scolio.landmarks.manifest import Role
 from scolio.landmarks.network import Network
 from scolio.landmarks.spine import C7_TO_S1, Spine
 from scolio.landmarks.views import STRIDE, Size, view
@@ -22,6 +23,8 @@ PLACES: dict[PointName, tuple[View, str]] = {
     "hip-axis": ("lateral", "L4"),
 }
 """The points that can be learnt: each one's view, and the vertebra around which it is looked for."""
+NETWORKS: dict[View, Role] = {"frontal": "frontal-points", "lateral": "lateral-points"}
+"""They are apart, so that learning one view's points cannot disturb the other's."""
 
 _BELOW = {"T2": 0.03, "L4": 0.2}
 """How far a view's middle lies below its vertebra, in lengths of the spine."""
@@ -32,6 +35,10 @@ _STEPS = np.interp(np.arange(len(C7_TO_S1) - 1), [0, 6, 11, 13, 15], [0.043, 0.0
 _REACH = 2
 """Cells on each side of a peak that count towards it."""
 _SURE = 0.5
+
+
+def names_on(film_view: View) -> tuple[PointName, ...]:
+    return tuple(name for name, place in PLACES.items() if place[0] == film_view)
 
 
 def spine_length(spine: Spine) -> float:
@@ -55,12 +62,12 @@ def mirrored_order(names: tuple[PointName, ...]) -> list[int]:
 
 
 def find_points(
-    network: Network, pixels: Floats, spine: Spine, film_view: View, wanted: Collection[PointName]
+    network: Network, pixels: Floats, spine: Spine, wanted: Collection[PointName]
 ) -> dict[PointName, Floats]:
     """Those of `wanted` that the film shows, (2,) each in its pixels."""
     names, found = network.graph.points, {}
     for level in (level for level in _BELOW if level in spine.levels):
-        if not (near := [name for name in wanted if PLACES[name] == (film_view, level)]):
+        if not (near := [name for name in wanted if name in names and PLACES[name][1] == level]):
             continue
         frame = view_around(spine.centres[spine.levels.index(level)], level, spine_length(spine), network.graph.size)
         (plain,), (mirrored,) = network.run_mirrored(pixels, [frame])

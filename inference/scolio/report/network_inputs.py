@@ -28,8 +28,7 @@ def inputs_of(model: Model, radiographs: Iterable[Radiograph]) -> dict[Role, lis
     """The batches that each network is given while the model measures these films."""
     recorders = {role: _Recorder(network.runtime) for role, network in model.networks.items()}
     networks = {role: Network(model.networks[role].graph, recorder) for role, recorder in recorders.items()}
-    points = model.networks["points"].graph.points if "points" in networks else ()
-    finder = Finder(networks, model.manifest.levels, points)
+    finder = Finder(networks, model.manifest.levels, model.manifest.learnt_points)
     for radiograph in radiographs:
         finder.refine(radiograph.pixels, finder.locate(radiograph.pixels))
     return {role: recorder.batches for role, recorder in recorders.items()}

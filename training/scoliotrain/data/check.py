@@ -27,7 +27,7 @@ def checked(films: Sequence[LabelledFilm], activity: str) -> Iterator[tuple[Labe
             warn(f"{film.path}: left out: {fault}")
             continue
         film, notes = _mended(film, radiograph)
-        for note in notes + _doubts(film, radiograph):
+        for note in notes + _warnings(film, radiograph):
             warn(f"{film.path}: {note}")
         yield film, radiograph
 
@@ -102,19 +102,19 @@ def _mended(film: LabelledFilm, radiograph: Radiograph) -> tuple[LabelledFilm, l
     return film, notes
 
 
-def _doubts(film: LabelledFilm, radiograph: Radiograph) -> list[str]:
+def _warnings(film: LabelledFilm, radiograph: Radiograph) -> list[str]:
     spine = film.spine(radiograph)
     margin = 0.05 * spine.pitch
     outside = (spine.corners < -margin) | (spine.corners > np.add(radiograph.pixels.shape[::-1], margin))
     steps = np.linalg.norm(np.diff(spine.centres, axis=0), axis=1)
     around = np.pad(steps, 1, mode="reflect")
-    doubts = {
+    faults = {
         "labels lie outside the image at": outside.any(axis=(1, 2)),
         "the upper endplate lies below the lower one at": _upside_down(spine),
         "a vertebra seems to be skipped below": steps > 1.7 * np.maximum(around[:-2], around[2:]),
         "a vertebra seems to be labelled twice at": steps < 0.3 * spine.pitch,
     }
-    return [f"{text} {_named(film, where)}" for text, where in doubts.items() if where.any()]
+    return [f"{text} {_named(film, where)}" for text, where in faults.items() if where.any()]
 
 
 def _upside_down(spine: Spine) -> np.ndarray:

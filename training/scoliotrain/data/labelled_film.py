@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import Radiograph, Side, View
+from scolio.landmarks.finding import FEWEST_VERTEBRAE
 from scolio.landmarks.landmarks import PointName
 from scolio.landmarks.spine import C7_TO_L5, Spine
 
@@ -53,6 +54,11 @@ class LabelledFilm:
     @property
     def whole_frontal(self) -> bool:
         return self.view == "frontal" and self.last == "L5" and len(self.corners) >= 17
+
+    @property
+    def long_enough(self) -> bool:
+        """Whether a model should measure it."""
+        return len(self.corners) >= FEWEST_VERTEBRAE
 
     def spine(self, radiograph: Radiograph) -> Spine:
         """The labels in the upright frame of this film's radiograph."""

@@ -34,7 +34,7 @@ class Pool:
         self._length = {"endplates": 10 * columns, "points": 1.2 * columns}.get(config.head, 1.3 * rows)
         self._levels, self._head = levels, config.head
         if config.head == "points":
-            films, negatives = [film for film in films if film.points], ()
+            films, negatives = [film for film in films if film.points and film.view == config.view], ()
         self.pictures = [self._film(film) for film in tqdm(films, "Reading films", leave=False, disable=None)]
         sizes = Counter(film.folder for film in films)
         weights = np.array([sizes[film.folder] ** -config.augmentation.balance for film in films])

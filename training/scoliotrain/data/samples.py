@@ -9,7 +9,7 @@ from torch.utils.data import Dataset
 
 from scolio.arrays import Floats, Image, transform
 from scolio.landmarks.manifest import FILM_KINDS, VIEWS
-from scolio.landmarks.points import PLACES, mirrored_order, spine_length, view_around
+from scolio.landmarks.points import PLACES, mirrored_order, names_on, spine_length, view_around
 from scolio.landmarks.spine import Spine, half_plates
 from scolio.landmarks.views import (
     chain_fill,
@@ -182,7 +182,7 @@ class Samples(Dataset[Sample]):
 
     def _points(self, rng: np.random.Generator, picture: Picture) -> Sample:
         """The surroundings of one end of the spine, framed about as wrongly as a miscount would."""
-        spine, names = picture.spine, tuple(PLACES)
+        spine, names = picture.spine, names_on(self.config.view)
         anchors = [PLACES[name][1] for name, at in picture.points.items() for _ in range(1 if at is None else 4)]
         level = str(rng.choice(anchors))
         length = spine_length(spine) * np.exp(rng.normal(0, 0.08))

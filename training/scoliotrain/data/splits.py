@@ -45,11 +45,11 @@ def load_splits(folders: Sequence[Path], *, any_film: bool = False) -> Splits:
     return Splits(train, val, C7_TO_S1 if any_film else train[0].levels)
 
 
-def load_negatives(folders: Sequence[Path]) -> list[Path]:
-    """The first, third and so on of each folder's files. The others stay unseen, to test refusal."""
+def load_negatives(folders: Sequence[Path], *, unseen: bool = False) -> list[Path]:
+    """The first, third and so on of each folder's files. The others stay `unseen`, to test refusal."""
     paths = []
     for folder in folders:
-        for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file())[::2]:
+        for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file())[unseen::2]:
             try:
                 read(path)
                 paths.append(path)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +10,15 @@ from tqdm import tqdm
 
 from scolio.image.reading import read
 from scolio.landmarks.finding import Finding
-from scolio.landmarks.manifest import Manifest, Thresholds
+from scolio.landmarks.manifest import Manifest, Role, Thresholds
+from scolio.landmarks.points import NETWORKS
 from scolio.measurements.model_warnings import SAGITTAL_ENDS, angle_ends, spine_warnings
 from scolio.report.model import Model
 from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.errors import warn
 from scoliotrain.evaluate.lateral import ANGLES, LateralScore, score_laterals
 from scoliotrain.evaluate.metrics import LARGE_MISS
-from scoliotrain.evaluate.points import points_table, score_points
+from scoliotrain.evaluate.points import FEWEST_FILMS, points_table, score_points
 from scoliotrain.evaluate.scoring import ANGLE_WARNINGS, largest_angle, named_after
 from scoliotrain.evaluate.tables import markdown
 
@@ -43,13 +44,11 @@ class Observation:
     """The largest range of a curve's angle over the separate looks."""
 
 
-def calibrate(
-    model: Model, films: Sequence[LabelledFilm], *, angles: bool = True, points: bool = True
-) -> tuple[Manifest, list[str]]:
-    """The model's manifest with all that these unseen films can set, and Markdown tables that say how well it fits."""
+def calibrate(model: Model, films: Sequence[LabelledFilm], roles: Collection[Role]) -> tuple[Manifest, list[str]]:
+    """The model's manifest with all that these unseen films can set for the networks `roles`, and Markdown tables."""
     manifest, tables = model.manifest, []
     limits, reported = manifest.thresholds, manifest.points
-    if angles:
+    if set(roles) - set(NETWORKS.values()):
         observations = observe(model, films)
         if (cases := len({observation.case for observation in observations})) >= FEWEST_CASES:
             tables.append(cross_fit(observations, limits))
@@ -57,10 +56,10 @@ def calibrate(
         else:
             warn(f"frontal intervals need {FEWEST_CASES} unseen cases with a measured curve, and these have {cases}")
         limits = fit_lateral(score_laterals(model, films), limits)
-    if points and (scores := score_points(model, films)):
+    if scores := score_points(model, [film for film in films if NETWORKS[film.view] in roles]):
         tables.append(points_table(scores))
-        judged = {name: each.holds_up for each in scores for name in each.names}
-        reported = tuple(name for name in manifest.graphs["points"].points if judged.get(name, name in reported))
+        judged = {name: each.holds_up for each in scores for name in each.names if len(each.misses) >= FEWEST_FILMS}
+        reported = tuple(name for name in manifest.learnt_points if judged.get(name, name in reported))
     if (limits, reported) == (manifest.thresholds, manifest.points):
         return manifest, tables
     # Both change results, so the version ends with a digest of them.

@@ -32,6 +32,10 @@ class LateralScore:
         return found.value - labelled.value if found and labelled else None
 
     @property
+    def measured(self) -> bool:
+        return (self.found.status, self.found.view) == ("measured", "lateral")
+
+    @property
     def levels_off(self) -> bool:
         labels, own = self.labelled.landmarks().spine, self.found.landmarks().spine
         shared = [level for level in labels.levels if level in own.levels]
@@ -41,7 +45,7 @@ class LateralScore:
 
 def score_laterals(model: Model, films: Sequence[LabelledFilm]) -> list[LateralScore]:
     """The lateral films among `films`."""
-    laterals = [with_model_labels(film) for film in films if film.view == "lateral"]
+    laterals = [with_model_labels(film) for film in films if film.view == "lateral" and film.long_enough]
     return [
         LateralScore(film, _labelled(film, radiograph), *model.examine(radiograph))
         for film, radiograph in checked(laterals, "Scoring lateral films")
@@ -49,7 +53,7 @@ def score_laterals(model: Model, films: Sequence[LabelledFilm]) -> list[LateralS
 
 
 def lateral_table(scores: Sequence[LateralScore]) -> str:
-    measured = [each for each in scores if (each.found.status, each.found.view) == ("measured", "lateral")]
+    measured = [each for each in scores if each.measured]
     rows = [["Lateral angle", "Films", "Mean error, deg", "Bias", "Largest", "Inside the 90% interval"]]
     for name in ANGLES:
         pairs = [(each.miss(name), each.found.measurement(name)) for each in measured]

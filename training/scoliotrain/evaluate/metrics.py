@@ -8,24 +8,17 @@ import numpy as np
 
 from scolio.arrays import Floats
 from scolio.measurements.curves import Severity, severity
+from scolionode.research.bootstrap import Estimate, bootstrap
 from scoliotrain.evaluate.scoring import Angles, Errors, Score
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 LARGE_MISS = 10.0
-_RESAMPLES = 2000
 _MPE_ROWS, _MED_ROWS = 1536, 512
 """The papers give distances in the pixels of their networks' inputs."""
 
 Pair = tuple[float | None, float | None]
 Statistic = Callable[[Floats, Floats, Floats], Floats]
 """From (resamples, films) counts and two values of each film to a value for each resample."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
 
 
 def _ratio(counts: Floats, parts: Floats, wholes: Floats) -> Floats:
@@ -132,30 +125,12 @@ TITLES = {"measured": "Measured, %"} | {key: metric.title for key, metric in _ME
 
 def summarise(scores: Sequence[Score], cases: Sequence[str]) -> dict[str, Estimate | None]:
     """Every metric by its key; None where no film has a value. `cases` names each film's patient."""
-    return {key: _estimate(values) for key, values in _resampled(scores, cases).items()}
 
-
-def differences(scores: Sequence[Score], base: Sequence[Score], cases: Sequence[str]) -> dict[str, Estimate | None]:
-    """Every metric of `scores` less that of `base`, which are of the same films. Each resample serves both."""
-    own, other = _resampled(scores, cases), _resampled(base, cases)
-    return {key: _estimate(own[key] - other[key]) for key in own}
-
-
-def _estimate(values: Floats) -> Estimate | None:
-    return None if np.isnan(values[0]) else Estimate(float(values[0]), *np.nanpercentile(values, [2.5, 97.5]).tolist())
-
-
-def _resampled(scores: Sequence[Score], cases: Sequence[str]) -> dict[str, Floats]:
-    """Each metric on the films as they are, and then on each resample of the cases."""
-    names, members = np.unique(cases, return_inverse=True)
-    drawn = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
-    counts = np.vstack([np.ones(len(names)), drawn])[:, members]
-
-    def estimate(statistic: Statistic, pairs: list[Pair]) -> Floats:
+    def estimate(statistic: Statistic, pairs: list[Pair]) -> Estimate | None:
         values = np.array(pairs, float)
         known = ~np.isnan(values).any(axis=1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return statistic(counts[:, known], *values[known].T)
+        found = bootstrap(lambda counts: statistic(counts[:, known], *values[known].T), cases)
+        return None if found.value is None else found
 
     return {"measured": estimate(_percent, [(score.found is not None, 1) for score in scores])} | {
         key: estimate(

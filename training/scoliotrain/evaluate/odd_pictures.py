@@ -9,9 +9,9 @@ import numpy as np
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import Side
+from scolio.landmarks.finding import FEWEST_VERTEBRAE
 from scolio.landmarks.spine import Spine
 from scolio.landmarks.views import resize
-from scolio.landmarks.finding import FEWEST_VERTEBRAE
 from scoliotrain.data.negatives import noise
 
 _PARTS = {

@@ -10,18 +10,19 @@ from matplotlib.figure import Figure
 from scolio.arrays import Floats
 from scolio.landmarks.spine import Spine
 from scolio.measurements.curves import angle_matrix, find_curves, first_component, severity
+from scolionode.research.plots import bland_altman
 from scoliotrain.evaluate.metrics import SEVERITIES, confusion
 from scoliotrain.evaluate.scoring import Score
 
 
 def plot_agreement(scores: Sequence[Score], folder: Path) -> None:
-    """scatter.png, bland-altman.png and confusion.png, of at least one measured film."""
+    """scatter.png, bland-altman.svg and confusion.png, of at least one measured film."""
     figure = Figure((13, 4.6), layout="constrained")
     panels = {"max_cobb": "Major curve", "thoracic": "Thoracic curve", "lumbar": "Lumbar curve"}
     for axes, (name, title) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         _scatter(axes, _pairs(scores, name), title)
     figure.savefig(folder / "scatter.png", dpi=120)
-    _bland_altman(_pairs(scores, "max_cobb")).savefig(folder / "bland-altman.png", dpi=120)
+    (folder / "bland-altman.svg").write_text(bland_altman(_pairs(scores, "max_cobb")[:, ::-1], "labels"), "utf-8")
     _confusion(np.array(confusion(scores))).savefig(folder / "confusion.png", dpi=120)
 
 
@@ -75,21 +76,6 @@ def _scatter(axes: Axes, pairs: Floats, title: str) -> None:
     axes.set(xlim=(0, top), ylim=(0, top), aspect=1, xlabel="Labels, degrees", ylabel="Model, degrees")
     axes.set_title(f"{title}, {len(pairs)} films")
     axes.legend(loc="upper left")
-
-
-def _bland_altman(pairs: Floats) -> Figure:
-    figure = Figure((7, 4.6), layout="constrained")
-    axes, differences = figure.subplots(), pairs[:, 1] - pairs[:, 0]
-    axes.scatter(pairs.mean(axis=1), differences, s=18)
-    bias = differences.mean()
-    axes.axhline(bias, color="C1", label=f"Bias {bias:+.1f}°")
-    if len(pairs) > 1:
-        reach = 1.96 * differences.std(ddof=1)
-        axes.axhline(bias + reach, color="C3", linestyle="--", label=f"95% limits ± {reach:.1f}°")
-        axes.axhline(bias - reach, color="C3", linestyle="--")
-    axes.set(title="Major curve", xlabel="Mean of model and labels, degrees", ylabel="Model less labels, degrees")
-    axes.legend()
-    return figure
 
 
 def _confusion(counts: Floats) -> Figure:

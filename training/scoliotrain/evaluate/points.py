@@ -60,14 +60,12 @@ class PointScore:
 
 def score_points(model: Model, films: Sequence[LabelledFilm]) -> list[PointScore]:
     """Of every point that the model has learnt and the films have labels for, reported or not."""
-    if "points" not in model.networks:
-        return []
-    names = model.networks["points"].graph.points
+    names = model.manifest.learnt_points
     finder = Finder(model.networks, model.manifest.levels, names)
     lines = [tuple(names[i] for i in sorted({a, b})) for a, b in enumerate(mirrored_order(names)) if a <= b]
     shown: dict[Names, list[tuple[float, float]]] = {line: [] for line in lines}
     absent: dict[Names, list[bool]] = {line: [] for line in lines}
-    labelled = [film for film in map(with_model_labels, films) if film.points]
+    labelled = [film for film in map(with_model_labels, films) if film.points.keys() & set(names)]
     for film in tqdm(labelled, "Scoring points", leave=False, disable=None):
         radiograph = read(film.path)
         labels = {name: radiograph.upright(at) for name, at in film.points.items() if at is not None}
@@ -79,11 +77,8 @@ def score_points(model: Model, films: Sequence[LabelledFilm]) -> list[PointScore
                 shown[line].append((plain[line] - true, plain[line] - after[line]))
             elif any(name in film.points and name not in labels for name in line):
                 absent[line].append(not np.isnan(plain[line]))
-    return [
-        PointScore(line, *np.reshape(shown[line], (-1, 2)).T, len(absent[line]), sum(absent[line]))
-        for line in lines
-        if shown[line]
-    ]
+    pairs = {line: np.array(shown[line]) for line in lines if shown[line]}
+    return [PointScore(line, own[:, 0], own[:, 1], len(absent[line]), sum(absent[line])) for line, own in pairs.items()]
 
 
 def points_table(scores: Sequence[PointScore]) -> str:

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from scolio.measurements.curves import severity
-from scoliotrain.evaluate.metrics import SEVERITIES, TITLES, Estimate, confusion, summarise
+from scolionode.research.bootstrap import Estimate
+from scoliotrain.evaluate.metrics import SEVERITIES, TITLES, confusion, summarise
 from scoliotrain.evaluate.running import Scored
 from scoliotrain.evaluate.scoring import Angles, Errors
 from scoliotrain.evaluate.tables import markdown
@@ -42,7 +43,8 @@ class Group:
         estimate, digits = self.metrics[key], 0 if TITLES[key].endswith("%") and key != "smape" else 2
         if estimate is None:
             return "-"
-        return f"{estimate.value:.{max(digits, 1)}f} ({estimate.low:.{digits}f} to {estimate.high:.{digits}f})"
+        interval = "" if estimate.low is None else f" ({estimate.low:.{digits}f} to {estimate.high:.{digits}f})"
+        return f"{estimate.value:.{max(digits, 1)}f}{interval}"
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,10 @@ def unseen(model: Model, films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
 
 
 def score_films(model: Model, films: Sequence[LabelledFilm]) -> list[Scored]:
-    """The frontal films among `films`."""
+    """The frontal films among `films` that show enough of the spine."""
     results = []
-    for film, radiograph in checked([film for film in films if film.view == "frontal"], "Scoring"):
+    frontal = [film for film in films if film.view == "frontal" and film.long_enough]
+    for film, radiograph in checked(frontal, "Scoring"):
         report, finding = model.examine(radiograph)
         spine = finding.vertebrae if finding and report.max_cobb is not None else None
         labels, rows = film.spine(radiograph), len(radiograph.pixels)

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 
 from scolio.landmarks.manifest import Graph, Manifest, Role
-from scolio.landmarks.points import PLACES
+from scolio.landmarks.points import NETWORKS, names_on
 from scoliotrain.errors import TrainingError
 from scoliotrain.export.onnx_graph import export_network
 from scoliotrain.train.history import History, NetworkHistory
@@ -34,7 +34,7 @@ def write_model(run: Run) -> list[Role]:
             batch=batch,
             normalisation=config.normalisation,
             fill=config.fill,
-            points=tuple(PLACES) if role == "points" else (),
+            points=names_on(config.view) if config.head == "points" else (),
         )
         export_network(run.trained(role), graphs[role], run.out / f"{role}.onnx")
         digest.update(weights := (run.out / f"{role}.safetensors").read_bytes())
@@ -43,7 +43,8 @@ def write_model(run: Run) -> list[Role]:
                 shutil.copyfile(path, run.out / path.name)
         else:
             changed.append(role)
-    stale = {"interval_scale": None, "lateral_interval_scale": None} if set(changed) - {"points"} else {}
+    stale = {"interval_scale": None, "lateral_interval_scale": None} if set(changed) - set(NETWORKS.values()) else {}
+    unchanged = {name for role, graph in graphs.items() if role not in changed for name in graph.points}
     counts = Counter(film.folder.resolve().name for film in run.films)
     data = ", ".join(f"{count} films from {name}" for name, count in counts.items())
     Manifest(
@@ -52,7 +53,7 @@ def write_model(run: Run) -> list[Role]:
         levels=run.levels,
         graphs=graphs,
         thresholds=run.preset.thresholds.model_copy(update=stale),
-        points=Manifest.load(source).points if source and "points" in graphs and "points" not in changed else (),
+        points=tuple(name for name in Manifest.load(source).points if name in unchanged) if source else (),
         training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
         lateral_films=max(earlier.lateral_films if earlier else 0, sum(f.view == "lateral" for f in run.films)),
         trained_on=tuple(sorted(trained_on)),

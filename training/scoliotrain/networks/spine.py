@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from scolio.landmarks.manifest import FILM_KINDS, VIEWS
-from scolio.landmarks.points import PLACES
+from scolio.landmarks.points import names_on
 from scolio.landmarks.views import STRIDE
 from scoliotrain.networks.attention import Transformer
 from scoliotrain.networks.backbones import BACKBONES
@@ -17,7 +17,7 @@ from scoliotrain.preset import Network
 
 def _map_channels(config: Network, levels: int) -> dict[str, int]:
     if config.head == "points":
-        return {"points": len(PLACES)}
+        return {"points": len(names_on(config.view))}
     if config.head != "midpoints":
         return {"heat": {"corners": 4, "landmarks": 4 * levels, "ends": 1}[config.head]}
     plates = 1 if config.shared_vectors else 2

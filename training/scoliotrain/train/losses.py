@@ -15,7 +15,7 @@ CONSTRAINT_DEGREES = (2.09, 1.50, 1.60, 2.18, 2.33, 2.17, 2.08, 2.00, 2.01, 1.97
 """How far the tilt of T1 to L4 may depart from the spine's direction before the constraint applies."""
 _LEVEL_SLIP = 0.06
 """The share of a level's target given to each neighbour, since labels are sometimes one level off."""
-_DOUBT = 0.004
+_SMOOTHING = 0.004
 """Smooths the labels of a whole film, so that the logits stay finite."""
 _NEGLIGIBLE = 30.0
 """Exponents are capped here, because a CPU is very slow on the denormal numbers beyond."""
@@ -148,12 +148,14 @@ def _midpoint_losses(config: Network, outputs: Tensors, middles: Tensor, halves:
 
 def _view_losses(outputs: Tensors, batch: Tensors) -> Tensors:
     def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(logits, target.lerp(1 - target, _DOUBT), reduction="none")
+        return functional.binary_cross_entropy_with_logits(
+            logits, target.lerp(1 - target, _SMOOTHING), reduction="none"
+        )
 
     side, counted = batch["side"].unbind(dim=1)
     is_spine = batch["view"] != VIEWS.index("other")
     return {
-        "view": functional.cross_entropy(outputs["view"], batch["view"], label_smoothing=_DOUBT),
+        "view": functional.cross_entropy(outputs["view"], batch["view"], label_smoothing=_SMOOTHING),
         "lie": (cross_entropy(outputs["lie"], batch["lie"]).sum(dim=1) * is_spine).mean(),
         "side": (cross_entropy(outputs["side"][:, 0], side) * counted).mean(),
     }

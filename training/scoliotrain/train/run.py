@@ -9,7 +9,9 @@ from typing import Any
 import torch
 from torch import nn
 
+from scolio.image.radiograph import View
 from scolio.landmarks.manifest import Manifest, Role
+from scolio.landmarks.points import NETWORKS
 from scolio.landmarks.spine import C7_TO_S1
 from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.pool import Pool
@@ -24,19 +26,22 @@ from scoliotrain.train.starting import starting_weights, stem_weights
 from scoliotrain.train.trainer import Trainer, hardware, load_checkpoint, process_count
 
 _TUNING_EPOCHS, _FEWEST_TUNING_STEPS, _FEWEST_POINT_STEPS = 20, 100, 400
+_FEWEST_POINT_FILMS = 10
 
 
 def preset_for(preset: Preset, films: Sequence[LabelledFilm], source: Path | None) -> Preset:
-    """With a `points` network if the films show any point or the model `source` has one, and otherwise without."""
-    networks = {role: config for role, config in preset.networks.items() if role != "points"}
-    inherited = source and "points" in preset.networks and "points" in Manifest.load(source).graphs
-    if inherited or (preset.any_film and _show_points(films)):
-        networks["points"] = preset.networks.get("points") or load_preset("default").networks["points"]
+    """With a network for each view's points if enough films show any, or the model `source` has it; else without."""
+    networks = {role: config for role, config in preset.networks.items() if config.head != "points"}
+    inherited = preset.networks.keys() & Manifest.load(source).graphs.keys() if source else set()
+    for view, role in NETWORKS.items():
+        if role in inherited or (preset.any_film and _show_points(films, view)):
+            networks[role] = preset.networks.get(role) or load_preset("default").networks[role]
     return preset.model_copy(update={"networks": networks})
 
 
-def _show_points(films: Sequence[LabelledFilm]) -> bool:
-    return any(at is not None for film in films for at in film.points.values())
+def _show_points(films: Sequence[LabelledFilm], view: View) -> bool:
+    showing = [film for film in films if film.view == view and any(at is not None for at in film.points.values())]
+    return len(showing) >= _FEWEST_POINT_FILMS
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Run:
         epoch = math.ceil(samples / (settings.batch * process_count()))
         steps, share = settings.steps or settings.epochs * epoch, 1.0
         if self.start and self.starts_trained(role):
-            fewest = _FEWEST_POINT_STEPS if role == "points" else _FEWEST_TUNING_STEPS
+            fewest = _FEWEST_POINT_STEPS if config.head == "points" else _FEWEST_TUNING_STEPS
             steps, share = min(steps, max(_TUNING_EPOCHS * epoch, fewest)), settings.fine_tuning_share
         used = {"steps": self.steps or steps, "rate": share * settings.rate, "final_rate": share * settings.final_rate}
         return config.model_copy(update={"optimiser": settings.model_copy(update=used)})
@@ -93,7 +98,7 @@ class Run:
             earlier, earlier_record = _finished_run(resumed, role)
             record = record.after(earlier_record, resumed)
         trainer = Trainer(self._network(role, config), config, self.checkpoint(role))
-        kept = role in self.kept or (role == "points" and not _show_points(self.films))
+        kept = role in self.kept or (config.head == "points" and not _show_points(self.films, config.view))
         if resumed or (kept and not self.checkpoint(role).exists()):
             if trainer.rank == 0:
                 record.save(self.checkpoint(role))
@@ -124,7 +129,7 @@ class Run:
         if self.checkpoint(role).exists():
             return network
         source = self.start or self.resumed
-        if source and role == "points" and not self.starts_trained(role):
+        if source and config.head == "points" and not self.starts_trained(role):
             network.load_state_dict(stem_weights(source, network.state_dict()))
         elif source:
             path = source / f"{role}.safetensors"

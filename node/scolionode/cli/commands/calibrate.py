@@ -22,7 +22,7 @@ def command(data: tuple[Path, ...], folder: Path | None) -> None:
     from scoliotrain.evaluate.validation_films import validation_films
 
     model = Model(folder)
-    manifest, tables = calibrate(model, validation_films(model, data))
+    manifest, tables = calibrate(model, validation_films(model, data), model.networks)
     if not tables and manifest == model.manifest:
         raise click.ClickException("these films are too few to calibrate anything")
     click.echo("\n\n".join(tables))

@@ -19,21 +19,29 @@ if TYPE_CHECKING:
 @click.option("--out", type=NEW_FOLDER, help="Also write scores.json, films.csv and the plots here.")
 @click.option("--all-films", is_flag=True, help="Score every film that the model did not train on, not only `val`.")
 @click.option("--film", "shown", metavar="NAME", help="The file whose angle matrix is plotted, instead of the first.")
+@click.option("--against", metavar="MODEL", help="Compare in pairs with this model folder, or with `shipped`, instead.")
 def command(
-    data: tuple[Path, ...], model: Path | None, runtime: "Choice", out: Path | None, all_films: bool, shown: str | None
+    data: tuple[Path, ...],
+    model: Path | None,
+    runtime: "Choice",
+    out: Path | None,
+    all_films: bool,
+    shown: str | None,
+    against: str | None,
 ) -> None:
     """Score a model on labelled films that it did not train on."""
     from scolio.report.model import Model
-    from scoliotrain.data.check import check_splits
+    from scoliotrain.data.check import without_leaks
     from scoliotrain.data.labels import load_folders
     from scoliotrain.errors import warn
+    from scoliotrain.evaluate.comparison import compare
     from scoliotrain.evaluate.lateral import lateral_table, score_laterals
+    from scoliotrain.evaluate.points import points_table, score_points
     from scoliotrain.evaluate.report import Report, save_films
     from scoliotrain.evaluate.running import score_films, unseen
 
     loaded = Model(model, runtime)
-    labelled = load_folders(data)
-    check_splits(labelled)
+    labelled = without_leaks(load_folders(data))
     chosen = [film for film in labelled if all_films or film.split == "val"]
     films = unseen(loaded, chosen)
     if len(films) < len(chosen):
@@ -42,6 +50,12 @@ def command(
         warn(f"{others} films that the model has not seen are not in the `val` split; --all-films scores them too")
     if shown and all(film.path.name != Path(shown).name for film in films):
         raise click.BadParameter(f"{shown} is not among the films to score", param_hint="--film")
+    if against:
+        return click.echo(
+            compare(Model(None if against == "shipped" else Path(against), runtime), loaded, films).text()
+        )
+    if points := score_points(loaded, films):
+        click.echo(points_table(points) + "\n")
     results, laterals = score_films(loaded, films), score_laterals(loaded, films)
     if laterals:
         click.echo(lateral_table(laterals) + "\n")

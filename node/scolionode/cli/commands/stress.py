@@ -23,10 +23,11 @@ def command(
 ) -> None:
     """Turn, bend, cut and invert the `val` films, and show what stays right and what is refused."""
     from scolio.report.model import Model
+    from scoliotrain.data.splits import load_negatives
     from scoliotrain.evaluate.stress import stress
     from scoliotrain.evaluate.validation_films import validation_films
 
     model = Model(folder)
-    others = [path for source in negatives for path in sorted(source.iterdir())[1::2]]
+    others = load_negatives(negatives, unseen=True)
     unlabelled = [path for source in frontal for path in sorted(source.iterdir()) if path.suffix != ".json"]
     click.echo(stress(model, validation_films(model, data), others, unlabelled))

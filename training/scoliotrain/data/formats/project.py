@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from scolio.arrays import Floats
 from scolio.image.radiograph import Side, View
 from scolio.landmarks.landmarks import PointName
-from scolio.landmarks.points import PLACES
+from scolio.landmarks.points import names_on
 from scolio.landmarks.spine import C7_TO_L5
 from scolio.measurements.anatomy import Point
 from scoliotrain.data import model_labels
@@ -78,7 +78,9 @@ def _film(path: Path, folder: Path, entry: _Entry) -> LabelledFilm:
         view=view,
         s1=np.array(entry.s1_upper) if entry.s1_upper and last == "L5" else None,
         side=entry.heart if view == "frontal" else entry.front,
-        points={name: None if at is None else np.array(at) for name, at in entry.points.items() if name in PLACES},
+        points={
+            name: None if at is None else np.array(at) for name, at in entry.points.items() if name in names_on(view)
+        },
     )
     ends = tuple(map(film.levels.index, _among(film.levels, entry.ends, "ends")))
     levels = (*film.levels, "S1") if last == "L5" else film.levels

@@ -7,7 +7,7 @@ from scolio.image.reading import read
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import FILM_KINDS, Thresholds
 from scolio.landmarks.spine import Spine
-from scolio.measurements import model_warnings as doubts
+from scolio.measurements import model_warnings
 from scolio.measurements.refusals import finding_refusal
 from scoliotrain.evaluate.calibration import Observation, cross_fit, fit
 from tests.films import dx
@@ -44,15 +44,15 @@ UNSTABLE = replace(SURE, looks=with_value(SURE.looks, (0, 10, 1), -19))
     ],
     ids=["sure", "levels", "poor-fit", "metal", "end-vertebra", "inner-vertebra", "unstable"],
 )
-def test_each_doubt_has_its_code(finding, codes):
-    assert [warning.code for warning in doubts.spine_warnings(finding, LIMITS)] == codes
+def test_each_warning_has_its_code(finding, codes):
+    assert [warning.code for warning in model_warnings.spine_warnings(finding, LIMITS)] == codes
 
 
-def test_a_high_cost_raises_no_doubt_on_a_partial_chain_or_under_a_model_without_that_limit():
+def test_a_high_cost_raises_no_warning_on_a_partial_chain_or_under_a_model_without_that_limit():
     costly = replace(SURE, chain_cost=1.5)
     part = Spine(SPINE.levels[:13], SPINE.corners[:13])
-    assert not list(doubts.spine_warnings(replace(costly, spine=part, looks=SURE.looks[:, :13]), LIMITS))
-    assert not list(doubts.spine_warnings(costly, Thresholds()))
+    assert not list(model_warnings.spine_warnings(replace(costly, spine=part, looks=SURE.looks[:, :13]), LIMITS))
+    assert not list(model_warnings.spine_warnings(costly, Thresholds()))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_refusal_names_only_a_likely_cause(chances, code):
     assert finding_refusal(finding, read(dx()), LIMITS).code == code
 
 
-def test_doubt_widens_the_interval_and_no_calibration_gives_none():
+def test_uncertainty_widens_the_interval_and_no_calibration_gives_none():
     ends = ("T5", 0), ("T11", 1)
     sure, unclear, unstable = (each.errors(2).interval(*ends) for each in (SURE, blurred((4, 0)), UNSTABLE))
     assert unclear > sure < unstable
