@@ -5,16 +5,42 @@ from pathlib import Path
 
 import pytest
 
-from scolionode.store import Spool
+from scolionode.store.store import Store
 from tests.needs import program
 from tests.nodes import archive
-from tests.service.parts import receiving
+from tests.service.parts import configured, receiving
+from tests.stores import postgresql
 
 
 @pytest.fixture
-def spool(tmp_path):
-    with closing(Spool(tmp_path / "spool")) as opened:
+def store(tmp_path):
+    with closing(Store(configured(tmp_path))) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgresql() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_store(request, tmp_path):
+    """The keys that choose an empty store. The test runs once on each kind."""
+    return {} if request.param == "sqlite" else request.getfixturevalue("postgres").settings(tmp_path)
+
+
+@pytest.fixture
+def make_rig():
+    from tests.service.rig import rigs  # It loads all that a worker does.
+
+    with rigs() as make:
+        yield make
+
+
+@pytest.fixture
+def rig(make_rig, tmp_path, either_store):
+    return make_rig(tmp_path, **either_store)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from pynetdicom.sop_class import Verification
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import SOP_CLASSES
 from scolionode.service.node import Node
+from scolionode.store import jobs, reading
 from scolionode.web.servers import serving
 from tests.servers import free_port, wait_for
 
@@ -70,10 +71,19 @@ def send(port, dataset, calling="PACS", called="SCOLIO"):
 
 
 def finished(node, film):
-    """Sends a film, and returns its job once that is finished."""
+    """Sends a film, and returns its job once that is finished and its study is reported."""
     assert send(node.port, film).Status == 0
-    number = node.spool.jobs(limit=1)[0].id
-    return wait_for(lambda: (job := node.spool.job(number)).finished and job)
+    number = jobs.listed(node.store, limit=1)[0].id
+
+    def done():
+        job = jobs.job(node.store, number)
+        return (
+            job.finished
+            and not (job.study and reading.study(node.store, job.study).due)
+            and jobs.job(node.store, number)
+        )
+
+    return wait_for(done)
 
 
 @dataclass

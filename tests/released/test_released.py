@@ -14,17 +14,17 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from pydicom import dcmread
+from scolionode.engine.compared import compared_report
+from scolionode.store.files import _locked
 
 from scolio.image.reading import read
 from scolio.report.model import Model
 from scolionode.cli import main
 from scolionode.config.loading import load
 from scolionode.dicom.private_block import predecessors_of, read_study
-from scolionode.engine.compared import compared_report
 from scolionode.priors.named import load_priors
 from scolionode.store import Spool
 from scolionode.store.database import Database
-from scolionode.store.files import _locked
 from tests.films import dx
 from tests.nodes import running_node, send
 

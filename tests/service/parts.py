@@ -3,23 +3,28 @@
 import subprocess
 import time
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
+from types import SimpleNamespace
 
 import numpy as np
+from pydicom import dcmread
 from pydicom.uid import generate_uid
 
+from scolio.image.patient import Filing, Patient
 from scolio.measurements.film import FilmReport
-from scolio.report.assembly import assemble
+from scolio.report.assembly import derive
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import KINDS, SOP_CLASSES
 from scolionode.dicom.verdict import Verdict
-from scolionode.engine.intake import Intake
-from scolionode.engine.journal import Journal
+from scolionode.service.journal import Journal
 from scolionode.service.outbox import Outbox
-from scolionode.store import Spool
+from scolionode.store import filing, jobs, publishing, reading, sending
 from scolionode.store.records import Arrival, Encoded
-from scolionode.store.revisions import Closing, Publication
+from scolionode.store.schedule import Timing
+from scolionode.store.store import Store
+from scolionode.store.worklist import Ranking
+from scolionode.transport.intake import Intake
 from scolionode.transport.receiver import Receiver
 from tests.films import dx
 from tests.needs import program
@@ -40,63 +45,72 @@ def saved(dataset, path):
     return path
 
 
-def spooled_files(folder):
+def stored_files(folder):
     return [path for name in ("incoming", "films", "results") for path in (folder / name).iterdir()]
+
+
+def stored(store, holder):
+    """The data set of a job or a result."""
+    return dcmread(store.path(holder.file))
 
 
 @dataclass(frozen=True)
 class Door:
     port: int
-    spool: Spool
+    store: Store
 
 
 @contextmanager
 def receiving(folder, **keys):
-    """Takes films into a spool."""
+    """Takes films into a store."""
     config = configured(folder, **keys)
-    with closing(Spool(config.spool)) as spool:
-        journal = Journal(config)
-        receiver = Receiver(config, Intake(config, spool, journal).store, turned_away=journal.rejected)
+    with closing(Store(config)) as store:
+        journal = Journal(config, store)
+        receiver = Receiver(config, Intake(config, store, journal).store, turned_away=journal.rejected)
         receiver.thread.start()
         try:
-            yield Door(receiver.port, spool)
+            yield Door(receiver.port, store)
         finally:
             receiver.stop(time.monotonic() + 5)
 
 
-def outbox(config, spool, name=None):
-    """Its `work` is one round of sending."""
+def outbox(config, store, name=None):
+    """As a node that has just started has it. Its `work` is one round of sending."""
     destination = config.destination(name) if name else config.destinations[0]
-    return Outbox(config, destination, spool, Journal(config), lambda: None)
+    sending.register(store, {destination.name: False})
+    workers = SimpleNamespace(config=config, store=store, journal=Journal(config, store), wake=lambda: None)
+    return Outbox(destination, workers, lambda: None)
 
 
-def add_film(spool, gathering=None, verdict=None, **header):
-    """A queued job. It is a film of its own unless `header` gives UIDs."""
+def add_film(store, **header):
+    """A queued job. It is a study of its own unless `header` gives UIDs."""
     header = {"source": "PACS", "sop_instance_uid": generate_uid(), "study_uid": generate_uid()} | header
-    arrival = Arrival(address="127.0.0.1", sop_class_uid="1.2", **header)
-    with spool.files.draft() as draft:
-        draft.write(b"film")
-        return spool.add(arrival, draft, verdict or Verdict("queued"), time.perf_counter(), gathering)
+    with store.storage.incoming() as file:
+        file.write(b"film")
+        arrival = Arrival(address="127.0.0.1", sop_class_uid="1.2", **header)
+        return jobs.add(store, arrival, Filing(), file, Verdict("queued"), time.perf_counter(), Timing())
 
 
-def measure_next(spool):
-    job = spool.take()
-    spool.measured(job, FilmReport(uid=job.sop_instance_uid, status="refused"), image_digest=str(job.id))
+def measure_next(store):
+    lease, job = jobs.take(store, background=False)
+    filed = Filing(Patient(job.patient_id, name=job.patient_name), job.study_uid)
+    copy = filing.Copy(film=FilmReport(uid=job.sop_instance_uid, status="refused"), filing=filed, short_header=None)
+    filing.file_copy(store, lease, job, copy, Timing(), routed=True)
     return job
 
 
-def report_next(spool, destinations=("PACS",), kinds=KINDS, gathering=None):
-    """Gives the study that is due its next revision, and returns the study. None when none is due."""
-    with spool.due_study() as study:
-        if study:
-            jobs = [job for job in spool.films(study.id) if job.model_film]
-            report = assemble([job.model_film for job in jobs], "test", revision=study.revision + 1)
-            routes = dict.fromkeys(destinations, kinds)
-            publication = Publication(
-                report=report, jobs=jobs, fingerprint="1", results=stand_ins(kinds), routes=routes
-            )
-            spool.publish(study, publication, Closing(gathering=gathering))
-        return study and spool.study(study.id)
+def report_next(store, destinations=("PACS",), kinds=KINDS):
+    """Gives each study that is due its next revision."""
+    while lease := publishing.take(store, background=False):
+        if not (seen := reading.snapshot(store, lease.subject)):
+            publishing.rest(store, lease)
+            continue
+        report = replace(derive(seen.facts), revision=seen.study.revision + 1)
+        routes = dict.fromkeys(destinations, kinds)
+        publication = publishing.Publication(
+            report=report, rendered=stand_ins(kinds), routes=routes, ranking=Ranking(0)
+        )
+        publishing.publish(store, lease, seen, publication)
 
 
 def stand_ins(kinds=KINDS):
@@ -109,16 +123,26 @@ def stand_ins(kinds=KINDS):
     return results
 
 
-def add_results(spool, destinations=("PACS",), kinds=KINDS, **header):
+def add_results(store, destinations=("PACS",), kinds=KINDS, **header):
     """The number of a new job whose results wait for the destinations."""
-    job = add_film(spool, **header)
-    measure_next(spool)
-    report_next(spool, destinations, kinds)
+    job = add_film(store, **header)
+    measure_next(store)
+    report_next(store, destinations, kinds)
     return job.id
 
 
-def states(spool, job):
-    return {each.kind: each.state for each in spool.job(job).deliveries}
+def deliver(store, destination="PACS"):
+    while taken := sending.take(store, destination):
+        sending.delivered(store, *taken, 0)
+
+
+def refuse_next(store, error="no", *, for_good=True):
+    sending.register(store, {"PACS": False})
+    sending.failed(store, *sending.take(store, "PACS"), sending.Failure(error, for_good=for_good))
+
+
+def states(store, job):
+    return {each.kind: each.state for each in jobs.job(store, job).deliveries}
 
 
 def dcmtk(name, *arguments):

@@ -7,14 +7,14 @@ from contextlib import closing
 
 import pytest
 from pydicom.uid import CTImageStorage
+from scolionode.engine.journal import Journal
+from scolionode.service.retention import Janitor
+from scolionode.store.revisions import Closing
 
 from scolionode.dicom.verdict import Verdict
-from scolionode.engine.journal import Journal
 from scolionode.service import retention
-from scolionode.service.retention import Janitor
 from scolionode.store import Spool
 from scolionode.store.database import VERSION, Database
-from scolionode.store.revisions import Closing
 from tests.nodes import send
 from tests.servers import free_port
 from tests.service.parts import add_film, add_results, configured, measure_next, report_next, scrap, spooled_files

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from scolio.followup.facts import StudyFacts
-from scolio.followup.identity import contradict, real_id, same_patient
+from scolio.followup.identity import real_id, same_patient
 from scolio.image.patient import Filing
 from scolio.measurements.film import REJECTED, FilmReport
 
@@ -40,18 +40,8 @@ def earlier_visits(
         key=lambda each: (each.filing.day, each.filing.study_uid, [film.model.uid or "" for film in each.films]),
     )
     patients = {patient, *(each.filing.patient for each in under_id)}
-    fitting = {each: [other for other in patients if same_patient(each, other)] for each in patients}
-    torn = {each for each, fits in fitting.items() if any(contradict(a, b) for a in fits for b in fits)}
-    own, unused = [], []
-    for study in under_id:
-        other = study.filing.patient
-        if not (match := same_patient(patient, other)):
-            unused.append((study, match.reason))
-        elif (patient in torn) != (other in torn) or (patient in torn and other != patient):
-            unused.append((study, "one of the two also fits another patient with this ID"))
-        else:
-            own.append(study)
-    return own, unused
+    matches = [(each, same_patient(patient, each.filing.patient, patients)) for each in under_id]
+    return [each for each, match in matches if match], [(each, match.reason) for each, match in matches if not match]
 
 
 def _share_a_film(first: StudyFacts, second: StudyFacts) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import combinations
 from typing import Literal, TypeVar
@@ -29,8 +29,22 @@ class Match:
         return self.answer == "same"
 
 
-def same_patient(first: Patient, second: Patient) -> Match:
-    """Across visits, the ID must agree, and so must the birth date or the name. A missing value contradicts nothing."""
+def same_patient(first: Patient, second: Patient, among: Collection[Patient] = ()) -> Match:
+    """Across visits, the ID must agree, and so must the birth date or the name. A missing value contradicts nothing.
+
+    `among` are all who have that ID. One that fits two of them who contradict each other is neither's.
+    """
+    match = _match(first, second)
+    if match and first != second and any(_is_torn(each, among) for each in (first, second)):
+        return Match("unsure", "one of the two also fits another patient with this ID")
+    return match
+
+
+def _is_torn(patient: Patient, among: Collection[Patient]) -> bool:
+    return any(contradict(*pair) for pair in combinations([each for each in among if _match(patient, each)], 2))
+
+
+def _match(first: Patient, second: Patient) -> Match:
     if contradiction := _contradiction(first, second):
         return Match("different", contradiction)
     if not (real_id(first) and real_id(second)):
@@ -44,7 +58,7 @@ def same_patient(first: Patient, second: Patient) -> Match:
 
 
 def contradict(first: Patient, second: Patient) -> bool:
-    return same_patient(first, second).answer == "different"
+    return _contradiction(first, second) is not None
 
 
 def under_one_id(first: Patient, second: Patient) -> bool:

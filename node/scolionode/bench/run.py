@@ -32,12 +32,12 @@ def benchmark(
         if shutil.disk_usage(scratch).free < (gigabytes := 1.2 + 0.45 * repeats) * 10**9:
             raise BenchError(f"The benchmark needs {gigabytes:.1f} GB free in {scratch.parent}; give another --disk.")
         with running_archive() as archive:
-            with serving(scratch, archive.port, folder, runtime) as node, closing(node.spool):
+            with serving(scratch, archive.port, folder, runtime) as node, closing(node.store):
                 figures = Timer(node, archive, scratch, repeats).figures(tell)
-            shutil.rmtree(node.spool_folder)
+            shutil.rmtree(scratch / "spool")
             tell("A study of four films")
             gathering = {"quiet_seconds": QUIET_SECONDS}
-            with serving(scratch, archive.port, folder, runtime, studies=gathering) as node, closing(node.spool):
+            with serving(scratch, archive.port, folder, runtime, studies=gathering) as node, closing(node.store):
                 study = time_study(node, archive, scratch, math.ceil(repeats / 2))
         tell("The networks against PyTorch")
         networks = against_pytorch(model, read(Film.write(scratch / "film.dcm").path), repeats)

@@ -1,4 +1,4 @@
-"""`scolionode serve` with default settings, as the benchmark runs it."""
+"""`scolionode serve` with default settings and no quiet time, as the benchmark runs it."""
 
 import json
 import re
@@ -17,26 +17,30 @@ import psutil
 from scolio.runtime import Choice
 from scolionode.bench.receiver import LOOPBACK, PATIENCE_SECONDS, BenchError
 from scolionode.bench.senders import CALLED, CALLING
-from scolionode.store import Job, Spool
+from scolionode.config.loading import load_store
+from scolionode.store import jobs
+from scolionode.store.records import Job
+from scolionode.store.store import Store
 
 
 @dataclass(frozen=True)
 class Served:
     process: psutil.Process
     port: int
-    spool_folder: Path
+    config: Path
     start_up: float
     """Seconds from its launch until it was ready."""
 
     @cached_property
-    def spool(self) -> Spool:
-        """Opened only when it is needed, since that would upgrade the spool of an older release."""
-        return Spool(self.spool_folder)
+    def store(self) -> Store:
+        return Store(load_store(self.config))
 
     def last_job(self, *, measured: bool = True) -> Job:
         """The newest, once the node has noted that all its results are delivered."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (job := self.spool.jobs(limit=1)[0]).deliveries or any(e.state == "pending" for e in job.deliveries):
+        while not (job := jobs.listed(self.store, limit=1)[0]).deliveries or any(
+            e.state == "pending" for e in job.deliveries
+        ):
             if time.monotonic() > deadline:
                 raise BenchError(f"No result came back in {PATIENCE_SECONDS} s.")
             time.sleep(0.1)
@@ -72,6 +76,7 @@ def serving(
         "destinations": [{"ae_title": CALLING, "host": LOOPBACK, "port": archive_port}],
         "spool": "spool",
         "runtime": runtime,
+        "studies": {"quiet_seconds": 0},
         **keys,
     } | ({"model": str(model.resolve())} if model else {})
     (path := folder / "node.yaml").write_text(json.dumps(settings, ensure_ascii=False), "utf-8")
@@ -89,7 +94,7 @@ def serving(
             raise BenchError(f"The node did not start: {line.strip().removeprefix('Error: ')}")
         start_up = time.monotonic() - launched
         threading.Thread(target=process.stderr.read, daemon=True).start()
-        yield Served(psutil.Process(process.pid), port, folder / "spool", start_up)
+        yield Served(psutil.Process(process.pid), port, path, start_up)
     finally:
         process.kill()
         process.wait()

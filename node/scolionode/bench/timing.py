@@ -15,6 +15,7 @@ from scolionode.bench.receiver import Archive
 from scolionode.bench.senders import send, storescp
 from scolionode.bench.served import Served
 from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.store import jobs
 
 SENDERS = 4
 GROWTH = 10
@@ -91,10 +92,10 @@ class Timer:
         """This leaves the queue full, so it comes last."""
         old, trips = Film.write(self.folder / "fetched.dcm", _FETCHED_SIZE, FETCHED_PATIENT), []
         for _ in range(self.repeats):
-            while self.node.spool.waiting()[0] < count:
+            while jobs.waiting(self.node.store)[0] < count:
                 path = old.renewed()
-                self.node.spool.expect(old.study_uid)
-                send(self.node.port, path)
+                with self.node.store.leases.expect("fetched", old.study_uid):
+                    send(self.node.port, path)
             trips.append(self._round_trip(film)["round trip"])
         return statistics.median(trips)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from scolionode.store import Backlog, Job
+from scolionode.store.records import Backlog, Job
 
 _KEYS = ("id", "state", "source", "address", "accession", "study_uid", "sop_instance_uid", "description")
 
@@ -21,7 +21,10 @@ def as_dict(job: Job) -> dict[str, Any]:
         "comparison": job.report and job.report.comparison and job.report.comparison.to_dict(),
         "report": job.report and job.report.to_dict(),
         "deliveries": [
-            {key: getattr(each, key) for key in ("destination", "kind", "state", "tries", "error", "seconds")}
+            {
+                key: getattr(each, key)
+                for key in ("destination", "kind", "state", "tries", "error", "peer_words", "seconds")
+            }
             | {"sop_instance_uid": each.result.sop_instance_uid}
             for each in job.deliveries
         ],
@@ -68,15 +71,19 @@ def _detail(job: Job) -> str:
         report and report.comparison and report.comparison.summary,
         job.reason,
         job.note,
-        *dict.fromkeys(f"{each.destination}: {each.error}." for each in job.deliveries if each.error),
+        *dict.fromkeys(
+            f"{each.destination}: {each.error}. {each.peer_words or ''}".strip()
+            for each in job.deliveries
+            if each.error
+        ),
     ]
     return " ".join(map(str, filter(None, parts)))
 
 
 def _trouble(backlog: Backlog) -> str:
-    return (
-        f"{_moment(backlog.last_error_at)[:19].replace('T', ' ')} {backlog.last_error}" if backlog.last_error_at else ""
-    )
+    moment = _moment(backlog.last_error_at)[:19].replace("T", " ") if backlog.last_error_at else None
+    notes = backlog.notes_declined and "(it takes no rejection notes)"
+    return " ".join(filter(None, (moment, backlog.last_error, backlog.peer_words, notes)))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

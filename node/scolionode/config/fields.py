@@ -56,7 +56,7 @@ def _host(host: str) -> str:
     return host
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / os.path.expanduser(path)  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
@@ -64,7 +64,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 def _secret(value: Any, info: ValidationInfo) -> Any:
     match value:
         case {"file": str() | Path() as name} if len(value) == 1:
-            path = _beside_the_file(Path(name), info)
+            path = beside_the_file(Path(name), info)
             try:
                 value = path.read_text("utf-8-sig").rstrip("\r\n")
             except OSError as error:
@@ -94,7 +94,7 @@ AETitle = Annotated[str, AfterValidator(_ae_title)]
 Host = Annotated[str, Field(max_length=253), AfterValidator(_host)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 """To listen on. 0 takes any free one."""
-FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+FilePath = Annotated[Path, AfterValidator(beside_the_file)]
 """Relative to the configuration file."""
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 """`{file: PATH}`, `{env: NAME}`, or the text itself."""

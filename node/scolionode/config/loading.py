@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from scolionode.config.fields import ConfigError, Section
-from scolionode.config.schema import Config, SpoolPath
+from scolionode.config.schema import Config
+from scolionode.config.store import StoreSettings
 
 _MAX_BYTES = 2**20
 _SPACES = "[ \xa0\u2000-\u200b\u202f\u205f\u3000]+"
@@ -35,9 +36,8 @@ _CURES = {
 S = TypeVar("S", bound=Section)
 
 
-class _SpoolOnly(Section):
+class _StoreOnly(StoreSettings):
     model_config = ConfigDict(extra="ignore")
-    spool: SpoolPath
 
 
 class _Loader(yaml.SafeLoader):
@@ -66,9 +66,9 @@ def load(path: Path) -> Config:
     return _load(path, Config)
 
 
-def spool_folder(path: Path) -> Path:
-    """That key alone, for a command that is run without the node's secrets. Raises `ConfigError`."""
-    return _load(path, _SpoolOnly).spool
+def load_store(path: Path) -> StoreSettings:
+    """Those keys alone, for a command that is run without the node's other secrets. Raises `ConfigError`."""
+    return _load(path, _StoreOnly)
 
 
 def _load(path: Path, schema: type[S]) -> S:

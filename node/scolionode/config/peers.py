@@ -38,6 +38,10 @@ class Source(Section):
     """Names of destinations. Empty means all."""
     trust_orientation: bool = True
 
+    @property
+    def site(self) -> str:
+        return "\n".join(sorted(self.send_to))
+
     def allows(self, address: str) -> bool:
         if not self.addresses:
             return True
@@ -78,7 +82,7 @@ class Destination(Section):
     application: Annotated[str, AfterValidator(_hl7_name)] = ""
     facility: Annotated[str, AfterValidator(_hl7_name)] = ""
     """With `application`, the receiver that an HL7 message names."""
-    results: Listed[AnyCase[Literal[Kind, "hl7"]]] = Field(default=KINDS, min_length=1)
+    results: Listed[AnyCase[Literal[Kind, "hl7"]]] = Field(default=(*KINDS, "rejection-note"), min_length=1)
     """An HL7 destination gets `hl7` alone, and no other does."""
     refusals: bool = True
     """Whether it gets the results that say why a film was not measured."""

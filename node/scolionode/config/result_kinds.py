@@ -4,4 +4,4 @@ from typing import Literal
 
 Kind = Literal["sr", "capture", "gsps", "pdf", "rejection-note"]
 KINDS: tuple[Kind, ...] = ("sr", "capture", "gsps")
-"""What a destination gets unless it names others."""
+"""The results that a destination gets unless it names others. It then gets rejection notes too."""

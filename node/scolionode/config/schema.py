@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -13,12 +13,12 @@ from scolionode.config.follow_up import FollowUpSettings
 from scolionode.config.monitoring import LogSettings, MonitoringSettings
 from scolionode.config.peers import Destination, Source
 from scolionode.config.selection import Selection
+from scolionode.config.store import StoreSettings
 from scolionode.config.tls import ServerTls
 from scolionode.config.web import WebSettings
 
 MEGABYTE = 2**20
 _REVIEW_DAYS = 30
-SpoolPath = Annotated[FilePath, Field(default=Path("spool"), validate_default=True)]
 
 
 class Listen(Section):
@@ -43,12 +43,12 @@ class Limits(Section):
 
 
 class Retention(Section):
-    """Both times start when a job's last result has been delivered."""
+    """Both times start when a study's last result has been delivered."""
 
     days: float = Field(default=7, ge=0, le=36500)
     """For the film and its results."""
-    history_days: float = Field(default=365, ge=0, le=36500)
-    """For the job's record, which never goes before its files."""
+    history_days: float | None = Field(default=None, ge=0, le=36500)
+    """For a study's record, which never goes before its files. Without it, the record is kept."""
     review_days: float | None = Field(default=None, ge=0, le=36500)
     """For the films of a study that waits for review. See `Config.review_days`."""
 
@@ -73,11 +73,10 @@ class PdfSettings(Section):
         return font
 
 
-class Config(Section):
+class Config(StoreSettings):
     listen: Listen = Listen()
     sources: Listed[Source] = Field(min_length=1)
     destinations: Listed[Destination] = Field(min_length=1)
-    spool: SpoolPath
     model: FilePath | None = None
     runtime: AnyCase[Literal["auto", "tensorrt", "cpu"]] = "auto"
     workers: int = Field(default=1, ge=1, le=64)
@@ -105,6 +104,10 @@ class Config(Section):
         """The source that a caller counts as. One that is tied to addresses comes before one that is not."""
         matches = (source for source in self.sources if source.ae_title == ae_title and source.allows(address))
         return min(matches, key=lambda source: not source.addresses, default=None)
+
+    def site(self, ae_title: str, address: str) -> str | None:
+        """What keeps a caller's patients apart from another site's. None for a caller that is no source."""
+        return source.site if (source := self.source(ae_title, address)) else None
 
     def destination(self, name: str) -> Destination | None:
         return next((destination for destination in self.destinations if destination.name == name), None)

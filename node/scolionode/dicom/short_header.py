@@ -1,11 +1,13 @@
 """A small DICOM file with an instance's UIDs, patient, study and order. The record keeps it when the rest expires."""
 
+from dataclasses import astuple
 from io import BytesIO
 
 from pydicom import DataElement, Dataset, config, dcmread
 from pydicom.datadict import dictionary_VR
 from pydicom.uid import ExplicitVRLittleEndian
 
+from scolio.followup.comparison import Reference
 from scolio.image.patient import Patient, patient_of
 from scolio.image.values import text
 from scolionode.dicom.order import ORDER_KEYWORDS, order_attributes, order_of
@@ -37,6 +39,14 @@ def short_header_of(header: Dataset) -> bytes | None:
     file = BytesIO()
     short.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def short_header_for(instance: Reference, sibling: bytes) -> bytes | None:
+    """Of an instance of which only the UIDs are known, from that of another in its study."""
+    header = parsed(sibling)
+    for keyword, uid in zip(UIDS, astuple(instance), strict=True):
+        _set(header, keyword, uid)
+    return short_header_of(header)
 
 
 def parsed(short_header: bytes) -> Dataset:

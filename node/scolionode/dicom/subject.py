@@ -7,7 +7,7 @@ from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 
 from scolio.image.patient import day, patient_of, time_text
-from scolio.image.values import items, text
+from scolio.image.values import items, number, text
 
 _ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
 
@@ -51,6 +51,15 @@ def zone_of(header: Dataset) -> timezone | None:
     if not (offset := _offset(header)):
         return None
     return timezone(timedelta(hours=int(offset[:3]), minutes=int(offset[0] + offset[3:])))
+
+
+def taken_at(header: Dataset) -> str:
+    """Text that sorts a study's films in the order in which they were taken, as far as their headers tell."""
+    moments = (
+        _date(header, f"{kind}Date") + time_text(header, f"{kind}Time") for kind in ("Acquisition", "Content", "Series")
+    )
+    numbers = (f"{number(header, keyword, 0):012.0f}" for keyword in ("SeriesNumber", "InstanceNumber"))
+    return " ".join([f"{max(moments, key=len):21}", *numbers])
 
 
 def unit_of(header: Dataset) -> str:

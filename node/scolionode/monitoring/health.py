@@ -4,16 +4,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 
 from scolionode.monitoring.turned_away import Sender
-from scolionode.store import Backlog
-from scolionode.store.records import Alert
-
-if TYPE_CHECKING:
-    from scolionode.service.node import Node
+from scolionode.service.node import Node
+from scolionode.store import jobs, reading, sending
+from scolionode.store.records import Alert, Backlog
 
 VERSION = version("scolionode")
 _LONG_WAIT_SECONDS = 600
@@ -42,12 +39,18 @@ class Health:
     alerts: Sequence[Alert] = ()
 
     @classmethod
-    def of(cls, node: "Node") -> "Health":
+    def of(cls, node: Node) -> "Health":
         backlogs = {destination.name: Backlog() for destination in node.config.destinations}
-        for name, backlog in node.spool.backlogs().items():
+        for name, backlog in sending.backlogs(node.store).items():
             if name in backlogs or backlog.pending or backlog.rejected:
                 backlogs[name] = backlog
-        return cls(node.ready(), *node.spool.waiting(), backlogs, node.spool.free_bytes(), node.spool.alerts())
+        return cls(
+            node.ready(),
+            *jobs.waiting(node.store),
+            backlogs,
+            node.store.storage.free_bytes(),
+            reading.alerts(node.store),
+        )
 
     def concerns(self, echoes: Mapping[str, Echo], turned_away: Sequence[Sender]) -> list[str]:
         """What an admin should look at, though the node works."""
@@ -79,7 +82,7 @@ class Health:
             ("queue_films", "Films not yet measured.", self.waiting),
             ("queue_age_seconds", "How long the oldest of them has waited.", _age(self.oldest)),
             ("disk_free_bytes", "Free space on the spool's disk.", self.free_bytes),
-            ("misfiled_studies", "Studies whose results went out under a wrong patient or study.", len(self.alerts)),
+            ("misfiled_studies", "Studies with an alert, as for results under a wrong patient.", len(self.alerts)),
         ):
             yield GaugeMetricFamily(f"scolionode_{name}", description, value)
         backlogs = self.backlogs.values()

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from scolionode.engine.metrics import MAX_UNITS
-from scolionode.store import Spool
+from scolionode.service.metrics import MAX_UNITS
 from scolionode.store.review_outcomes import tallies
+from scolionode.store.store import Store
 
 _MONTHS = 12
 
 
 class Quality:
-    def __init__(self, spool: Spool) -> None:
-        self.tallies = tallies(spool.database, _MONTHS, MAX_UNITS)
+    def __init__(self, store: Store) -> None:
+        self.tallies = tallies(store, _MONTHS, MAX_UNITS)
 
     def collect(self) -> Iterator[Metric]:
         """As a Prometheus collector. An alert rule cannot name the present month, so `months_ago` does."""

@@ -1,16 +1,16 @@
 """The senders that the node has turned away, read from the audit record so that a restart keeps the list."""
 
 import json
-import threading
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
 
 from scolionode.config.schema import Config
+from scolionode.store import audit
+from scolionode.store.store import Store
 
 _KEPT_SECONDS = 7 * 86400
-_MOST = 50
+_MOST, _MOST_LINES = 50, 5000
 _CAUSES = {
     "calling-ae": "its AE title is not among the sources",
     "called-ae": "it called another AE title than the node's",
@@ -55,34 +55,13 @@ class Sender:
         return " ".join(steps), lines
 
 
-class TurnedAway:
-    def __init__(self, audit_folder: Path) -> None:
-        self._folder = audit_folder
-        self._read: dict[Path, int] = {}
-        self._senders: dict[Sender, Sender] = {}
-        self._lock = threading.Lock()
-
-    def senders(self, config: Config) -> list[Sender]:
-        """Those of the last week that still need a cure, the latest first."""
-        with self._lock:
-            for path in sorted(self._folder.glob("????-??.jsonl"))[-2:]:
-                self._catch_up(path)
-            recent = [each for each in self._senders.values() if time.time() - each.last < _KEPT_SECONDS]
-        return [each for each in reversed(recent) if each.cure(config)[0]]
-
-    def _catch_up(self, path: Path) -> None:
-        with path.open("rb") as file:
-            file.seek(self._read.setdefault(path, 0))
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break
-                self._read[path] += len(line)
-                if b'"event": "rejected"' in line and line.endswith(b"}\n"):
-                    self._add(json.loads(line))
-
-    def _add(self, entry: dict[str, str]) -> None:
+def senders(store: Store, config: Config) -> list[Sender]:
+    """Those of the last week that still need a cure, the latest first."""
+    with store.reading() as db:
+        entries = audit.entries(db, "rejected", time.time() - _KEPT_SECONDS, _MOST_LINES)
+    found: dict[Sender, Sender] = {}
+    for entry in entries:
         key = Sender(entry["source"] or "", entry.get("called") or "", entry["address"], entry["cause"])
-        count = self._senders.pop(key, key).count + 1
-        self._senders[key] = replace(key, last=datetime.fromisoformat(entry["time"]).timestamp(), count=count)
-        if len(self._senders) > _MOST:
-            del self._senders[next(iter(self._senders))]
+        count = found.pop(key, key).count + 1
+        found[key] = replace(key, last=datetime.fromisoformat(entry["time"]).timestamp(), count=count)
+    return [each for each in reversed(found.values()) if each.cure(config)[0]][:_MOST]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from pathlib import Path
 
 from pydicom import Dataset, uid
 from tqdm import tqdm
@@ -16,8 +17,10 @@ from scolionode.config.peers import Destination, Source
 from scolionode.config.schema import Config
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_description
-from scolionode.engine.intake import Intake
-from scolionode.store import Spool
+from scolionode.store import reading
+from scolionode.store.records import Film
+from scolionode.store.store import Store
+from scolionode.transport.intake import Intake
 from scolionode.transport.peers import PeerError
 from scolionode.transport.query import Getting, Retrieved, Session, literal, may_hold, open_session
 
@@ -94,8 +97,8 @@ class Fetch:
         """How many instances reached the node, and the faults. One bad study does not stop the rest."""
         instances, faults, in_a_row = 0, [], 0
         refusals: list[str] = []
-        with self._spool() as spool:
-            getting = _getting(self.config, spool, self.source, refusals) if spool and self.source else None
+        with self._store() as store:
+            getting = _getting(self.config, store, self.source, refusals) if store and self.source else None
             for done, study in enumerate(tqdm(studies, "Fetching", unit="study", disable=None)):
                 if in_a_row == _FAULTS_IN_A_ROW:
                     faults.append(
@@ -103,10 +106,9 @@ class Fetch:
                     )
                     break
                 refusals.clear()
-                if spool:
-                    spool.expect(study.uid)
                 try:
-                    retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
+                    with store.leases.expect("fetched", study.uid) if store else nullcontext():
+                        retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
                 except PeerError as error:
                     faults.append(f"{study.label}: {refusals[0] if refusals else error}")
                     in_a_row += 1
@@ -117,13 +119,13 @@ class Fetch:
                     faults.append(f"{study.label}: {retrieved.failed} of its instances failed: {why}")
         return instances, faults
 
-    def _spool(self) -> AbstractContextManager[Spool | None]:
+    def _store(self) -> AbstractContextManager[Store | None]:
         """C-MOVE works without it, as from another machine, but the films then queue as new ones."""
         if self.source:
-            return closing(Spool(self.config.spool))
+            return closing(Store(self.config))
         with suppress(OSError):
-            if any(self.config.spool.glob("*.sqlite")):
-                return closing(Spool(self.config.spool))
+            if self.config.database or any(self.config.spool.glob("*.sqlite")):
+                return closing(Store(self.config))
         tqdm.write("The node's spool cannot be written from here, so new films may wait behind these.", sys.stderr)
         return nullcontext()
 
@@ -139,21 +141,23 @@ class Fetch:
         ]
 
 
-def fetch_study(config: Config, spool: Spool, pacs: Destination, source: Source, study_uid: str) -> Retrieved:
+def fetch_study(config: Config, store: Store, pacs: Destination, source: Source, study_uid: str) -> Retrieved:
     """Has a study's radiographs sent and taken in, as `follow_up.retrieve` says. Raises `PeerError`."""
-    getting = _getting(config, spool, source, []) if config.follow_up.retrieve == "get" else None
-    return _pull_study(config, pacs, study_uid, getting)
+    getting = _getting(config, store, source, []) if config.follow_up.retrieve == "get" else None
+    with store.leases.expect("earlier", study_uid):
+        return _pull_study(config, pacs, study_uid, getting)
 
 
-def fetch_again(config: Config, spool: Spool, source: Source, study_uid: str, instance_uid: str) -> None:
+def fetch_again(config: Config, store: Store, source: Source, study_uid: str, instance_uid: str) -> None:
     """Has the source's PACS send one film again. It has been taken in when this returns. Raises `PeerError`."""
     named = config.follow_up.search
     archives = [each for each in config.destinations_of(source) if each.protocol == "dicom"]
     if not (pacs := min(archives, key=lambda each: each.name not in named, default=None)):
         raise PeerError(f"{source.ae_title} sends to no DICOM destination that could be asked for the film")
     refusals: list[str] = []
-    getting = _getting(config, spool, source, refusals) if config.follow_up.retrieve == "get" else None
-    with open_session(config, pacs, getting, seconds=_ONE_FILM_SECONDS) as session:
+    getting = _getting(config, store, source, refusals) if config.follow_up.retrieve == "get" else None
+    expecting = store.leases.expect("film-again", instance_uid)
+    with expecting, open_session(config, pacs, getting, seconds=_ONE_FILM_SECONDS) as session:
         for series in session.find("SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID=""):
             keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(series, "SeriesInstanceUID")}
             matches = session.find("IMAGE", SOPInstanceUID=instance_uid, **keys)
@@ -162,6 +166,19 @@ def fetch_again(config: Config, spool: Spool, source: Source, study_uid: str, in
                     return
                 raise PeerError(refusals[0] if refusals else f"{pacs.name} lists the film, but could not send it")
     raise PeerError(f"{pacs.name} does not have the film")
+
+
+def kept_copy(config: Config, store: Store, film: Film) -> Path:
+    """A film's file, which the PACS sends again if retention has deleted it. Raises `PeerError`."""
+    if path := store.path(film.file):
+        return path
+    if not (source := config.source(film.source, film.address)):
+        raise PeerError(f"its source {film.source} is no longer in the configuration")
+    fetch_again(config, store, source, film.facts.reference.study_uid, film.facts.reference.sop_instance_uid)
+    (again,) = reading.films_by_id(store, [film.id])
+    if not (path := store.path(again.file if again else None)):
+        raise PeerError("the PACS sent it, but the node did not take it")
+    return path
 
 
 def _pull_study(config: Config, pacs: Destination, study_uid: str, getting: Getting | None) -> Retrieved:
@@ -185,11 +202,11 @@ def _may_be_films(series: Dataset, modalities: Sequence[str]) -> bool:
     )
 
 
-def _getting(config: Config, spool: Spool, source: Source, refusals: list[str]) -> Getting:
-    """What puts a C-GET's films in the spool, and notes in `refusals` why any was not taken."""
-    intake = Intake(config, spool)
+def _getting(config: Config, store: Store, source: Source, refusals: list[str]) -> Getting:
+    """What puts a C-GET's films in the store, and notes in `refusals` why any was not taken."""
+    intake = Intake(config, store)
 
-    def store(film: Dataset) -> int:
+    def take(film: Dataset) -> int:
         status = intake.submit(film, source)
         if status.code:
             refusals.append(status.comment)
@@ -197,4 +214,4 @@ def _getting(config: Config, spool: Spool, source: Source, refusals: list[str]) 
 
     # pynetdicom would inflate a deflated instance before the node could look at its size.
     syntaxes = [syntax for syntax in decodable_syntaxes() if syntax != uid.DeflatedExplicitVRLittleEndian]
-    return Getting(config.selection.sop_classes or _RADIOGRAPH_CLASSES, syntaxes, store)
+    return Getting(config.selection.sop_classes or _RADIOGRAPH_CLASSES, syntaxes, take)

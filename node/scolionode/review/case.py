@@ -1,94 +1,132 @@
-"""A study as a reviewer gets it: its newest revision, with the model's own result beside each film."""
+"""A study as a reviewer gets it: its facts, and the report that they give with a draft's changes."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import Literal
 
+from scolio.followup.facts import FilmFacts, StudyFacts
 from scolio.measurements.film import FilmReport
 from scolio.measurements.film_roles import best_film, settle_roles
-from scolio.report.assembly import assemble
+from scolio.report.assembly import ReportSettings, derive
+from scolio.report.findings import findings_of
 from scolio.report.study import Author, Review, StudyReport
 from scolionode.review.checks import ImpossibleError
-from scolionode.review.corrections import REJECTED, Versions, corrected_films, differs, rejected_films
+from scolionode.review.corrections import Versions, corrected_films, differs
 from scolionode.review.marks import Draft
-from scolionode.store import Job, Spool
-from scolionode.store.records import Study
-from scolionode.store.review_outcomes import record_outcome
-
-if TYPE_CHECKING:
-    from scolionode.service.node import Node
+from scolionode.store.errors import Conflict
+from scolionode.store.publishing import Signing
+from scolionode.store.reading import digest_of
+from scolionode.store.records import Snapshot, Study
 
 
 @dataclass(frozen=True)
 class Case:
-    study: Study
-    report: StudyReport
-    films: tuple[Versions, ...]
-    jobs: tuple[Job | None, ...]
-    """One for each film; None where its record has been deleted."""
-    from_older_node: bool
-    """It was stored before there were reviews, without all that a correction needs."""
+    """Of a study that has a standing report."""
 
-    @classmethod
-    def of(cls, spool: Spool, study: Study) -> "Case | None":
-        """None for a study that has no report."""
-        if not (revision := spool.revision(study.id, study.revision)):
-            return None
-        report, jobs = revision.report, tuple(map(spool.job, revision.jobs))
-        automated = settle_roles(
-            [(job and job.model_film) or film for job, film in zip(jobs, report.films, strict=True)]
-        )
-        return cls(study, report, tuple(map(_versions, report.films, automated)), jobs, not revision.fingerprint)
+    seen: Snapshot
+    settings: ReportSettings
+
+    @property
+    def study(self) -> Study:
+        return self.seen.study
+
+    @property
+    def report(self) -> StudyReport:
+        """The one that stands. The facts may since have come to give another: see `proposed`."""
+        return self.seen.standing[-1].report
+
+    @cached_property
+    def proposed(self) -> StudyReport:
+        """What approving would give with no change."""
+        return self.preview(self._unchanged())
+
+    @cached_property
+    def films(self) -> tuple[Versions, ...]:
+        """In the order of the snapshot's."""
+        facts = self.seen.facts.films
+        newest = settle_roles([film.person or film.model for film in facts])
+        automated, repeats, versions = settle_roles([film.model for film in facts]), Counter[str](), []
+        for film, now, model in zip(facts, newest, automated, strict=True):
+            repeats[uid := now.uid or ""] += 1
+            # A later model may have turned the film otherwise, and its marks then do not fit the reviewed picture.
+            fits = now.frame and model.frame and now.frame.to_stored == model.frame.to_stored
+            key = uid if repeats[uid] == 1 else f"{uid} {repeats[uid]}"
+            versions.append(Versions(key, now, model if film.person and fits else now, film.rejection))
+        return tuple(versions)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a draft's report follows from, beside the draft."""
+        return digest_of(self.seen.basis, findings_of(self.proposed))
 
     def blank_draft(self) -> Draft:
-        review = None if self.report.rejected else self.report.review
-        return Draft(
-            based_on=self.report.revision,
-            risser=review.risser if review else None,
-            comment=review.comment if review else "",
-        )
+        return self._unchanged().model_copy(update={"seen": self.digest})
+
+    def is_current(self, draft: Draft) -> bool:
+        """Whether the draft's author was shown what signing it would give."""
+        unchanged = draft.seen == self.digest if draft.seen else findings_of(self.proposed) == findings_of(self.report)
+        return unchanged and draft.based_on == self.report.revision
 
     def preview(self, draft: Draft) -> StudyReport:
-        """What approving would give, but for the comparison. Raises `ImpossibleError`."""
-        films = corrected_films(self.films, draft)
-        return assemble(films, self.report.model_version, review=self._review(films, draft), age=self.report.age)
+        """What approving would give, but for the signature. Raises `ImpossibleError`."""
+        return derive(self._facts(draft), self.seen.earlier, self.settings)
 
-    def approve(self, node: "Node", draft: Draft) -> StudyReport:
-        """Raises `ImpossibleError` or `Conflict`."""
-        films = corrected_films(self.films, draft)
-        return self._sign(node, draft, films, self._review(films, draft))
+    def approval(self, draft: Draft, user: str, address: str | None = None) -> Signing:
+        """A rejected film stays so, unless the draft has marks for it. Raises `ImpossibleError` or `Conflict`."""
+        return self._signing(draft, self._facts(draft), user, address)
 
-    def reject(self, node: "Node", draft: Draft) -> StudyReport:
+    def rejection(self, draft: Draft, user: str, address: str | None = None) -> Signing:
         """The draft's comment is the reason. Raises `ImpossibleError` or `Conflict`."""
         if not draft.comment:
             raise ImpossibleError("Say why the result is withdrawn.")
-        return self._sign(node, draft, rejected_films(self.films), Review("rejected", _now(), draft.comment))
-
-    def _review(self, films: list[FilmReport], draft: Draft) -> Review:
-        changed = any(differs(film, each.automated) for film, each in zip(films, self.films, strict=True))
-        verdict: Literal["approved", "corrected"] = "corrected" if changed else "approved"
-        return Review(verdict, _now(), draft.comment, draft.risser)
-
-    def _sign(self, node: "Node", draft: Draft, films: list[FilmReport], review: Review) -> StudyReport:
-        report = node.revise(self.study.id, draft.based_on, films, Author("person", draft.author), review)
-        before, after = _largest([each.automated for each in self.films]), _largest(films)
-        moved = (
-            abs(after - before) if review.verdict == "corrected" and before is not None and after is not None else None
+        pairs = zip(self.seen.facts.films, self.films, strict=True)
+        films = tuple(
+            film if each.start.status == "skipped" else replace(film, rejection=draft.comment) for film, each in pairs
         )
-        record_outcome(node.spool.database, self.study, review.verdict, moved)
-        return report
+        return self._signing(
+            draft.model_copy(update={"films": {}}), replace(self.seen.facts, films=films), user, address
+        )
 
+    def _unchanged(self) -> Draft:
+        return Draft(based_on=self.report.revision, risser=self.study.risser, comment=self.study.comment)
 
-def _versions(film: FilmReport, automated: FilmReport) -> Versions:
-    """A later model may have turned the film otherwise, and its landmarks then do not fit the reviewed picture."""
-    fits = film.frame and automated.frame and film.frame.to_stored == automated.frame.to_stored
-    return Versions(film, automated if film.reason_code == REJECTED or (film.reviewed and fits) else film)
+    def _facts(self, draft: Draft) -> StudyFacts:
+        pairs = zip(self.seen.facts.films, corrected_films(self.films, draft), strict=True)
+        films = tuple(FilmFacts(film.model, film.reference, signed) if signed else film for film, signed in pairs)
+        return replace(self.seen.facts, films=films, risser=draft.risser, comment=draft.comment)
+
+    def _signing(self, draft: Draft, facts: StudyFacts, user: str, address: str | None) -> Signing:
+        if not self.is_current(draft):
+            raise Conflict("The study has changed since you opened it.")
+        report, automated = derive(facts, self.seen.earlier, self.settings), [each.automated for each in self.films]
+        changed = any(differs(film, model) for film, model in zip(facts.settled, automated, strict=True))
+        verdict: Literal["approved", "corrected"] = "corrected" if changed else "approved"
+        now, reasons = datetime.now(UTC).replace(microsecond=0), (film.rejection for film in facts.films)
+        review = Review(verdict, now, facts.comment, facts.risser)
+        if report.rejected:
+            review = Review("rejected", now, next(filter(None, reasons), ""))
+        before, after = _largest(automated), _largest(list(facts.settled))
+        drawn = (draft.films.get(each.key) for each in self.films)
+        return Signing(
+            report=replace(
+                report, revision=self.study.revision + 1, author=Author("person", draft.author), review=review
+            ),
+            films=facts.films,
+            marks=[
+                new.model_dump_json() if new else film.marks for new, film in zip(drawn, self.seen.films, strict=True)
+            ],
+            risser=facts.risser,
+            comment=facts.comment,
+            correction=abs(after - before)
+            if review.verdict == "corrected" and before is not None and after is not None
+            else None,
+            user=user,
+            address=address,
+        )
 
 
 def _largest(films: list[FilmReport]) -> float | None:
     main = best_film(films, "frontal")
     return None if main is None else films[main].max_cobb
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)

@@ -17,48 +17,36 @@ from scolio.measurements.words import film_title
 from scolionode.review.checks import ImpossibleError, check
 from scolionode.review.marks import Draft, Marks
 
-REJECTED = "rejected"
-
 
 @dataclass(frozen=True)
 class Versions:
     """One film of a study."""
 
-    newest: FilmReport
+    key: str
+    """What a draft calls it: its SOP Instance UID, with a number where two films share that."""
+    start: FilmReport
+    """What the editor opens with: the person's marks, or else the model's."""
     automated: FilmReport
     """As it was before any review."""
-
-    @property
-    def start(self) -> FilmReport:
-        """What the editor opens with."""
-        return self.automated if self.newest.reason_code == REJECTED else self.newest
+    rejection: str | None = None
+    """Why a person has withdrawn its result. Marks for it in a draft take that back."""
 
     @property
     def editable(self) -> bool:
         return bool(self.start.uid and self.start.frame) and self.start.status != "skipped"
 
 
-def corrected_films(films: Sequence[Versions], draft: Draft) -> list[FilmReport]:
-    """Every film as the draft has it, signed. Raises `ImpossibleError`."""
+def corrected_films(films: Sequence[Versions], draft: Draft) -> list[FilmReport | None]:
+    """Every film as the draft has it, signed; None for one that it leaves as it is. Raises `ImpossibleError`."""
     results = []
     for number, film in enumerate(films, 1):
+        marks = draft.films.get(film.key)
         try:
-            results.append(_corrected(film, draft.films.get(film.start.uid or "")) if film.editable else film.start)
+            results.append(_corrected(film, marks) if film.editable and (marks or film.rejection is None) else None)
         except ImpossibleError as error:
             where = f"Film {number} ({film_title(film.start).lower()}): " if len(films) > 1 else ""
             raise ImpossibleError(f"{where}{error}") from None
     return results
-
-
-def rejected_films(films: Sequence[Versions]) -> list[FilmReport]:
-    """With no numbers left, so that no later revision can bring the withdrawn ones back."""
-    refusal = FilmReport(status="refused", reason="A reviewer withdrew the result.", reason_code=REJECTED)
-    return [
-        replace(_about(film.start, refusal), view=film.start.view, posture=film.start.posture, frame=film.start.frame)
-        if film.editable
-        else film.start
-        for film in films
-    ]
 
 
 def differs(film: FilmReport, automated: FilmReport) -> bool:

@@ -97,8 +97,10 @@ class Draft(_Strict):
     version: Literal[1] = 1
     based_on: int = Field(ge=1, lt=2**31)
     """The revision that they saw."""
+    seen: str = Field(default="", max_length=64)
+    """The digest of the facts that they were shown. Without it, they saw that revision itself."""
     author: str = ""
     films: dict[str, Marks] = {}
-    """Those that they changed, by SOP Instance UID, so that the work still fits a revision with more films."""
+    """Those that they changed, by their keys, so that the work still fits a revision with more films."""
     risser: Annotated[int, Field(ge=0, le=5)] | None = None
     comment: str = Field(default="", max_length=1000)

@@ -2,8 +2,6 @@
 
 import hmac
 import json
-import os
-import secrets
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,16 @@ import numpy as np
 from PIL import Image
 
 from scolio.errors import UnreadableError
+from scolio.followup.identity import real_id
 from scolio.image.reading import read
-from scolio.landmarks.spine import C7_TO_L5
+from scolio.landmarks.spine import C7_TO_L5, C7_TO_S1
 from scolio.measurements.film import FilmReport
 from scolionode.config.schema import Config
-from scolionode.review.case import Case
-from scolionode.review.refetch import in_frame, kept_copy
-from scolionode.store import Job, Spool
-from scolionode.store.worklist import Worklist
+from scolionode.priors.fetch import kept_copy
+from scolionode.review.refetch import in_frame
+from scolionode.store import reading
+from scolionode.store.records import Film
+from scolionode.store.store import Store
 from scolionode.transport.peers import PeerError
 
 
@@ -27,31 +27,23 @@ class _LeftOut(Exception):
     """The message says why, to follow a number of films."""
 
 
-def export(config: Config, spool: Spool, folder: Path, *, fetch: bool) -> tuple[int, Counter[str]]:
+def export(config: Config, store: Store, folder: Path, *, fetch: bool = True) -> tuple[int, Counter[str]]:
     """Adds to an earlier export. Returns how many films the folder holds, and why others were left out."""
     index = folder / "labels.json"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     labels = json.loads(index.read_bytes()) if index.exists() else {}
-    key, left_out = _key(spool), Counter[str]()
-    for study in Worklist(spool).reviewed():
-        if not (case := Case.of(spool, study)):
-            continue
-        for film, job in zip(case.report.films, case.jobs, strict=True):
-            if not job or not job.image_digest:
-                continue
-            name = f"{_alias(key, study.id, film.uid, job.image_digest)}.png"
-            labels.pop(name, None)
-            try:
-                if study.withdrawn or not film.reviewed:
-                    (folder / name).unlink(missing_ok=True)
-                    continue
-                entry = labels_of(film)
-                if not (folder / name).exists():
-                    _save_picture(config, spool, job, film, folder / name, fetch)
-                labels[name] = {"case": _alias(key, study.patient_id or study.study_uid), **entry}
-            except _LeftOut as why:
-                (folder / name).unlink(missing_ok=True)
-                left_out[str(why)] += 1
+    key, left_out = store.key("export"), Counter[str]()
+    for film in reading.reviewed_films(store):
+        name = f"{_alias(key, film.id)}.png"
+        labels.pop(name, None)
+        try:
+            entry = labels_of(film.facts.current)
+            if not (folder / name).exists():
+                _save_picture(config, store, film, folder / name, fetch)
+            labels[name] = {"case": _alias(key, real_id(film.filing.patient) or film.filing.study_uid), **entry}
+        except _LeftOut as why:
+            (folder / name).unlink(missing_ok=True)
+            left_out[str(why)] += 1
     draft = index.with_suffix(".part")
     draft.write_text(json.dumps(dict(sorted(labels.items()))))
     draft.replace(index)
@@ -72,6 +64,10 @@ def labels_of(film: FilmReport) -> dict[str, Any]:
     entry = {"view": film.view, "levels": levels, "corners": landmarks.spine.corners.round(2).tolist()}
     if has_s1:
         entry["s1_upper"] = np.round([landmarks.points["s1-left"], landmarks.points["s1-right"]], 2).tolist()
+    if points := {name: at.round(2).tolist() for name, at in landmarks.points.items() if not name.startswith("s1-")}:
+        entry["points"] = points
+    if metal := film.instrumented:
+        entry["metal"] = C7_TO_S1[C7_TO_S1.index(metal.upper) : C7_TO_S1.index(metal.lower) + 1]
     if film.view == "lateral":
         entry["front"] = film.front
     elif film.frame.right_side:
@@ -79,30 +75,22 @@ def labels_of(film: FilmReport) -> dict[str, Any]:
     return entry
 
 
-def _save_picture(config: Config, spool: Spool, job: Job, film: FilmReport, path: Path, fetch: bool) -> None:
-    assert film.frame
-    if not job.has_film and not fetch:
-        raise _LeftOut("already deleted from the spool (--fetch asks the PACS for them)")
-    source = config.source(job.source, job.address)
+def _save_picture(config: Config, store: Store, film: Film, path: Path, fetch: bool) -> None:
+    frame = film.facts.current.frame
+    assert frame
+    if not film.file and not fetch:
+        raise _LeftOut("already deleted from the spool (without --no-fetch, the PACS is asked for them)")
+    source = config.source(film.source, film.address)
     try:
-        file = spool.files.film(kept_copy(config, spool, job).id)
+        file = kept_copy(config, store, film)
         radiograph = read(file, trust_orientation=not source or source.trust_orientation)
     except (PeerError, UnreadableError) as error:
         raise _LeftOut(f"not to be had: {error}") from None
-    if not (upright := in_frame(radiograph, film.frame)):
+    if not (upright := in_frame(radiograph, frame)):
         raise _LeftOut("changed since their review")
     draft = path.with_suffix(".part")
     Image.fromarray((upright.pixels * 65535).astype(np.uint16)).save(draft, "PNG", compress_level=1)
     draft.replace(path)
-
-
-def _key(spool: Spool) -> bytes:
-    """It stays in the spool, so that a patient keeps one alias and nobody with the folder alone can test an ID."""
-    path = spool.folder / "export-key"
-    if not path.exists():
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(secrets.token_bytes(32))
-    return path.read_bytes()
 
 
 def _alias(key: bytes, *parts: object) -> str:

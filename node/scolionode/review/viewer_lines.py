@@ -10,24 +10,26 @@ from pydicom import Dataset
 
 from scolio.arrays import Floats
 from scolio.errors import UnreadableError
+from scolio.followup.identity import under_one_id
 from scolio.image.header import read_header
 from scolio.image.own_results import is_own_result
+from scolio.image.patient import patient_of
 from scolio.image.values import items, numbers, text
 from scolio.landmarks.spine import Spine
 from scolio.measurements.film import FilmReport
+from scolio.report.assembly import ReportSettings
 from scolionode.review.case import Case
 from scolionode.review.marks import Marks
-from scolionode.store import Spool
-from scolionode.store.drafts import Drafts
-from scolionode.store.worklist import Worklist
+from scolionode.store import drafts, reading, worklist
+from scolionode.store.store import Store
 
 _MOST_STUDIES = 100
-"""Of one Study Instance UID, where each film is a study of its own."""
+"""Of one Study Instance UID, which a faulty device may give to many patients."""
 _SAME_PIXELS = 0.25
 """A point that is this near its old place has not been moved."""
 
 
-def claim(spool: Spool, path: Path) -> bool:
+def claim(store: Store, path: Path) -> bool:
     """Whether the SR has Cobb lines on films that the node has reported. Those that were moved become drafts."""
     try:
         report = read_header(path)
@@ -36,32 +38,29 @@ def claim(spool: Spool, path: Path) -> bool:
     tools, study_uid = cobb_tools(report), text(report, "StudyInstanceUID")
     if is_own_result(report) or not tools or not study_uid:
         return False
-    studies = Worklist(spool).linked("", study_uid, _MOST_STUDIES)
-    cases = [Case.of(spool, study) for study in studies if study.patient_id == text(report, "PatientID")]
-    drafted = [
-        _draft(spool, case, tools, text(report, "SOPInstanceUID"))
-        for case in cases
-        if case and not case.from_older_node
-    ]
+    linked = worklist.linked(store, "", study_uid, _MOST_STUDIES)
+    found = (reading.snapshot(store, study.id) for study in linked if under_one_id(study.patient, patient_of(report)))
+    cases = [Case(seen, ReportSettings()) for seen in found if seen and seen.standing]
+    drafted = [_draft(store, case, tools, text(report, "SOPInstanceUID")) for case in cases]
     return any(drafted)
 
 
-def _draft(spool: Spool, case: Case, tools: dict[str, list[Floats]], origin: str) -> bool:
-    films = {uid: each.start for each in case.films if each.editable and (uid := each.start.uid) and uid in tools}
-    ours, moved = list(_lines_sent(spool, case)), {}
+def _draft(store: Store, case: Case, tools: dict[str, list[Floats]], origin: str) -> bool:
+    films = {each.key: each.start for each in case.films if each.editable and each.key in tools}
+    ours, moved = list(_lines_sent(store, case)), {}
     for uid, film in films.items():
         if theirs := [tool for tool in tools[uid] if all(np.abs(tool - each).max() > _SAME_PIXELS for each in ours)]:
             with suppress(ValidationError):  # More curves than a spine has.
                 moved[uid] = marks_with(film, theirs)
     if moved:
         draft = case.blank_draft().model_copy(update={"films": moved})
-        Drafts(spool.database).offer(case.study.id, origin, draft.based_on, draft.model_dump_json())
+        drafts.offer(store, case.study.id, origin, draft.based_on, draft.model_dump_json())
     return bool(films)
 
 
-def _lines_sent(spool: Spool, case: Case) -> Iterator[Floats]:
+def _lines_sent(store: Store, case: Case) -> Iterator[Floats]:
     """A viewer saves the lines that nobody touched too, and it may have shown any revision."""
-    for report in filter(None, (spool.report(case.study.id, n + 1) for n in range(case.report.revision))):
+    for report in (revision.report for revision in reading.history(store, case.study.id)):
         drawn = [each for film in report.films for each in film.measurements]
         drawn += [each.basis for each in report.measurements if each.basis]
         yield from (np.array(each.lines) for each in drawn if len(each.lines) == 2)

@@ -5,9 +5,11 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from scolionode.store.files import SpoolError
+from scolionode.store.errors import StoreError
 
-_PAUSE_SECONDS = 5
+_PAUSE_SECONDS = 2
+POLL_SECONDS = 0.5
+"""Other nodes and commands add work without waking this one."""
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ class Loop(ABC):
 
     @abstractmethod
     def work(self) -> float | None:
-        """Does all that can be done now. Returns the seconds until it wants to run again, if it is not woken."""
+        """Does all that can be done now. Returns the seconds until its next turn, or None to look again soon."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -39,17 +41,18 @@ class Loop(ABC):
         self.stopped = True
 
     def _run(self) -> None:
-        last = False
+        last, logged = False, ""
         while not (last or self.stopped):
             self._woken.clear()
             last = self._draining
             try:
-                pause = self.work()
+                pause, logged = self.work(), ""
             except Exception as error:
                 if self.stopped:
                     return
-                cause = f". {error}" if isinstance(error, SpoolError) else ""
-                _log.error("The %s failed, and will try again%s", self.thread.name, cause, exc_info=not cause)
-                pause = _PAUSE_SECONDS
+                cause = f". {error}" if isinstance(error, StoreError) else ""
+                if not cause or cause != logged:
+                    _log.error("The %s failed, and will try again%s", self.thread.name, cause, exc_info=not cause)
+                pause, logged = _PAUSE_SECONDS, cause
             if not last:
-                self._woken.wait(pause)
+                self._woken.wait(POLL_SECONDS if pause is None else pause)

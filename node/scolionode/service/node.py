@@ -1,38 +1,37 @@
 """The whole service, to be started and stopped inside any process."""
 
 import logging
+import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import wait
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Self, TypeVar
+from typing import Self
 
 from scolio.errors import UnreadableError
 from scolio.image.radiograph import WORKING_SIZE, Radiograph
-from scolio.measurements.film import FilmReport
-from scolio.report.study import Author, Review, StudyReport
 from scolionode.config.schema import MEGABYTE, Config
-from scolionode.engine.intake import Intake
-from scolionode.engine.journal import Journal
 from scolionode.engine.studies import report_study, setup_of
 from scolionode.engine.tasks import FilmFile, Outcome, Outputs, Rendered, StudyFiles
-from scolionode.engine.worker import Worker, WorkerFailure
+from scolionode.priors.fetch import kept_copy
+from scolionode.priors.search import searched
 from scolionode.review import viewer_lines
-from scolionode.service.loop import Loop
-from scolionode.service.measuring import Errand, Measurer, Workshop
+from scolionode.service.janitor import Janitor
+from scolionode.service.journal import Journal
+from scolionode.service.loop import POLL_SECONDS, Loop
 from scolionode.service.outbox import Outbox
-from scolionode.service.reporting import Reporter
-from scolionode.service.retention import Janitor
-from scolionode.store import Job, Spool
-from scolionode.store.wakeup import Wakeup
+from scolionode.service.searching import Searcher
+from scolionode.service.workers import Workers
+from scolionode.store import jobs, publishing, sending
+from scolionode.store.publishing import Signing
+from scolionode.store.records import Film, Revision, Snapshot
+from scolionode.store.store import Store
 from scolionode.transport import outgoing
+from scolionode.transport.intake import Intake
 from scolionode.transport.peers import PeerError
 from scolionode.transport.receiver import Receiver
-
-T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -44,18 +43,19 @@ class Node:
     """The DICOM port, once it has started."""
 
     def __init__(self, config: Config, pages: Callable[["Node"], AbstractContextManager[None]] | None = None) -> None:
-        """Opens the spool. `pages` runs the HTTP servers beside the node. Raises `OSError` or `ConfigError`."""
-        setup = setup_of(config)
-        self.config, self.spool = config, Spool(config.spool)
-        self._journal = journal = Journal(config)
-        self.metrics, self.audit = journal.metrics, journal.audit
-        self._reporter = Reporter(config, self.spool, journal)
-        self._errands: SimpleQueue[Errand] = SimpleQueue()
-        shop = Workshop(config, setup, self.spool, journal, self._reporter, self._errands, self._wake_all)
-        self._measurers = [Measurer(shop) for _ in range(config.workers)]
-        self._outboxes = [Outbox(config, each, self.spool, journal, self._progress) for each in config.destinations]
-        self._janitor = Janitor(config, self.spool, journal)
-        self._loops: list[Loop] = [*self._measurers, *self._outboxes, self._janitor]
+        """Opens the store. `pages` runs the HTTP servers beside the node. Raises `OSError` or `ConfigError`."""
+        setup, listen = setup_of(config), config.listen
+        owner = f"{socket.gethostname()} {listen.host} {listen.port}" if config.database else "the node"
+        self.config, self.store, self.settings = config, Store(config, owner), setup.report
+        self._journal = Journal(config, self.store, lambda: self._workers.wake())
+        self.metrics = self._journal.metrics
+        self._workers = Workers(config, setup, self.store, self._journal, self._work_done)
+        self._outboxes = [Outbox(each, self._workers, self._progress) for each in config.destinations]
+        # With two for each PACS, one slow answer does not hold up every search.
+        self._searchers = [
+            Searcher(config, self.store, self._search_done) for _ in range(max(1, 2 * len(searched(config))))
+        ]
+        self._janitor = Janitor(config, self.store, self._journal)
         self._threads: list[threading.Thread] = []
         self._changed = threading.Condition()
         self._resources = ExitStack()
@@ -72,7 +72,7 @@ class Node:
         """Returns when the model is loaded. Raises `OSError`, `ConfigError` or `ModelError`."""
         try:
             self._start()
-            loaded = [measurer.first_load.result() for measurer in self._measurers][-1]
+            loaded = [loop.first_load.result() for loop in self._workers.loops][-1]
         except BaseException:
             self.stop()
             raise
@@ -86,30 +86,17 @@ class Node:
     def alive(self) -> list[str]:
         """What only a restart can cure."""
         dead = [] if self._stopping else [thread for thread in self._threads if not thread.is_alive()]
-        lost = ["the spool's database has been deleted"] if self.spool.database.gone else []
+        lost = ["the spool's database has been deleted"] if self.store.database.gone else []
         return lost + [f"the {thread.name} has stopped" for thread in dead]
 
     def ready(self) -> list[str]:
         """Why the node should be sent no films now. An unreachable destination is no reason: results wait."""
-        problems = self.alive() + sorted({each.problem for each in self._measurers if each.problem})
-        if self._stopping:
-            problems.append("the node is stopping")
-        if not self.spool.database.gone and self.spool.free_bytes() < self.config.limits.free_megabytes * MEGABYTE:
-            problems.append("the spool's disk is nearly full")
-        return problems
-
-    def retry(self, job_id: int | None, destination: str | None, user: str) -> int:
-        self.audit.record("retry", job=job_id, destination=destination, user=user)
-        return self.spool.retry(job_id, destination)
-
-    def rerun(self, job_id: int, user: str) -> bool:
-        self.audit.record("rerun", job=job_id, user=user)
-        return bool(self.spool.rerun(job_id))
-
-    def dismiss(self, study_id: int, user: str) -> bool:
-        """Ends a study's alert."""
-        self.audit.record("dismiss", study=study_id, user=user)
-        return self.spool.dismiss(study_id)
+        problems = self.alive() or self.store.problems()
+        with suppress(OSError):
+            if not problems and self.store.storage.free_bytes() < self.config.limits.free_megabytes * MEGABYTE:
+                problems.append("the spool's disk is nearly full")
+        problems += sorted({loop.problem for loop in self._workers.loops if loop.problem})
+        return problems + ["the node is stopping"] * self._stopping
 
     def echo(self, name: str) -> str | None:
         """Why a destination does not answer, or None when it does."""
@@ -124,73 +111,54 @@ class Node:
     def measure_upload(self, path: Path, trust_orientation: bool = True) -> Outcome:
         """A file's report and picture. Nothing is stored or sent. Raises `WorkerFailure` when no worker is free."""
         study = StudyFiles((FilmFile(path, None, trust_orientation),), outputs=Outputs(picture=True))
-        return self._errand(lambda worker: report_study(worker, study))
+        return self._workers.run(lambda worker: report_study(worker, study))
 
-    def revise(
-        self, study_id: int, based_on: int, films: Sequence[FilmReport], author: Author, review: Review
-    ) -> StudyReport:
-        """Stores a person's revision and queues its results. `films` are in the order of the base revision's.
+    def sign(self, seen: Snapshot, signing: Signing) -> None:
+        """Stores a person's facts and revision, and queues its results. Raises `Conflict` or `WorkerFailure`."""
+        self._workers.run(lambda worker: self._workers.reporter.sign(worker, seen, signing))
 
-        Raises `Conflict` unless `based_on` is the newest revision, or `WorkerFailure`. Nothing is stored then.
-        """
-        return self._errand(lambda worker: self._reporter.sign(worker, study_id, based_on, films, author, review))
+    def render(self, revision: Revision, outputs: Outputs) -> Rendered:
+        """Raises `WorkerFailure`."""
+        return self._workers.run(lambda worker: self._workers.reporter.render(worker, revision, outputs))
 
-    def render(self, study_id: int, wanted: Outputs, number: int | None = None) -> Rendered:
-        """Outputs of a stored revision, or of the newest. Raises `WorkerFailure`."""
-        revision = self.spool.revision(study_id, number)
-        if not revision or not revision.fingerprint:
-            return Rendered(problem="The node has too little of this report to draw it. Measure the film again.")
-        return self._errand(lambda worker: self._reporter.render(worker, revision, wanted))
-
-    def decode(self, job: Job, longest: int = WORKING_SIZE) -> Radiograph:
-        """A job's film. Raises `UnreadableError` or `WorkerFailure`."""
-        radiograph = self._errand(lambda worker: worker.stages.decode(self._reporter.film(job), longest))
+    def decode(self, film: Film, longest: int = WORKING_SIZE) -> Radiograph:
+        """The PACS is asked for a film that has expired. Raises `PeerError`, `UnreadableError` or `WorkerFailure`."""
+        file = replace(self._workers.reporter.file_of(film), path=kept_copy(self.config, self.store, film))
+        radiograph = self._workers.run(lambda worker: worker.stages.decode(file, longest))
         if radiograph is None:
             raise UnreadableError("The film's file is gone, or cannot be decoded.")
         return radiograph
 
     def wait_idle(self, timeout: float | None = None) -> bool:
         """Waits until every study is reported and no result is pending. False when the time ran out first."""
-
-        def idle() -> bool:
-            busy = self.spool.waiting()[0] or self.spool.unreported()
-            return not busy and not any(self.spool.next_delivery(each.name) for each in self.config.destinations)
-
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         with self._changed:
-            return self._changed.wait_for(idle, timeout)
-
-    def _errand(self, run: Callable[[Worker], T]) -> T:
-        errand = Errand(run)
-        self._errands.put(errand)
-        self._wake_measurers()
-        wait([errand.outcome], 2 * self.config.limits.measure_seconds)
-        if errand.outcome.cancel():
-            raise WorkerFailure("timeout", "No worker was free; try again.")
-        outcome: T = errand.outcome.result()
-        return outcome
+            while not (idle := publishing.at_rest(self.store, [each.name for each in self.config.destinations])):
+                if time.monotonic() >= deadline:
+                    break
+                self._changed.wait(POLL_SECONDS)
+        return idle
 
     def _start(self) -> None:
         config, resources = self.config, self._resources
-        resources.enter_context(closing(self.spool))
-        resources.enter_context(self.spool.files.owned())
+        resources.enter_context(closing(self.store))
+        resources.enter_context(self.store.served())
         for destination in config.destinations:
             if destination.tls:
                 destination.tls.context()  # A bad certificate file shows now, and not at the first result.
-        self.spool.recover()
+        sending.register(self.store, {each.name: "rejection-note" in each.results for each in config.destinations})
+        jobs.follow_sites(self.store, config.site)
         self._warn_of_orphans()
-        wakeup = Wakeup(self.spool.folder)
-        ringing = threading.Thread(target=self._answer, args=[wakeup], name="wake-up listener", daemon=True)
-        ringing.start()
-        resources.callback(self.spool.ring)
-        intake = Intake(config, self.spool, self._journal, self._received, self._claim)
+        intake = Intake(config, self.store, self._journal, lambda path: viewer_lines.claim(self.store, path))
         receiver = Receiver(config, intake.store, turned_away=self._journal.rejected)
         self.port = receiver.port
         pages = resources.enter_context(ExitStack())  # Entered first, so that the probes answer during the drain.
         resources.callback(self._drain, receiver)
-        threads = [*(loop.thread for loop in self._loops), receiver.thread]
+        loops: list[Loop] = [*self._workers.loops, *self._outboxes, *self._searchers, self._janitor]
+        threads = [*(loop.thread for loop in loops), receiver.thread]
         for thread in threads:
             thread.start()
-        self._threads = [*threads, ringing]
+        self._threads = threads
         _log.info("Listening as %s on %s:%d", config.listen.ae_title, config.listen.host, self.port)
         if self._pages:
             pages.enter_context(self._pages(self))
@@ -198,46 +166,34 @@ class Node:
     def _drain(self, receiver: Receiver) -> None:
         deadline = time.monotonic() + self.config.limits.drain_seconds
         receiver.stop(deadline)
-        for stage in (self._measurers, self._outboxes, [self._janitor]):
+        for searcher in self._searchers:
+            searcher.stop(0)
+        for stage in (self._workers.loops, self._outboxes, [self._janitor]):
             for loop in stage:
                 loop.drain()
             for loop in stage:
                 loop.stop(deadline)
-        if self.spool.database.gone:
-            return
-        pending = sum(backlog.pending for backlog in self.spool.backlogs().values())
-        _log.info("Stopped; %d films and %d results wait for the next start", self.spool.waiting()[0], pending)
+        with suppress(OSError):
+            pending = sum(backlog.pending for backlog in sending.backlogs(self.store).values())
+            _log.info("Stopped; %d films and %d results wait for the next start", jobs.waiting(self.store)[0], pending)
 
     def _warn_of_orphans(self) -> None:
-        for name, backlog in self.spool.backlogs().items():
+        for name, backlog in sending.backlogs(self.store).items():
             if backlog.pending and not self.config.destination(name):
                 cure = "give a destination that name to have them sent"
                 _log.warning(
                     "%d results wait for %s, which has left the configuration; %s", backlog.pending, name, cure
                 )
 
-    def _answer(self, wakeup: Wakeup) -> None:
-        with closing(wakeup):
-            while not self._stopping:
-                wakeup.wait()
-                self._wake_all()
-
-    def _claim(self, uid: str, path: Path) -> bool:
-        return viewer_lines.claim(self.spool, path)
-
-    def _received(self) -> None:
-        self._wake_measurers()
-        self._janitor.wake()
-
-    def _wake_measurers(self) -> None:
-        for measurer in self._measurers:
-            measurer.wake()
-
-    def _wake_all(self) -> None:
-        for loop in (*self._outboxes, *self._measurers):
+    def _work_done(self) -> None:
+        for loop in (*self._outboxes, *self._searchers):
             loop.wake()
+        self._progress()
+
+    def _search_done(self) -> None:
+        self._workers.wake()
+        self._progress()
 
     def _progress(self) -> None:
-        self._janitor.wake()
         with self._changed:
             self._changed.notify_all()

@@ -1,110 +1,164 @@
-"""Makes a stored study's next revision, by the model or by a person, and queues its results."""
+"""Keeps each study's report true to its facts. An unsigned one is replaced; a signed one is only marked as outdated."""
 
-import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from scolio.followup.facts import facts_of
-from scolio.report.assembly import derive
+from scolio.image.patient import Patient, patient_of
+from scolio.report.assembly import ReportSettings, derive
+from scolio.report.findings import findings_of
+from scolio.report.priority import priority
 from scolio.report.study import StudyReport
-from scolionode.config.peers import Destination, Source
+from scolionode.config.result_kinds import Kind
 from scolionode.config.schema import Config
-from scolionode.dicom.identity import KINDS, VERSION, derived_uid
 from scolionode.dicom.short_header import parsed
-from scolionode.engine.journal import Journal
+from scolionode.dicom.subject import subject_of
 from scolionode.engine.tasks import FilmFile, Outputs, Rendered
 from scolionode.engine.worker import Worker, WorkerFailure
-from scolionode.store import Conflict, Job, Revision, Spool, Study
-from scolionode.store.records import ResultKind
-from scolionode.store.revisions import Closing, Publication
+from scolionode.service.journal import Journal
+from scolionode.service.routing import routes, source_of
+from scolionode.store import publishing, reading
+from scolionode.store.leases import Lease
+from scolionode.store.publishing import Publication, Signing
+from scolionode.store.reconciling import Routes
+from scolionode.store.records import Encoded, Film, Revision, Snapshot
+from scolionode.store.schedule import Timing
+from scolionode.store.store import Store
+from scolionode.store.worklist import FIRST, Ranking
 
-SEARCH_PAUSES = (60, 300, 1800, 3 * 3600, 12 * 3600, 24 * 3600)
-"""Seconds before each further search for priors, while they fail."""
-
-_log = logging.getLogger(__name__)
+_RENDERED: tuple[Kind, ...] = ("sr", "capture", "gsps", "pdf")
+_ALWAYS = ("sr", "capture")
+"""The page shows the capture, and the next revision names the SR, wherever they go."""
 
 
 class Reporter:
     """Its methods raise `WorkerFailure`, and `Conflict` when the study changes under them."""
 
-    def __init__(self, config: Config, spool: Spool, journal: Journal) -> None:
-        self._config, self._spool, self._journal = config, spool, journal
+    def __init__(self, config: Config, store: Store, journal: Journal, settings: ReportSettings) -> None:
+        self._config, self._store, self._journal, self._settings = config, store, journal, settings
 
-    def source(self, job: Job) -> Source | None:
-        """A source that was renamed while its films waited needs no routing, as long as there is one site."""
-        sources = self._config.sources
-        if source := self._config.source(job.source, job.address):
-            return source
-        if any(each.send_to for each in sources):
-            return None
-        return Source(ae_title=job.source, trust_orientation=all(each.trust_orientation for each in sources))
+    def bring_up_to_date(self, worker: Worker, lease: Lease, seen: Snapshot) -> None:
+        started, publication = time.perf_counter(), self._decide(seen)
+        report = publication.report or seen.standing[-1].report
+        to = routes(self._config, seen.study, report, seen.films)
+        derived = time.perf_counter()
+        if publication.report:
+            rendered = self._results(worker, seen, report, _kinds(to, _ALWAYS))
+        else:
+            rendered = self._results_again(worker, seen, to)
+        times = {"priors": derived - started, "results": time.perf_counter() - derived}
+        publishing.publish(self._store, lease, seen, replace(publication, rendered=rendered, routes=to, times=times))
+        self._journal.timed(times)
+        if publication.report:
+            self._journal.reported(seen, report)
 
-    def film(self, job: Job) -> FilmFile:
-        source = self.source(job)
+    def sign(self, worker: Worker, seen: Snapshot, signing: Signing) -> None:
+        to = routes(self._config, seen.study, signing.report, seen.films)
+        rendered = self._results(worker, seen, signing.report, _kinds(to, _ALWAYS))
+        publishing.sign(self._store, seen, signing, rendered, to, Timing.of(self._config))
+        self._journal.reported(seen, signing.report)
+
+    def render(self, worker: Worker, revision: Revision, outputs: Outputs) -> Rendered:
+        """A stored revision, under the patient that it named."""
+        patient = patient_of(parsed(revision.film_header)) if revision.film_header else None
+        films = [
+            self.file_of(film, patient) if film else FilmFile(None)
+            for film in reading.films_by_id(self._store, revision.films)
+        ]
+        seen = reading.snapshot(self._store, revision.study)
+        return self._render(worker, revision.report, films, outputs, seen.earlier_films if seen else ())
+
+    def file_of(self, film: Film, patient: Patient | None = None) -> FilmFile:
+        source = source_of(self._config, film.source, film.address)
         trusted = source is not None and source.trust_orientation
-        return FilmFile(self._spool.files.film(job.id), None, trusted, job.anyway, short_header=job.heading)
+        path = self._store.path(film.file)
+        return FilmFile(path, None, trusted, film.forced, short_header=film.short_header, patient=patient)
 
-    def report(self, worker: Worker, study: Study, jobs: Sequence[Job]) -> None:
-        facts = facts_of(
-            [job.model_film for job in jobs if job.model_film],
-            [(job.heading and parsed(job.heading)) or None for job in jobs],
-        )
-        report = replace(derive(facts, (), worker.setup.report), revision=study.revision + 1)
-        self._spool.publish(study, self._rendered(worker, study, jobs, report), Closing(gathering=self._config.studies))
-        self._journal.reported(study, report, jobs, {})
+    def _decide(self, seen: Snapshot) -> Publication:
+        study, signed = seen.study, [each for each in seen.standing if each.report.review]
+        if signed:
+            return self._check_signed(seen, signed[-1]) if study.changed else Publication()
+        if study.changed or not seen.standing:
+            report = derive(seen.facts, seen.earlier, self._settings)
+            if not _stands(seen, report):
+                return Publication(report=replace(report, revision=study.revision + 1), ranking=_ranking(report))
+        return Publication(ranking=None if study.review else _ranking(seen.standing[-1].report))
 
-    def render(self, worker: Worker, revision: Revision, wanted: Outputs) -> Rendered:
-        return worker.stages.render(revision.report, list(map(self.film, self._jobs(revision))), wanted)
+    def _check_signed(self, seen: Snapshot, signed: Revision) -> Publication:
+        """The facts are compared first, so that no upgrade reopens a report merely by wording it anew."""
+        forgotten = publishing.forgotten(self._store, signed.basis)
+        basis = {key: value for key, value in signed.basis.items() if key not in forgotten}
+        if basis == seen.basis or findings_of(derive(seen.facts, seen.earlier, self._settings)) == findings_of(
+            signed.report
+        ):
+            return Publication(outdated=False)
+        lost = {key for key, value in basis.items() if seen.basis.get(key) != value}
+        own = {str(film.id) for film in seen.films}
+        if lost & set(map(str, signed.films)):
+            reason = "A film has changed since it was signed"
+        elif own - set(basis):
+            reason = "A film has come since it was signed"
+        else:
+            reason = f"An earlier visit has {'changed' if lost else 'come'} since it was signed"
+        return Publication(outdated=True, ranking=Ranking(FIRST, reason), lost_support=bool(lost))
 
-    def _jobs(self, revision: Revision) -> list[Job]:
-        """Where a film's file has been deleted, a later copy of the same image serves."""
-        copies = {(job.sop_instance_uid, job.image_digest): job for job in self._spool.films(revision.study)}
-        jobs = []
-        for number, image in zip(revision.jobs, _images(revision), strict=True):
-            job = self._spool.job(number)
-            if not (job := job if job and job.has_film else copies.get(image, job)):
-                raise Conflict("The record of one of the study's films has been deleted.")
-            jobs.append(job)
-        return jobs
+    def _results(
+        self, worker: Worker, seen: Snapshot, report: StudyReport, kinds: tuple[Kind, ...]
+    ) -> Sequence[Encoded]:
+        films = [self.file_of(film, seen.study.patient) for film in seen.films]
+        if seen.study.tries >= self._config.limits.tries and not report.review:  # Its pixels may be what fails.
+            films = [replace(film, path=None) for film in films]
+        outputs = Outputs(kinds, predecessor=self._predecessor(seen, report))
+        return _required(self._render(worker, report, films, outputs, seen.earlier_films))
 
-    def _rendered(self, worker: Worker, study: Study, jobs: Sequence[Job], report: StudyReport) -> Publication:
-        silent = all(job.silent for job in jobs)
-        destinations = () if silent else self._destinations(jobs[-1])
-        routes = {each.name: each.results for each in destinations if _gets(each, report, jobs)}
-        # The page shows the capture, and the next revision names the SR, wherever they go.
-        kinds: set[ResultKind] = {*KINDS[:2], *(kind for each in routes.values() for kind in each)}
-        wanted = Outputs(tuple(kind for kind in kinds if kind != "hl7"))
-        rendered = worker.stages.render(report, list(map(self.film, jobs)), wanted)
-        if rendered.problem or not rendered.results:
-            raise WorkerFailure("error", "The results could not be made.")
-        return Publication(
-            report=report,
-            jobs=jobs,
-            fingerprint=self._fingerprint(jobs),
-            results=rendered.results,
-            routes=routes,
-            spared=[each.name for each in self._config.destinations if each.reviewed_only and not report.review],
-            listed=not silent,
-        )
+    def _results_again(self, worker: Worker, seen: Snapshot, to: Routes) -> Sequence[Encoded]:
+        """Those of the standing revision that a destination is to get, and whose files have expired or are damaged."""
+        revision, needed = seen.standing[-1], set[str]()
+        for name, kinds in to.items():
+            states = {each.result.id: each.state for each in revision.deliveries if each.destination == name}
+            results = [each for each in revision.results if each.standing and each.kind in kinds]
+            unsent = (each for each in results if seen.study.resend or states.get(each.id) != "delivered")
+            needed |= {each.kind for each in unsent if not self._store.intact(each)}
+            if seen.study.resend or not states:
+                needed |= set(kinds) - {each.kind for each in results}
+        if not (missing := _kinds({}, needed)):
+            return ()
+        rendered = self.render(worker, revision, Outputs(missing, predecessor=self._predecessor(seen, revision.report)))
+        return rendered.results if missing == ("gsps",) else _required(rendered)  # A refusal has no lines.
 
-    def _destinations(self, job: Job) -> tuple[Destination, ...]:
-        source = self.source(job)
-        return self._config.destinations_of(source) if source else ()
+    def _render(
+        self, worker: Worker, report: StudyReport, films: Sequence[FilmFile], outputs: Outputs, earlier: Sequence[Film]
+    ) -> Rendered:
+        prior = report.comparison.prior if report.comparison and not report.comparison.reason else None
+        if compared := next((film for film in earlier if film.facts.reference == prior), None):
+            outputs = replace(outputs, earlier=self.file_of(compared), earlier_film=compared.facts.current)
+        with worker.allowing(len(films) + bool(compared)):
+            return worker.stages.render(report, films, outputs)
 
-    def _fingerprint(self, jobs: Sequence[Job]) -> str:
-        return derived_uid(VERSION, self._config.listen.ae_title, [(job.heading, job.image_digest) for job in jobs])
+    def _predecessor(self, seen: Snapshot, report: StudyReport) -> bytes | None:
+        return reading.last_header(self._store, seen.study.id, report.revision) if report.revision > 1 else None
 
 
-def _gets(destination: Destination, report: StudyReport, jobs: Sequence[Job]) -> bool:
-    """An admin who tries a film that was passed over learns of a refusal on the page, and the PACS is spared it."""
-    if report.review:
-        return True
-    measured = any(film.status == "measured" for film in report.films)
-    told = destination.refusals and not all(job.anyway for job in jobs)
-    return not destination.reviewed_only and (measured or told)
+def _stands(seen: Snapshot, report: StudyReport) -> bool:
+    """Whether the study's one standing revision is this report, of these films, under this patient and order."""
+    if len(seen.standing) != 1 or (revision := seen.standing[0]).films != tuple(film.id for film in seen.films):
+        return False
+    headers = revision.film_header, publishing.main_header(seen, report)
+    then, now = (subject_of(parsed(each)).to_json_dict() if each else None for each in headers)
+    return then == now and replace(report, revision=revision.number).to_dict() == revision.report.to_dict()
 
 
-def _images(revision: Revision) -> list[tuple[str, str]]:
-    return [
-        (film.uid or "", digest) for film, digest in zip(revision.report.films, revision.image_digests, strict=True)
-    ]
+def _ranking(report: StudyReport) -> Ranking:
+    found = priority(report)
+    return Ranking(found.weight, found.reason)
+
+
+def _kinds(to: Routes, also: Iterable[str]) -> tuple[Kind, ...]:
+    wanted = {*also, *(kind for kinds in to.values() for kind in kinds)}
+    return tuple(kind for kind in _RENDERED if kind in wanted)
+
+
+def _required(rendered: Rendered) -> Sequence[Encoded]:
+    if rendered.problem or not rendered.results:
+        raise WorkerFailure("error", "The results could not be made.")
+    return rendered.results

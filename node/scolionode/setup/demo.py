@@ -16,7 +16,8 @@ from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
 from scolionode.dicom.identity import SOP_CLASSES, Kind
 from scolionode.service.node import Node
-from scolionode.store import Job
+from scolionode.store import jobs
+from scolionode.store.records import Job
 from scolionode.transport.association import NothingAccepted, associate
 
 FILES: dict[Kind, str] = {"sr": "report.dcm", "capture": "capture.dcm", "gsps": "presentation-state.dcm"}
@@ -120,7 +121,7 @@ def _settled(node: Node) -> Job:
     """The last job, once its study is reported and each result has been sent."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        is_idle, job = node.wait_idle(1), node.spool.jobs()[0]
+        is_idle, job = node.wait_idle(1), jobs.listed(node.store)[0]
         if errors := [delivery.error for delivery in job.deliveries if delivery.error]:
             raise DemoError(f"A result did not reach the archive: {errors[0]}")
         if is_idle:

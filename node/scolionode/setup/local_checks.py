@@ -21,7 +21,7 @@ from scolionode.config.tls import ClientTls, ServerTls
 from scolionode.config.web import is_loopback
 from scolionode.outputs.typefaces import font_problem
 from scolionode.setup.check_line import Line
-from scolionode.store import Spool
+from scolionode.store.store import Store
 from scolionode.transport.receiver import bind
 
 _NOTICE = timedelta(days=30)
@@ -116,9 +116,9 @@ def _spool(config: Config) -> tuple[Line, bool]:
         nearest = next(each for each in (folder, *folder.parents) if each.exists())
         with TemporaryFile(dir=nearest):
             free = disk_usage(nearest).free // MEGABYTE
-        if any(folder.glob("*.sqlite")):
-            with closing(Spool(folder)) as spool:
-                running = spool.in_use()
+        if config.database or any(folder.glob("*.sqlite")):
+            with closing(Store(config)) as store:
+                running = store.in_use()
     except OSError as error:
         cure = "give it to the user who runs the node, or set spool to another folder"
         text = f"{folder} is not writable by {_user()} ({error.strerror}); {cure}"

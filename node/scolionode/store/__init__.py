@@ -1,7 +1,4 @@
-"""Files plus SQLite: every film that was acknowledged, its study's reports, and where their results have to go."""
+"""The patient record: facts in a database, and files in a storage. Any number of nodes may share one.
 
-from scolionode.store.records import Alert, Backlog, Delivery, Job, Result, Revision, Study
-from scolionode.store.revisions import Conflict
-from scolionode.store.store import Spool
-
-__all__ = ["Alert", "Backlog", "Conflict", "Delivery", "Job", "Result", "Revision", "Spool", "Study"]
+A function that takes the `Store` is a whole transaction. One that takes a `Connection` is part of its caller's.
+"""

@@ -4,40 +4,81 @@ import fcntl
 import json
 import logging
 import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection, Row, insert, select
+
+from scolionode.store.database import Database
+from scolionode.store.schema import audit, settings
+
 VERSION = 1
+FROM_FILES = "audit-from-files"
+"""The setting that counts the lines which an older release had already written to the spool."""
+_BATCH = 1000
+_TAIL_BYTES = 2**16
 
 _log = logging.getLogger(__name__)
 
 
-class Audit:
-    """A file of JSON lines for each month, in the spool's folder `audit`. The node never deletes one."""
+def record(db: Connection, event: str, **fields: object) -> None:
+    """The line is committed with the action that it records, or not at all."""
+    now = datetime.now(UTC)
+    entry = {"version": VERSION, "time": now.isoformat(timespec="microseconds"), "event": event} | fields
+    db.execute(insert(audit), {"time": now.timestamp(), "event": event, "line": json.dumps(entry)})
+    db.info["audited"] = True
 
-    def __init__(self, spool: Path) -> None:
-        self.folder = spool / "audit"
-        self.latest: dict[str, dict[str, Any]] = {}
-        """The last entry of each event that went through this object."""
 
-    def record(self, event: str, **fields: object) -> None:
-        """Safe from any thread or process. A failure is logged, so that a full disk never stops a delivery."""
-        now = datetime.now(UTC)
-        entry = {"version": VERSION, "time": now.isoformat(timespec="milliseconds"), "event": event} | fields
-        self.latest[event] = entry
+def entries(db: Connection, event: str, since: float, limit: int) -> list[dict[str, Any]]:
+    """The latest lines of one event, oldest first."""
+    query = select(audit.c.line).where(audit.c.event == event, audit.c.time >= since)
+    return [json.loads(line) for line in reversed(db.scalars(query.order_by(audit.c.time.desc()).limit(limit)).all())]
+
+
+class AuditFiles:
+    """A copy of the whole record in a folder, with a file of JSON lines for each month. The node never deletes one."""
+
+    def __init__(self, folder: Path, database: Database, identity: str) -> None:
+        self.folder, self._database, self._identity = folder, database, identity
+
+    def catch_up(self) -> None:
+        """Safe from any thread or process. After a failure, the next call copies what is missing."""
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            self._append(self.folder / f"{now:%Y-%m}.jsonl", json.dumps(entry).encode() + b"\n")
+            with open(self.folder / f".copied-{self._identity}", "r+", opener=_private) as position:
+                fcntl.flock(position, fcntl.LOCK_EX)
+                copied = int(position.read() or self._inherited())
+                while rows := self._after(copied):
+                    for month, lines in groupby(rows, lambda row: f"{datetime.fromtimestamp(row.time, UTC):%Y-%m}"):
+                        _append(self.folder / f"{month}.jsonl", [row.line.encode() for row in lines])
+                    copied = rows[-1].id
+                    os.pwrite(position.fileno(), str(copied).encode(), 0)
+                    if len(rows) < _BATCH:
+                        break
         except OSError as error:
-            _log.error("The audit record lacks a '%s' event: %s", event, error.strerror)
+            _log.error("The audit files are behind the record: %s", error.strerror or error)
 
-    @staticmethod
-    def _append(path: Path, line: bytes) -> None:
-        with open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            # Without the lock, a line that another writer is in the middle of would look torn.
-            fcntl.flock(file, fcntl.LOCK_EX)
-            # A power cut or a full disk can leave half a line, which must not take this one with it.
-            size = file.seek(0, os.SEEK_END)
-            torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" + line if torn else line)
+    def _inherited(self) -> int:
+        with self._database.reading() as db:
+            lines = db.scalar(select(settings.c.value).where(settings.c.name == FROM_FILES))
+        return int(lines or 0) if any(self.folder.glob("*.jsonl")) else 0
+
+    def _after(self, number: int) -> Sequence[Row[Any]]:
+        with self._database.reading() as db:
+            return db.execute(select(audit).where(audit.c.id > number).order_by(audit.c.id).limit(_BATCH)).all()
+
+
+def _append(path: Path, lines: list[bytes]) -> None:
+    with open(path, "a+b", buffering=0, opener=_private) as file:
+        size = file.seek(0, os.SEEK_END)
+        *whole, torn = os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES)).split(b"\n")
+        # A kill can come before the position is written, and a power cut can leave half a line.
+        missing = lines[lines.index(whole[-1]) + 1 :] if whole and whole[-1] in lines else lines
+        file.write(b"\n" * bool(torn) + b"".join(line + b"\n" for line in missing))
+
+
+def _private(name: str, flags: int) -> int:
+    return os.open(name, flags | os.O_CREAT, 0o600)

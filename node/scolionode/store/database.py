@@ -1,133 +1,150 @@
-"""The SQLite file: its version and its transactions."""
+"""Transactions, on SQLite or PostgreSQL. One writer at a time is enough on both, and spares every other lock."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
-from scolionode.store import migration
-from scolionode.store.files import Files, SpoolError
-from scolionode.store.schema import TABLES, VERSION
+from sqlalchemy import ColumnElement, Connection, Double, QueuePool, create_engine, exc, literal_column
+
+from scolionode.config.store import StoreSettings
+from scolionode.store.errors import StoreError
 
 _FULL_BYTES = 2**20
 
 
 class Database:
-    """Safe from any thread and process. Readers have their own connections, so that none holds up a film."""
+    """Safe from any thread and process."""
 
-    def __init__(self, files: Files) -> None:
-        self._files, self._path = files, files.folder / "spool.sqlite"
-        self._lock = threading.Lock()
-        self._readers: list[sqlite3.Connection] = []
-        if not self._path.exists():
-            self._require_no_films()
-            self._path.touch(0o600)  # SQLite gives its other files the same mode.
-        self._inode = self._path.stat().st_ino
-        with self._explained():
-            self._writer = self._connect()
-            try:
-                self._writer.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-                self._bring_up_to_date()
-                self._writer.execute("PRAGMA foreign_keys = ON")
-            except BaseException:
-                self._writer.close()
-                raise
+    name: str
+    now: ColumnElement[float]
+    """Seconds since the epoch, by the database's own clock."""
+    _begin_writing: str
+
+    def __init__(self, url: str, **options: object) -> None:
+        self.engine = create_engine(
+            url, poolclass=QueuePool, max_overflow=-1, creator=self._connect, hide_parameters=True, **options
+        )
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction, which is durable when the block ends. Do nothing slow in it."""
+        with self._writer, self._connection() as db:
+            db.exec_driver_sql(self._begin_writing)
+            yield db
+            db.commit()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A snapshot, which holds up no writer."""
+        with self._connection() as db:
+            self._begin_reading(db)
+            yield db
 
     @property
     def gone(self) -> bool:
-        """Whether the file has been deleted or replaced, so that whatever is written to it now would be lost."""
+        """Whether only a restart can cure it."""
+        return False
+
+    def erase_deleted(self) -> bool:
+        """Removes old copies of deleted rows, where that is in the node's power. False when it must be tried again."""
+        return True
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        if self.gone:
+            raise StoreError(f"{self.name} has been deleted")
+        try:
+            with self.engine.connect() as db:
+                yield db
+        except exc.DBAPIError as error:
+            raise StoreError(f"Cannot use {self.name}: {self._cause(error)}") from None
+
+    def _cause(self, error: exc.DBAPIError) -> str:
+        return str(error.orig).partition("\n")[0]  # Later lines quote values.
+
+    def _connect(self) -> object:
+        raise NotImplementedError
+
+    def _begin_reading(self, db: Connection) -> None:
+        raise NotImplementedError
+
+
+class Sqlite(Database):
+    now = literal_column("(julianday('now') - 2440587.5) * 86400", Double)
+    _begin_writing = "BEGIN IMMEDIATE"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__("sqlite://")
+        self.name, self._path = str(path), path
+        if not path.exists():
+            path.touch(0o600)  # SQLite gives its other files the same mode.
+        self._inode = path.stat().st_ino
+
+    @property
+    def gone(self) -> bool:
+        """Whatever was written to a file that has been deleted or replaced would be lost."""
         try:
             return self._path.stat().st_ino != self._inode
         except FileNotFoundError:
             return True
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction, on disk when the block ends."""
-        if self.gone:
-            raise SpoolError(f"{self._path} has been deleted")
-        with self._lock, self._explained(), self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
-
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        """A snapshot. Connections are used again, since each new one reads the whole schema."""
-        if self.gone:
-            raise SpoolError(f"{self._path} has been deleted")
-        with self._explained():
-            try:
-                connection = self._readers.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                connection.execute("BEGIN")
-                yield connection
-            finally:
-                connection.rollback()
-                self._readers.append(connection)
-
-    def empty_log(self) -> bool:
-        """The write-ahead log keeps old copies of deleted rows. False when a reader was in the way."""
-        with self._explained(), closing(self._connect()) as connection:
+    def erase_deleted(self) -> bool:
+        with closing(self._connect()) as connection:
             connection.execute("PRAGMA busy_timeout = 200")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-
-    def close(self) -> None:
-        with self._lock:
-            while self._readers:
-                self._readers.pop().close()
-            self._writer.close()
-
-    def _bring_up_to_date(self) -> None:
-        if self._version() == VERSION:
-            return
-        self._writer.execute("PRAGMA journal_mode = WAL")
-        with self.writing() as db:
-            version = self._version()  # Another process may have been quicker.
-            if version == 0:
-                self._require_no_films()
-                _create_tables(db)
-            elif version == 1:
-                if self._files.in_use_by_format_1():
-                    raise SpoolError(f"An older node is using the spool {self._files.folder}; stop it first")
-                migration.from_format_1(db, _create_tables)
-            db.execute(f"PRAGMA user_version = {VERSION}")
-
-    def _version(self) -> int:
-        version: int = self._writer.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            raise SpoolError(f"The spool {self._files.folder} was written by a newer scolionode; upgrade this one")
-        return version
-
-    def _require_no_films(self) -> None:
-        if self._files.holds_films():
-            raise SpoolError(
-                f"{self._path} is missing or empty, but the spool holds films. Restore that file, or move the spool "
-                "aside, start the node, and send it the files of the old folder films again"
-            )
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self._path.absolute().as_uri()}?mode=rw"
         connection = sqlite3.connect(address, timeout=60, isolation_level=None, check_same_thread=False, uri=True)
-        connection.row_factory = sqlite3.Row
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _begin_reading(self, db: Connection) -> None:
+        db.exec_driver_sql("BEGIN")
+
+    def _cause(self, error: exc.DBAPIError) -> str:
+        full = not self.gone and shutil.disk_usage(self._path.parent).free < _FULL_BYTES
+        return "the disk is full; make room on it" if full else super()._cause(error)
+
+
+class Postgresql(Database):
+    name = "the database"
+    now = literal_column("extract(epoch FROM clock_timestamp())::float8", Double)
+    # The server ends a writer that stalls, so that a frozen node cannot keep the lock.
+    _begin_writing = """SELECT set_config('idle_in_transaction_session_timeout', '10s', true),
+        set_config('lock_timeout', '60s', true), pg_advisory_xact_lock(7360417)"""
+
+    def __init__(self, url: str) -> None:
+        import psycopg
+        from psycopg.conninfo import conninfo_to_dict
+
+        patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2, "tcp_user_timeout": 20_000}
         try:
-            yield
-        except sqlite3.DatabaseError as error:
-            full = not self.gone and self._files.free_bytes() < _FULL_BYTES
-            cause = "the disk is full; make room on it" if full else error
-            raise SpoolError(f"Cannot use {self._path}: {cause}") from error
+            self._options: dict = patience | {"client_encoding": "utf8"} | conninfo_to_dict(url)
+        except psycopg.Error:  # Its message quotes the URL.
+            raise StoreError("database: the URL is not valid; percent-encode any sign in the password") from None
+        if "@" in str(self._options.get("host")) + str(self._options.get("port")) + str(self._options.get("dbname")):
+            raise StoreError("database: write @ in the password as %40, and / as %2F")
+        super().__init__("postgresql+psycopg://", pool_pre_ping=True)
+
+    def _connect(self) -> object:
+        import psycopg
+
+        return psycopg.connect(**self._options)
+
+    def _begin_reading(self, db: Connection) -> None:
+        db.execution_options(isolation_level="REPEATABLE READ")
 
 
-def _create_tables(db: sqlite3.Connection) -> None:
-    """Statement by statement, since `executescript` would end the transaction."""
-    statement = ""
-    for line in TABLES.splitlines(keepends=True):
-        statement += line
-        if sqlite3.complete_statement(statement):
-            db.execute(statement)
-            statement = ""
+def open_database(settings: StoreSettings) -> Database:
+    if settings.database:
+        return Postgresql(settings.database.get_secret_value())
+    return Sqlite(settings.spool / "spool.sqlite")

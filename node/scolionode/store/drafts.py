@@ -1,40 +1,66 @@
 """Unsigned work on a study, one draft for each person."""
 
+import json
 import time
 
-from scolionode.store.database import Database
+from sqlalchemy import Connection, delete, insert, select, update
+
+from scolionode.store import audit
+from scolionode.store.schema import drafts, revisions, studies
+from scolionode.store.store import Store
+from scolionode.store.worklist import FIRST, Ranking
 
 ANYONE = ""
 """The owner of a draft that came from a viewer, which names no user of the node."""
+OFFERED = Ranking(FIRST, "Lines were moved in a viewer.")
 _SEEN = "viewer:"
 """With an SR's UID, the owner of an empty draft that says that this SR has been offered."""
 
 
-class Drafts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+def of(store: Store, study: int) -> dict[str, str]:
+    """Their content by user."""
+    with store.reading() as db:
+        query = select(drafts.c.user, drafts.c.content).where(drafts.c.study == study, drafts.c.based_on > 0)
+        return dict(db.execute(query).all())
 
-    def of(self, study: int) -> dict[str, str]:
-        """Their content by user."""
-        with self._database.reading() as db:
-            return dict(db.execute("SELECT user, content FROM drafts WHERE study = ? AND based_on", [study]).fetchall())
 
-    def save(self, study: int, user: str, based_on: int, content: str) -> None:
-        with self._database.writing() as db:
-            db.execute("REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", [study, user, based_on, content, time.time()])
+def save(store: Store, study: int, based_on: int, content: str | None, *, user: str, **who: object) -> None:
+    """No content deletes the user's draft."""
+    with store.writing() as db:
+        _put(db, study, user, based_on, content)
+        audit.record(db, "drafted", study=study, user=user, **who)
 
-    def offer(self, study: int, origin: str, based_on: int, content: str) -> None:
-        """Saves a viewer's draft for anyone, and puts the study on the worklist.
 
-        Each SR counts once, since a PACS may route it again whenever its study grows.
-        """
-        with self._database.writing() as db:
-            if db.execute("INSERT OR IGNORE INTO drafts VALUES (?, ?, 0, '', 0)", [study, _SEEN + origin]).rowcount:
-                db.execute(
-                    "REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", [study, ANYONE, based_on, content, time.time()]
-                )
-                db.execute("UPDATE studies SET review = 'open', urgent = 1 WHERE id = ?", [study])
+def discard(store: Store, study: int, *, user: str, **who: object) -> None:
+    """The user's own, and a viewer's. A signed study that was on the worklist for the latter alone leaves it."""
+    with store.writing() as db:
+        db.execute(delete(drafts).where(drafts.c.study == study, drafts.c.user.in_((user, ANYONE))))
+        signed = select(revisions.c.report).where(revisions.c.study == study, revisions.c.standing, revisions.c.signed)
+        if report := db.scalar(signed.limit(1)):
+            offered = studies.c.id == study, studies.c.reason == OFFERED.reason, ~studies.c.outdated
+            db.execute(
+                update(studies).where(*offered),
+                {"review": json.loads(report)["review"]["verdict"], "rank": 0, "reason": ""},
+            )
+        audit.record(db, "draft-discarded", study=study, user=user, **who)
 
-    def delete(self, study: int, user: str) -> None:
-        with self._database.writing() as db:
-            db.execute("DELETE FROM drafts WHERE study = ? AND user = ?", [study, user])
+
+def offer(store: Store, study: int, origin: str, based_on: int, content: str) -> None:
+    """Saves a viewer's draft for anyone, and puts the study on the worklist.
+
+    Each SR counts once, since a PACS may route it again whenever its study grows.
+    """
+    with store.writing() as db:
+        if db.scalar(select(drafts.c.study).where(drafts.c.study == study, drafts.c.user == _SEEN + origin)) is None:
+            _put(db, study, _SEEN + origin, 0, "")
+            _put(db, study, ANYONE, based_on, content)
+            db.execute(update(studies).where(studies.c.id == study), {"review": "open", **vars(OFFERED)})
+
+
+def _put(db: Connection, study: int, user: str, based_on: int, content: str | None) -> None:
+    db.execute(delete(drafts).where(drafts.c.study == study, drafts.c.user == user))
+    if content is not None:
+        db.execute(
+            insert(drafts),
+            {"study": study, "user": user, "based_on": based_on, "content": content, "saved": time.time()},
+        )

@@ -1,200 +1,178 @@
-"""Which study a film belongs to, which copy of a film is current, and when a study is to be reported.
+"""Which study each film belongs to. The films of a Study Instance UID are sorted anew whenever one of them changes."""
 
-Each function works inside its caller's transaction.
-"""
-
-import sqlite3
+import json
 import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from scolio.image.patient import Patient
-from scolionode.config.schema import Gathering
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from scolio.followup.identity import gather, merged, one_study, under_one_id
+from scolio.image.patient import Filing
+from scolionode.dicom.short_header import parsed
+from scolionode.store import audit, reconciling, schedule
 from scolionode.store.folding import fold
+from scolionode.store.reading import FILING_JSON, digest_of, studies_where
+from scolionode.store.records import Study
+from scolionode.store.schedule import Timing, change
+from scolionode.store.schema import deliveries, drafts, films, jobs, revisions, studies
 
-Row = sqlite3.Row | dict[str, Any]
-
-_FROM_FILM = ("site", "issuer", "birth_date", "patient_name", "accession", "study_date", "unit")
-RESULTS_OF_STUDY = "SELECT r.id FROM revisions v JOIN results r ON r.revision = v.id WHERE v.study = :study"
-
-
-def issuer_of(patient: Patient) -> str:
-    return "\\".join((patient.issuer, patient.universal_issuer)).rstrip("\\")
+_FILM = tuple(column for column in films.c if column.name not in ("model", "person", "marks"))
 
 
-def search_text(job: Row) -> str:
-    return fold(" ".join(job[key] for key in ("patient_name", "patient_id", "accession")))
+@dataclass(frozen=True)
+class Fingerprint:
+    """A study before a change, to tell afterwards whether anything has changed."""
+
+    study: Study
+    facts: str
+    """A digest of all that its own report and later ones follow from."""
+    headers: str
 
 
-def admit(db: sqlite3.Connection, job: Row, gathering: Gathering | None) -> None:
-    """Makes a job its film's current copy. A queued one joins its study; with no `gathering`, a study of its own.
+def fingerprints(db: Connection, site: str, study_uids: Iterable[str]) -> dict[int, Fingerprint]:
+    found = studies_where(db, studies.c.study_uid.in_(set(study_uids)), studies.c.site == site)
+    rows = _films(db, films.c.study.in_([study.id for study in found])) if found else []
 
-    A copy that is passed over replaces a reported one only if it names another patient or study.
-    """
-    others = db.execute("SELECT * FROM jobs WHERE sop_instance_uid = :sop_instance_uid AND id < :id", dict(job))
-    copies = [each for each in others if _agree(each, job, "site")]
-    skipped = job["state"] == "skipped"
-    if skipped:
-        copies = [each for each in copies if each["state"] == "skipped" or not _same_filing(each, job)]
-    db.executemany("UPDATE jobs SET replaced_by = ? WHERE id = ?", [(job["id"], each["id"]) for each in copies])
-    db.executemany(
-        """UPDATE jobs SET state = json_extract(film, '$.status'), finished = ?
-           WHERE id = ? AND state = 'measuring' AND film IS NOT NULL""",
-        [(time.time(), each["id"]) for each in copies],
-    )
-    # The last copy in a study is not always the current one: a spool of format 1 has replaced films that still wait.
-    last = max((each for each in copies if each["study"]), key=lambda each: each["id"], default=None)
-    study = None if skipped else _join(db, job, last, gathering)
-    if last and last["study"] != study:
-        _leave(db, last, gathering, misfiled=not _same_filing(last, job))
+    def fingerprint(study: Study) -> Fingerprint:
+        own = [row for row in rows if row.study == study.id]
+        facts = digest_of(study.filing, study.risser, study.comment, [(row.id, row.digest) for row in own])
+        return Fingerprint(study, facts, digest_of([row.short_header for row in own]))
+
+    return {study.id: fingerprint(study) for study in found}
 
 
-def want_report(db: sqlite3.Connection, study: int, gathering: Gathering | None = None) -> None:
-    """Starts or lengthens the study's wait for its report."""
-    now = time.time()
-    quiet = gathering.quiet_seconds if gathering else 0
-    longest = max(gathering.longest_seconds, quiet) if gathering else 0
-    db.execute(
-        """UPDATE studies SET report_at = min(:quiet, coalesce(deadline, :longest)), changes = changes + 1,
-           deadline = coalesce(deadline, :longest), updated = :now, searches = 0 WHERE id = :study""",
-        {"study": study, "now": now, "quiet": now + quiet, "longest": now + longest},
-    )
-    schedule(db, study)
+def regroup(db: Connection, site: str, study_uid: str) -> None:
+    """A study keeps its number, its revisions and its signature for as long as it is under one Patient ID."""
+    rows = _films(db, films.c.study_uid == study_uid, films.c.site == site)
+    filings = {row.id: FILING_JSON.validate_json(row.filing) for row in rows}
+    groups = [sorted(group, key=lambda row: (row.job, row.id)) for group in gather(rows, lambda row: filings[row.id])]
+    merged_filings = [merged([filings[row.id] for row in group]) for group in groups]
+    known = studies_where(db, studies.c.study_uid == study_uid, studies.c.site == site)
+    homes = _homes(groups, merged_filings, known)
+    for index, (group, filing) in enumerate(zip(groups, merged_filings, strict=True)):
+        study = homes.get(index) or add_study(db, site, filing)
+        for row in (row for row in group if row.study != study):
+            _move(db, row, study, alone=all(each.study != study for each in group))
+        _describe(db, study, group, filing)
 
 
-def want_report_later(db: sqlite3.Connection, study: int, seconds: float) -> None:
-    """A study that is gathering films keeps its own time."""
-    db.execute(
-        "UPDATE studies SET report_at = iif(deadline IS NULL, ?, report_at), changes = changes + 1 WHERE id = ?",
-        [time.time() + seconds, study],
-    )
-    schedule(db, study)
+def add_study(db: Connection, site: str, filing: Filing) -> int:
+    values = filed(filing) | {"site": site, "received": time.time(), "updated": time.time(), "settled": time.time()}
+    number: int = db.scalar(insert(studies).returning(studies.c.id), values)
+    return number
 
 
-def schedule(db: sqlite3.Connection, study: int) -> None:
-    """A report waits for the films that came before its deadline, and for any new copy of one of them."""
-    db.execute(
-        """UPDATE studies SET ready = report_at IS NOT NULL AND NOT EXISTS (
-               SELECT 1 FROM jobs j WHERE study = :study AND replaced_by IS NULL AND finished IS NULL AND film IS NULL
-               AND (received <= coalesce(deadline, received)
-                    OR EXISTS (SELECT 1 FROM jobs WHERE study = :study AND replaced_by = j.id))
-           ), background = coalesce((SELECT min(background) FROM jobs WHERE study = :study AND replaced_by IS NULL), 0)
-           WHERE id = :study""",
-        {"study": study},
-    )
-    settle(db, study)
-
-
-def settle(db: sqlite3.Connection, study: int) -> None:
-    """Starts the retention time of a study's films when nothing is left to do for it, and else stops it.
-
-    A film that failed with no word to anybody waits for an admin, like a result that was rejected.
-    """
-    values = {"study": study, "now": time.time()}
-    busy, held = db.execute(
-        f"""SELECT report_at IS NOT NULL OR EXISTS (
-                SELECT 1 FROM deliveries WHERE result IN ({RESULTS_OF_STUDY}) AND +state != 'delivered'
-            ), review IS 'open' FROM studies WHERE id = :study""",
-        values,
-    ).fetchone()
-    if busy:
-        db.execute("UPDATE jobs SET settled = NULL WHERE study = :study AND replaced_by IS NULL AND settled", values)
+def leave(db: Connection, film: Row[Any]) -> None:
+    """A film is no longer its study's patient's. Any report of it there is withdrawn at once, signed or not."""
+    reported = db.scalars(select(revisions.c.films).where(revisions.c.study == film.study, revisions.c.standing))
+    same = films.c.study == film.study, films.c.sop_instance_uid == film.sop_instance_uid
+    versions = set(db.scalars(select(films.c.id).where(*same, films.c.replaced | (films.c.id == film.id))))
+    if not any(versions.intersection(json.loads(each)) for each in reported):
         return
-    db.execute(
-        """UPDATE jobs SET held = :held AND replaced_by IS NULL, settled = coalesce(settled, :now)
-           WHERE study = :study AND finished IS NOT NULL AND (replaced_by OR revision OR film NOT NULL OR settled)""",
-        values | {"held": held},
-    )
+    reconciling.retire(db, film.study)
+    reconciling.reconcile(db, film.study)
+    change(db, film.study, withdrawn=True, outdated=False, review=None, rank=0, reason="", alert=None)
+    gone = deliveries.c.study == film.study, deliveries.c.state.concat("").in_(("delivered", "unsure"))
+    if db.scalar(select(deliveries.c.id).where(*gone).limit(1)):
+        job = db.scalar(select(func.max(jobs.c.id)).where(jobs.c.study == film.study, jobs.c.film == film.id))
+        change(db, film.study, alert="misfiled", alert_job=job or film.job)
+        audit.record(db, "misfiled", study=film.study, job=job or film.job)
 
 
-def _join(db: sqlite3.Connection, job: Row, last: Row | None, gathering: Gathering | None) -> int:
-    instance = "" if gathering else job["sop_instance_uid"]
-    candidates = db.execute(
-        "SELECT * FROM studies WHERE study_uid = ? AND instance_uid = ?", [job["study_uid"], instance]
-    )
-    found = next((each for each in candidates if _belongs(job, each)), None)
-    if last and _same_filing(last, job) and (found is None or found["id"] != last["study"]):
-        found = _follow(db, job, last, found, instance)
-    now = time.time()
-    if found is None:
-        found = db.execute(
-            """INSERT INTO studies (study_uid, instance_uid, patient_id, received, updated)
-               VALUES (?, ?, ?, ?, ?) RETURNING *""",
-            [job["study_uid"], instance, job["patient_id"], now, now],
-        ).fetchone()
-    study: int = found["id"]
-    values = {key: job[key] for key in _FROM_FILM} | {"search": search_text(job)}
-    db.execute(
-        f"UPDATE studies SET {', '.join(f'{key} = ?' for key in values)} WHERE id = ?", [*values.values(), study]
-    )
-    db.execute(
-        """UPDATE studies SET moved = NULL, alert = 0 WHERE id = :study
-           AND moved IN (SELECT id FROM jobs WHERE sop_instance_uid = :uid)""",
-        {"study": study, "uid": job["sop_instance_uid"]},
-    )
-    anyway = bool(last and last["study"] == study and last["anyway"])
-    db.execute("UPDATE jobs SET study = ?, anyway = anyway OR ? WHERE id = ?", [study, anyway, job["id"]])
-    # A study that has been sent must go on being sent, or the PACS would keep an outdated revision.
-    db.execute(
-        "UPDATE jobs SET silent = (SELECT min(silent) FROM jobs WHERE study = ?) WHERE id = ?", [study, job["id"]]
-    )
-    want_report(db, study, gathering)
-    return study
+def follow_changes(
+    db: Connection,
+    before: dict[int, Fingerprint],
+    after: dict[int, Fingerprint],
+    arrived: int | None,
+    received: float,
+    timing: Timing,
+) -> None:
+    """Has each study reported whose facts have changed, and the later ones of its patient. `arrived` got a film."""
+    for number, now in after.items():
+        then = before.get(number)
+        facts_changed = then is None or then.facts != now.facts
+        changed = facts_changed or (then is not None and then.headers != now.headers)
+        if not (changed or number == arrived):
+            continue
+        due = schedule.gather(db, number, received, timing, changed=changed)
+        for state in {each.study.filing: each.study for each in (then, now) if each and facts_changed}.values():
+            schedule.touch_later(db, state, due=due, timing=timing)
 
 
-def _follow(db: sqlite3.Connection, job: Row, last: Row, found: Row | None, instance: str) -> Row | None:
-    """The study for a film that comes again with the same Patient ID, but does not match its last copy's study.
-
-    That study takes a corrected name once all its films have it, so that its revisions and its review go on.
-    """
-    old: Row = db.execute("SELECT * FROM studies WHERE id = ?", [last["study"]]).fetchone()
-    if old["instance_uid"] != instance:  # Whole studies have been turned on or off.
-        return old if old["review"] not in (None, "open") and _belongs(job, old) else found
-    if _has_films(db, old["id"]) or (found and found["revision"]):
-        return found
-    if found:
-        db.execute("UPDATE jobs SET study = ? WHERE study = ?", [old["id"], found["id"]])
-        db.execute("DELETE FROM studies WHERE id = ?", [found["id"]])
-    return old
+def search_text(*values: str) -> str:
+    return fold(" ".join(values))
 
 
-def _leave(db: sqlite3.Connection, last: Row, gathering: Gathering | None, *, misfiled: bool) -> None:
-    """Takes a film out of its study. Results that report it there and still wait are dropped."""
-    study = last["study"]
-    values = {"study": study, "job": last["id"], "uid": last["sop_instance_uid"]}
-    if db.execute(
-        "SELECT 1 FROM jobs WHERE study = :study AND sop_instance_uid = :uid AND revision", values
-    ).fetchone():
-        db.execute(f"DELETE FROM deliveries WHERE result IN ({RESULTS_OF_STUDY}) AND +state != 'delivered'", values)
-        if misfiled:
-            gone = f"EXISTS (SELECT 1 FROM deliveries WHERE result IN ({RESULTS_OF_STUDY}))"
-            db.execute(
-                f"UPDATE studies SET moved = :job, alert = {gone} WHERE id = :study AND moved IS NOT :job", values
-            )
-    if _has_films(db, study):
-        return want_report(db, study, gathering)
-    db.execute(
-        """UPDATE studies SET withdrawn = 1, review = NULL, report_at = NULL, deadline = NULL, changes = changes + 1
-           WHERE id = :study""",
-        values,
-    )
-    schedule(db, study)
+def _films(db: Connection, *conditions: Any) -> Sequence[Row[Any]]:
+    return db.execute(select(*_FILM).where(*conditions, ~films.c.replaced).order_by(films.c.id)).all()
 
 
-def _has_films(db: sqlite3.Connection, study: int) -> bool:
-    return bool(db.execute("SELECT 1 FROM jobs WHERE study = ? AND replaced_by IS NULL", [study]).fetchone())
+def _homes(groups: list[list[Row[Any]]], filings: list[Filing], known: list[Study]) -> dict[int, int]:
+    """Each group takes the study that holds most of its films, or else an empty one of the same patient."""
+    occupied = {row.study for group in groups for row in group}
+    offers = [
+        (-shared, study.filing != filing, study.id, index)
+        for index, (group, filing) in enumerate(zip(groups, filings, strict=True))
+        for study in known
+        if under_one_id(study.patient, filing.patient)
+        and (
+            (shared := sum(row.study == study.id for row in group))
+            or (study.id not in occupied and one_study(study.filing, filing))
+        )
+    ]
+    homes: dict[int, int] = {}
+    for *_, study_id, index in sorted(offers):
+        if index not in homes and study_id not in homes.values():
+            homes[index] = study_id
+    return homes
 
 
-def _belongs(job: Row, study: Row) -> bool:
-    """Many patients share an ID such as ANON, so the films of a whole study must also agree in name and birth date."""
-    names = [(fold(each["patient_name"]), each["birth_date"]) for each in (job, study)]
-    return (
-        _same_filing(job, study) and _agree(job, study, "site") and bool(study["instance_uid"] or len(set(names)) == 1)
-    )
+def _move(db: Connection, film: Row[Any], study: int, *, alone: bool) -> None:
+    """The person's marks are the film's own. The Risser grade, the comment and any drafts follow it too."""
+    if film.study is not None:
+        leave(db, film)
+        old, new = (db.execute(select(studies).where(studies.c.id == each)).one() for each in (film.study, study))
+        values = {"routed": old.routed or new.routed}
+        if alone:
+            values["revision"] = max(old.revision, new.revision)
+        if (old.risser is not None or old.comment) and (alone or (new.risser is None and not new.comment)):
+            values |= {"risser": old.risser, "comment": old.comment}
+        if new.alert == "misfiled" and db.scalar(select(jobs.c.film).where(jobs.c.id == new.alert_job)) == film.id:
+            values["alert"] = None
+        change(db, study, **values)
+        if not _films(db, films.c.study == film.study, films.c.id != film.id):
+            taken = select(drafts.c.user).where(drafts.c.study == study)
+            theirs = drafts.c.study == film.study, drafts.c.user.not_in(db.scalars(taken).all())
+            db.execute(update(drafts).where(*theirs).values(study=study))
+    db.execute(update(films).where(films.c.id == film.id), {"study": study})
+    unreported = jobs.c.id == film.job, jobs.c.replaced_by.is_(None)
+    db.execute(update(jobs).where(*unreported), {"study": study, "revision": None})
 
 
-def _same_filing(one: Row, other: Row) -> bool:
-    return all(_agree(one, other, key) for key in ("patient_id", "issuer", "study_uid"))
+def _describe(db: Connection, study: int, group: list[Row[Any]], filing: Filing) -> None:
+    headers = [parsed(row.short_header) for row in sorted(group, key=lambda row: row.position) if row.short_header]
+    stated = [str(header.get("AccessionNumber") or "") for header in headers]
+    theirs = jobs.c.study == study, jobs.c.film.in_([row.id for row in group])
+    arrivals = db.execute(select(jobs.c.accession, jobs.c.unit).where(*theirs).order_by(jobs.c.id)).all()
+    accessions = list(dict.fromkeys(filter(None, [*stated, *(row.accession for row in arrivals)])))
+    values = {
+        "source": group[-1].source,
+        "address": group[-1].address,
+        "accession": next(iter(accessions), ""),
+        "accession_key": next(iter(accessions), "").casefold(),
+        "unit": arrivals[0].unit if arrivals else "",
+        "search": search_text(filing.patient.name[:256], filing.patient.id[:256], *accessions),
+        "background": all(row.origin != "sent" for row in group),
+    }
+    change(db, study, **filed(filing), **values)
 
 
-def _agree(one: Row, other: Row, key: str) -> bool:
-    return one[key] is None or other[key] is None or one[key] == other[key]
+def filed(filing: Filing) -> dict[str, str]:
+    return {
+        "study_uid": filing.study_uid[:256],
+        "patient_id": filing.patient.id[:256],
+        "day": str(filing.day or ""),
+        "filing": FILING_JSON.dump_json(filing).decode(),
+    }

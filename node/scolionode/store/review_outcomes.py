@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
-from scolionode.store.database import Database
-from scolionode.store.records import Study
+from sqlalchemy import case, func, select
+
+from scolionode.store.schema import review_outcomes
+from scolionode.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -24,27 +27,18 @@ class Tally:
         return self.approved + self.corrected + self.rejected
 
 
-def record_outcome(database: Database, study: Study, verdict: str, correction: float | None) -> None:
-    """A study counts once, with its last verdict."""
-    month = f"{date.fromtimestamp(study.received):%Y-%m}"
-    with database.writing() as db:
-        db.execute(
-            "REPLACE INTO review_outcomes VALUES (?, ?, ?, ?, ?)", [study.id, month, study.unit, verdict, correction]
-        )
-
-
-def tallies(database: Database, months: int, most_units: int) -> list[Tally]:
+def tallies(store: Store, months: int, most_units: int) -> list[Tally]:
     """The latest month first. Units beyond the busiest `most_units` count as `other`."""
-    today = date.today()
-    with database.reading() as db:
-        rows = db.execute(
-            """WITH recent AS (
-                   SELECT *, :now - 12 * substr(month, 1, 4) - substr(month, 6) AS ago
-                   FROM review_outcomes WHERE ago < :months
-               ), busiest AS (SELECT unit FROM recent GROUP BY unit ORDER BY count(*) DESC LIMIT :units)
-               SELECT month, ago, iif(unit IN busiest, unit, 'other') AS name, sum(verdict = 'approved'),
-                      sum(verdict = 'corrected'), sum(verdict = 'rejected'), avg(correction)
-               FROM recent GROUP BY month, name ORDER BY month DESC, name""",
-            {"now": 12 * today.year + today.month, "months": months, "units": most_units},
+    now = 12 * date.today().year + date.today().month - 1
+    ago = {f"{(now - n) // 12}-{(now - n) % 12 + 1:02}": n for n in range(months)}
+    outcome, recent = review_outcomes.c, review_outcomes.c.month.in_(ago)
+    with store.reading() as db:
+        by_size = select(outcome.unit).where(recent).group_by(outcome.unit).order_by(func.count().desc(), outcome.unit)
+        name = case((outcome.unit.in_(db.scalars(by_size.limit(most_units)).all()), outcome.unit), else_="other")
+        named = (
+            select(outcome.month, name.label("unit"), outcome.verdict, outcome.correction).where(recent).subquery().c
         )
-        return [Tally(*row) for row in rows]
+        counts = (func.count().filter(named.verdict == verdict) for verdict in ("approved", "corrected", "rejected"))
+        query = select(named.month, named.unit, *counts, func.avg(named.correction)).group_by(named.month, named.unit)
+        rows: Any = db.execute(query.order_by(named.month.desc(), named.unit))
+        return [Tally(month, ago[month], *rest) for month, *rest in rows]

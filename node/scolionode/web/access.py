@@ -118,7 +118,7 @@ def sign_in() -> ResponseReturnValue:
         return sign_in_page("Too many wrong passwords. Wait a minute."), 429
     if not user:
         # Not the name: people type their password there.
-        current_node().audit.record("sign-in-failed", address=request.remote_addr)
+        current_node().store.audit("sign-in-failed", address=request.remote_addr)
         return sign_in_page("The user name or the password is wrong."), 403
     # Behind a proxy that does the TLS, only the browser's Origin tells of it.
     secure = request.is_secure or (request.origin or "").startswith("https:")

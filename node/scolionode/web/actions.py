@@ -6,7 +6,8 @@ from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug import Response
 
 from scolionode.monitoring.health import Echo
-from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404, study_or_404
+from scolionode.store import jobs, publishing, sending
+from scolionode.web.context import audit, current_node, current_session, echoes, job_or_404, study_or_404, who
 from scolionode.web.sessions import Notice
 
 blueprint = Blueprint("actions", __name__)
@@ -23,24 +24,24 @@ def echo() -> Response:
 
 @blueprint.post("/destinations/retry")
 def retry_destination() -> Response:
-    return _done(_retried(current_node().retry(None, _destination(), current_session().user)))
+    return _done(_retried(sending.retry(current_node().store, None, _destination(), **who())))
 
 
 @blueprint.post("/jobs/<int:number>/retry")
 def retry_film(number: int) -> Response:
-    return _done(_retried(current_node().retry(job_or_404(number).id, None, current_session().user)), number)
+    return _done(_retried(sending.retry(current_node().store, job_or_404(number).id, None, **who())), number)
 
 
 @blueprint.post("/jobs/<int:number>/rerun")
 def rerun(number: int) -> Response:
-    if current_node().rerun(job_or_404(number).id, current_session().user):
+    if jobs.rerun(current_node().store, job_or_404(number).id, **who()):
         return _done(Notice("The film was queued again."), number)
     return _done(Notice("The film is already queued, or has been deleted.", "warn"), number)
 
 
 @blueprint.post("/studies/<int:number>/dismiss")
 def dismiss(number: int) -> Response:
-    current_node().dismiss(study_or_404(number).id, current_session().user)
+    publishing.dismiss(current_node().store, study_or_404(number).id, **who())
     return _done(Notice("The alert was dismissed."))
 
 

@@ -10,7 +10,7 @@ from werkzeug.exceptions import Gone, HTTPException, ServiceUnavailable
 
 from scolionode.config.web import WebSettings
 from scolionode.engine.worker import WorkerFailure
-from scolionode.store import Conflict
+from scolionode.store.errors import Conflict
 from scolionode.web import access, actions, editor, filters, pages, probes, studies, upload, worklist
 from scolionode.web.context import attach, current_node
 
@@ -83,4 +83,4 @@ def _finish(response: Response) -> Response:
 class _Request(Request):
     def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
         """On the spool's disk, which is meant for patient data and has room."""
-        return tempfile.TemporaryFile(dir=current_node().spool.folder)
+        return tempfile.TemporaryFile(dir=current_node().store.spool)

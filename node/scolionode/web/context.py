@@ -1,26 +1,23 @@
 """What a view knows besides its request: the node, and the signed-in user."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from flask import Flask, abort, current_app, g, request
 
 from scolionode.monitoring.health import Echo
-from scolionode.monitoring.turned_away import Sender, TurnedAway
-from scolionode.store import Job
-from scolionode.store.records import Study
+from scolionode.monitoring.turned_away import Sender, senders
+from scolionode.service.node import Node
+from scolionode.store import jobs, reading
+from scolionode.store.records import Job, Study
 from scolionode.web.sessions import Session
 
-if TYPE_CHECKING:
-    from scolionode.service.node import Node
 
-
-def attach(app: Flask, node: "Node") -> None:
+def attach(app: Flask, node: Node) -> None:
     app.extensions["node"] = node
     app.extensions["echoes"] = {}
-    app.extensions["turned_away"] = TurnedAway(node.audit.folder)
 
 
-def current_node() -> "Node":
+def current_node() -> Node:
     node: Node = current_app.extensions["node"]
     return node
 
@@ -37,8 +34,7 @@ def echoes() -> dict[str, Echo]:
 
 
 def turned_away() -> list[Sender]:
-    found: TurnedAway = current_app.extensions["turned_away"]
-    return found.senders(current_node().config)
+    return senders(current_node().store, current_node().config)
 
 
 def is_refresh() -> bool:
@@ -46,13 +42,22 @@ def is_refresh() -> bool:
     return "X-Refresh" in request.headers
 
 
+def who() -> dict[str, Any]:
+    """For the audit line of an action that the store records itself."""
+    return {"user": current_session().user, "address": request.remote_addr}
+
+
 def audit(event: str, **fields: object) -> None:
-    current_node().audit.record(event, user=current_session().user, address=request.remote_addr, **fields)
+    current_node().store.audit(event, **who(), **fields)
 
 
 def job_or_404(number: int) -> Job:
-    return current_node().spool.job(number) or abort(404, f"There is no job {number}, or its record has been deleted.")
+    return jobs.job(current_node().store, number) or abort(
+        404, f"There is no job {number}, or its record has been deleted."
+    )
 
 
 def study_or_404(number: int) -> Study:
-    return current_node().spool.study(number) or abort(404, f"There is no study {number}, or it has been deleted.")
+    return reading.study(current_node().store, number) or abort(
+        404, f"There is no study {number}, or it has been deleted."
+    )

@@ -15,12 +15,13 @@ from scolio.measurements.words import capital, curve_name, film_title
 from scolionode.review.case import Case
 from scolionode.review.checks import ImpossibleError
 from scolionode.review.marks import Draft, Marks
-from scolionode.review.refetch import in_frame, kept_copy
-from scolionode.store import Conflict
-from scolionode.store.drafts import ANYONE, Drafts
+from scolionode.review.refetch import in_frame
+from scolionode.store import drafts, reading
+from scolionode.store.drafts import ANYONE
+from scolionode.store.errors import Conflict
 from scolionode.transport.peers import PeerError
 from scolionode.web.access import needs
-from scolionode.web.context import audit, current_node, current_session, study_or_404
+from scolionode.web.context import audit, current_node, current_session, study_or_404, who
 from scolionode.web.sessions import Notice
 
 _DRAFT_BYTES = 2**18
@@ -40,9 +41,10 @@ def _allow_a_draft(*_: object) -> None:
 def page(number: int) -> str:
     case, session = _case(number), current_session()
     audit("viewed", study=number, revision=case.report.revision)
-    stored = _drafts().of(number)
+    stored = drafts.of(current_node().store, number)
     mine, offered = (stored.get(user) for user in (session.user, ANYONE))
     draft = Draft.model_validate_json(content) if (content := mine or offered) else case.blank_draft()
+    draft = draft.model_copy(update={"seen": case.digest})
     shown = [index for index, film in enumerate(case.films) if film.editable]
     urls = {
         action: url_for(f".{action}", number=number)
@@ -75,16 +77,15 @@ def pixels(number: int, index: int) -> Response:
     case, node = _case(number), current_node()
     if request.args.get("revision", type=int) != case.report.revision:
         abort(409, "The study has a newer revision. Load the page again.")
-    if index >= len(case.films) or not (frame := case.films[index].start.frame) or not (job := case.jobs[index]):
+    if index >= len(case.films) or not (frame := case.films[index].start.frame):
         abort(404, "The node has no record of this film any more.")
     try:
-        copy = kept_copy(node.config, node.spool, job)
-        decoded = node.decode(copy, _FULL_SIZE if "full" in request.args else WORKING_SIZE)
+        decoded = node.decode(stored := case.seen.films[index], _FULL_SIZE if "full" in request.args else WORKING_SIZE)
     except PeerError as error:
         abort(502, f"The node has deleted this film, and cannot fetch it again: {error}.")
     except UnreadableError as error:
         abort(503, f"The film cannot be shown. {error}")
-    audit("viewed" if job.has_film else "refetched", study=number, job=copy.id)
+    audit("viewed" if stored.file else "refetched", study=number, job=stored.job)
     film = in_frame(decoded, frame) or abort(409, "This film has changed since it was measured. Load the page again.")
     greys = (film.pixels * np.float32(65535)).astype("<u2")
     return Response(greys.tobytes(), mimetype="application/octet-stream", headers={"X-Columns": str(greys.shape[1])})
@@ -96,7 +97,6 @@ def draft(number: int) -> dict[str, Any]:
     """Keeps even impossible marks, which are a step on the way to possible ones."""
     case, sent = _case(number), _sent()
     _keep(case, sent)
-    audit("drafted", study=number)
     return _answer(case, sent)
 
 
@@ -123,33 +123,28 @@ def reject(number: int) -> ResponseReturnValue:
 def keep(number: int) -> dict[str, str]:
     """After a conflict, saves the draft as one on the revision that its author was told of."""
     _keep(_case(number), _sent())
-    audit("drafted", study=number)
     return {"next": url_for(".page", number=number)}
 
 
 @blueprint.post("/discard")
 @needs("reviewer")
 def discard(number: int) -> dict[str, str]:
-    _forget(study_or_404(number).id)
-    audit("draft-discarded", study=number)
+    drafts.discard(current_node().store, study_or_404(number).id, **who())
     return {"next": url_for(".page", number=number)}
 
 
 def _sign(number: int, *, rejecting: bool) -> ResponseReturnValue:
     case, sent = _case(number), _sent()
     try:
-        if sent.based_on != case.report.revision:
-            raise Conflict
-        report = (case.reject if rejecting else case.approve)(current_node(), sent)
+        signing = (case.rejection if rejecting else case.approval)(sent, **who())
+        current_node().sign(case.seen, signing)
     except ImpossibleError as error:
         return {"error": str(error)}, 422
     except Conflict as error:
         conflict = _conflict(_case(number), sent)
         return {"conflict": conflict, "error": None if conflict else str(error)}, 409
-    assert report.review
-    _forget(number)
-    audit("reviewed", study=number, revision=report.revision, verdict=report.review.verdict, name=sent.author)
-    current_session().notice = Notice(f"The last study was {report.review.verdict}.")
+    assert signing.report.review
+    current_session().notice = Notice(f"The last study was {signing.report.review.verdict}.")
     return {"next": url_for("worklist.after", number=number)}
 
 
@@ -157,14 +152,10 @@ def _case(number: int) -> Case:
     study = study_or_404(number)
     if study.withdrawn:
         abort(410, "This study's films have come again under another patient or study. Review them there.")
-    case = Case.of(current_node().spool, study) or abort(404, "This study has no report yet.")
-    if case.from_older_node:
-        abort(409, "An earlier version of the node measured this study. Have an admin measure or fetch it again.")
-    return case
-
-
-def _drafts() -> Drafts:
-    return Drafts(current_node().spool.database)
+    seen = reading.snapshot(current_node().store, number)
+    return (
+        Case(seen, current_node().settings) if seen and seen.standing else abort(404, "This study has no report yet.")
+    )
 
 
 def _sent() -> Draft:
@@ -178,27 +169,19 @@ def _sent() -> Draft:
 
 
 def _keep(case: Case, sent: Draft) -> None:
-    user = current_session().user
-    if sent.model_copy(update={"author": ""}) == case.blank_draft():
-        _drafts().delete(case.study.id, user)
-    else:
-        _drafts().save(case.study.id, user, sent.based_on, sent.model_dump_json())
-
-
-def _forget(number: int) -> None:
-    for user in (current_session().user, ANYONE):
-        _drafts().delete(number, user)
+    blank = sent.model_copy(update={"author": "", "seen": case.digest}) == case.blank_draft()
+    drafts.save(current_node().store, case.study.id, sent.based_on, None if blank else sent.model_dump_json(), **who())
 
 
 def _film(case: Case, index: int) -> dict[str, Any]:
-    film, job = case.films[index], case.jobs[index]
+    film = case.films[index]
     frame = film.start.frame
     assert frame
     address = url_for(".pixels", number=case.study.id, index=index, revision=case.report.revision)
     return {
-        "uid": film.start.uid,
+        "uid": film.key,
         "shape": frame.shape,
-        "kept": bool(job and job.has_film),
+        "kept": bool(case.seen.films[index].file),
         "pixels": address,
         "fullPixels": f"{address}&full" if max(frame.stored_shape) > max(frame.shape) else None,
         "start": Marks.of(film.start).model_dump(),
@@ -209,7 +192,7 @@ def _film(case: Case, index: int) -> dict[str, Any]:
 def _answer(case: Case, sent: Draft) -> dict[str, Any]:
     others = {
         Draft.model_validate_json(content).author
-        for user, content in _drafts().of(case.study.id).items()
+        for user, content in drafts.of(current_node().store, case.study.id).items()
         if user not in (current_session().user, ANYONE)
     }
     answer: dict[str, Any] = {
@@ -220,12 +203,9 @@ def _answer(case: Case, sent: Draft) -> dict[str, Any]:
         report = case.preview(sent)
     except ImpossibleError as error:
         return answer | {"error": str(error)}
-    untouched = not sent.films and sent.risser == case.blank_draft().risser and not case.report.rejected
-    summary = get_template_attribute("result.html", "impression")(case.report if untouched else report)
-    if case.report.comparison and not untouched:
-        summary += get_template_attribute("result.html", "comparison_follows")()
+    summary = get_template_attribute("result.html", "impression")(report)
     shown = [(film, each) for film, each in zip(report.films, case.films, strict=True) if each.editable]
-    return answer | {"summary": summary, "films": {each.start.uid: _measured(film) for film, each in shown}}
+    return answer | {"summary": summary, "films": {each.key: _measured(film) for film, each in shown}}
 
 
 def _measured(film: FilmReport) -> dict[str, Any]:
@@ -246,7 +226,8 @@ def _name(curve: Curve) -> str:
 
 def _conflict(case: Case, sent: Draft) -> dict[str, Any] | None:
     report = case.report
-    if sent.based_on == report.revision:
+    if case.is_current(sent):
         return None
-    what = f"{report.author.name} has {report.review.verdict}" if report.review else "The node has reported anew on"
+    signed = report.review if sent.based_on != report.revision else None
+    what = f"{report.author.name} has {signed.verdict}" if signed else "The node has reported anew on"
     return {"revision": report.revision, "text": f"{what} this study since you began. Your changes are kept."}

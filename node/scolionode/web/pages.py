@@ -4,8 +4,9 @@ from typing import get_args
 
 from flask import Blueprint, Response, abort, render_template, request
 
+from scolionode.dicom.verdict import State
 from scolionode.monitoring.health import VERSION, Health
-from scolionode.store.records import State
+from scolionode.store import jobs, reading
 from scolionode.web.context import audit, current_node, echoes, is_refresh, job_or_404, turned_away
 from scolionode.web.studies import as_png, capture_among
 
@@ -20,7 +21,8 @@ def overview() -> str:
     node = current_node()
     search = {key: value for key in ("accession", "state") if (value := request.args.get(key, "").strip())}
     before, undelivered = request.args.get("before", type=int), search.get("state") == "undelivered"
-    jobs = node.spool.jobs(
+    found = jobs.listed(
+        node.store,
         state=None if undelivered else search.get("state"),
         undelivered=undelivered,
         accession=search.get("accession"),
@@ -28,7 +30,7 @@ def overview() -> str:
         limit=PAGE_SIZE + 1,
     )
     if not is_refresh():
-        audit("listed", jobs=[job.id for job in jobs[:PAGE_SIZE]])
+        audit("listed", jobs=[job.id for job in found[:PAGE_SIZE]])
     health, senders = Health.of(node), turned_away()
     return render_template(
         "overview.html",
@@ -37,12 +39,12 @@ def overview() -> str:
         health=health,
         concerns=health.concerns(echoes(), senders),
         senders=senders,
-        counts=node.spool.counts(),
+        counts=jobs.counts(node.store),
         states=_STATES,
         search=search,
-        jobs=jobs[:PAGE_SIZE],
+        jobs=found[:PAGE_SIZE],
         paged=before is not None,
-        older=len(jobs) > PAGE_SIZE,
+        older=len(found) > PAGE_SIZE,
     )
 
 
@@ -54,7 +56,7 @@ def film(number: int) -> str:
     return render_template(
         "film.html",
         job=job,
-        study=job.study and current_node().spool.study(job.study),
+        study=job.study and reading.study(current_node().store, job.study),
         # A film that is being measured again still has its last report.
         report=job.report if job.finished else None,
         has_overlay=capture_among(job.results) is not None,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -67,9 +66,8 @@ def trend_of(studies: Sequence[tuple[Study, StudyReport]]) -> Trend | None:
     dated = []
     for study, report in reversed(studies):
         film = None if report.rejected or report.main_film is None else report.films[report.main_film]
-        if film and film.max_cobb is not None and not film.never_prior:
-            with suppress(ValueError):
-                dated.append((date.fromisoformat(study.study_date), film.max_cobb, film.posture in (None, "standing")))
+        if film and film.max_cobb is not None and not film.never_prior and study.filing.day:
+            dated.append((study.filing.day, film.max_cobb, film.posture in (None, "standing")))
     days = sorted({day for day, _, _ in dated})
     if len(days) < 2:
         return None

@@ -26,7 +26,7 @@ def readyz() -> Response:
 def metrics() -> Response:
     node = current_node()
     text = generate_latest(node.metrics.registry) + generate_latest(Health.of(node))
-    text += generate_latest(Quality(node.spool))
+    text += generate_latest(Quality(node.store))
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 

@@ -93,5 +93,5 @@ def _groups(claims: dict[str, Any], name: str) -> list[str]:
 
 
 def _refused(problem: str, **who: str) -> ResponseReturnValue:
-    current_node().audit.record("sign-in-failed", address=request.remote_addr, **who)
+    current_node().store.audit("sign-in-failed", address=request.remote_addr, **who)
     return sign_in_page(problem), 403

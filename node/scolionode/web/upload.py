@@ -26,7 +26,7 @@ def _limit() -> int:
     node = current_node()
     limits = node.config.limits
     # The file is on the disk twice for a moment, and must not take the room that films from the PACS need.
-    room = (node.spool.free_bytes() - limits.free_megabytes * MEGABYTE) / 2
+    room = (node.store.storage.free_bytes() - limits.free_megabytes * MEGABYTE) / 2
     return int(max(0, min(limits.instance_megabytes * MEGABYTE, room)))
 
 
@@ -47,7 +47,7 @@ def measure() -> ResponseReturnValue:
     node, file = current_node(), request.files.get("film")
     if not file:
         return form("Choose a file."), 400
-    with node.spool.files.draft() as draft:
+    with node.store.storage.incoming() as draft:
         shutil.copyfileobj(file.stream, draft)
         draft.flush()
         outcome = node.measure_upload(draft.path, _trusts_orientation())

@@ -5,8 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from scolio.report.study import StudyReport
 from scolionode.monitoring.quality import Quality
+from scolionode.store import reading, worklist
 from scolionode.store.records import Study
-from scolionode.store.worklist import MOST_COUNTED, Worklist
+from scolionode.store.worklist import MOST_COUNTED
 from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404
 from scolionode.web.plots import trend_of
 
@@ -24,11 +25,11 @@ def address_of(study: Study) -> str:
 
 @blueprint.get("/worklist")
 def waiting() -> str:
-    worklist, text = Worklist(current_node().spool), request.args.get("search", "").strip()[:200]
+    store, text = current_node().store, request.args.get("search", "").strip()[:200]
     page = min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
     span, everything = (PAGE_SIZE + 1, PAGE_SIZE * (page - 1)), bool(text) or "all" in request.args
-    studies = worklist.search(text, *span) if everything else worklist.waiting(*span)
-    count = worklist.count()
+    studies = worklist.search(store, text, *span) if everything else worklist.waiting(store, *span)
+    count = worklist.count(store)
     return render_template(
         "worklist.html",
         rows=_rows(studies[:PAGE_SIZE]),
@@ -42,7 +43,7 @@ def waiting() -> str:
 
 @blueprint.get("/worklist/after/<int:number>")
 def after(number: int) -> ResponseReturnValue:
-    following = Worklist(current_node().spool).after(study_or_404(number), current_session().user)
+    following = worklist.after(current_node().store, study_or_404(number), current_session().user)
     return redirect(address_of(study_or_404(following)) if following else url_for(".waiting"), 303)
 
 
@@ -51,7 +52,7 @@ def link() -> ResponseReturnValue:
     accession, study_uid = (request.args.get(key, "").strip() for key in ("accession", "study"))
     if not accession and not study_uid:
         abort(400, "A link needs an accession number or a Study Instance UID: /link?accession=... or /link?study=...")
-    studies = Worklist(current_node().spool).linked(accession, study_uid, PAGE_SIZE)
+    studies = worklist.linked(current_node().store, accession, study_uid, PAGE_SIZE)
     if not studies:
         abort(404, "The node has no report of this study. It may still be measuring it, or was not sent its films.")
     if len(studies) == 1:
@@ -62,16 +63,17 @@ def link() -> ResponseReturnValue:
 @blueprint.get("/studies/<int:number>/visits")
 def visits(number: int) -> str:
     study = study_or_404(number)
-    rows = _rows(Worklist(current_node().spool).visits(study, PAGE_SIZE))
+    rows = _rows(worklist.visits(current_node().store, study, PAGE_SIZE))
     return render_template("visits.html", study=study, rows=rows, trend=trend_of(rows))
 
 
 @blueprint.get("/quality")
 def quality() -> str:
-    return render_template("quality.html", tallies=Quality(current_node().spool).tallies)
+    return render_template("quality.html", tallies=Quality(current_node().store).tallies)
 
 
 def _rows(studies: list[Study]) -> list[tuple[Study, StudyReport]]:
     if not is_refresh():
         audit("listed", studies=[study.id for study in studies])
-    return [(study, report) for study in studies if (report := current_node().spool.report(study.id))]
+    reports = reading.reports(current_node().store, [study.id for study in studies])
+    return [(study, reports[study.id]) for study in studies if study.id in reports]

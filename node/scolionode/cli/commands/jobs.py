@@ -1,16 +1,16 @@
 """`scolionode jobs`."""
 
 import json
-import os
-import pwd
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from scolionode.store import Spool
+from scolionode.cli import job_list
+from scolionode.cli.record import open_record, user
+from scolionode.store import jobs, publishing, reading, sending
+from scolionode.store.store import Store
 
 _STATES = ("queued", "measuring", "measured", "refused", "skipped", "failed")
 
@@ -42,43 +42,41 @@ def command(state: str | None, accession: str | None, undelivered: bool, limit: 
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from scolionode.cli import job_list
-
-    spool = _spool()
-    jobs = spool.jobs(state=state, accession=accession, undelivered=undelivered, limit=limit)
-    lines = [json.dumps(job_list.as_dict(job)) for job in jobs] if as_json else job_list.as_text(jobs, spool.backlogs())
+    store = _store()
+    found = jobs.listed(store, state=state, accession=accession, undelivered=undelivered, limit=limit)
+    lines = (
+        [json.dumps(job_list.as_dict(job)) for job in found]
+        if as_json
+        else job_list.as_text(found, sending.backlogs(store))
+    )
     for line in lines:
         click.echo(line)
-    for alert in spool.alerts():
+    for alert in reading.alerts(store):
         click.echo(f"{alert.text} Then run 'scolionode jobs dismiss {alert.job}'.", err=True)
 
 
 @command.command()
 @_config_option
-@click.argument("jobs", type=int, nargs=-1)
+@click.argument("numbers", metavar="JOBS...", type=int, nargs=-1)
 @click.option("--destination", help="Only the results for the destination with this name.")
-def retry(jobs: tuple[int, ...], destination: str | None) -> None:
+def retry(numbers: tuple[int, ...], destination: str | None) -> None:
     """Send undelivered results again now, rejected ones too: those of the JOBS, or all."""
-    spool = _spool(jobs, destination)
-    count = 0
-    for job in jobs or [None]:
-        _audit(spool, "retry", job=job, destination=destination)
-        count += spool.retry(job, destination)
-    click.echo(f"Results queued again: {count}.{_if_stopped(spool)}")
+    store = _store(numbers, destination)
+    count = sum(sending.retry(store, job, destination, user=user()) for job in numbers or [None])
+    click.echo(f"Results queued again: {count}.{_if_stopped(store)}")
 
 
 @command.command()
 @_config_option
-@click.argument("jobs", type=int, nargs=-1, required=True)
-def rerun(jobs: tuple[int, ...]) -> None:
+@click.argument("numbers", metavar="JOBS...", type=int, nargs=-1, required=True)
+def rerun(numbers: tuple[int, ...]) -> None:
     """Measure the films of the JOBS again, even ones that were passed over, and send the results."""
-    spool = _spool(jobs)
+    store = _store(numbers)
     left = []
-    for job in dict.fromkeys(jobs):
-        _audit(spool, "rerun", job=job)
-        if queued := spool.rerun(job):
+    for job in dict.fromkeys(numbers):
+        if queued := jobs.rerun(store, job, user=user()):
             which = f"Job {job}" if queued == job else f"Job {queued}, the latest copy of job {job}'s film,"
-            click.echo(f"{which} is queued again.{_if_stopped(spool)}")
+            click.echo(f"{which} is queued again.{_if_stopped(store)}")
         else:
             left.append(str(job))
     if left:
@@ -89,59 +87,37 @@ def rerun(jobs: tuple[int, ...]) -> None:
 
 @command.command()
 @_config_option
-@click.argument("jobs", type=int, nargs=-1)
+@click.argument("numbers", metavar="JOBS...", type=int, nargs=-1)
 @click.option("--destination", help="Only the results for the destination with this name.")
-def discard(jobs: tuple[int, ...], destination: str | None) -> None:
+def discard(numbers: tuple[int, ...], destination: str | None) -> None:
     """Give up the undelivered results of the JOBS, or of a destination. Their films then go when retention says."""
-    if not (jobs or destination):
+    if not (numbers or destination):
         raise click.UsageError("Name the jobs, or a destination")
-    spool = _spool(jobs, destination)
-    count = 0
-    for job in jobs or [None]:
-        _audit(spool, "discard", job=job, destination=destination)
-        count += spool.discard(job, destination)
+    store = _store(numbers, destination)
+    count = sum(sending.discard(store, job, destination, user=user()) for job in numbers or [None])
     click.echo(f"Results discarded: {count}.")
 
 
 @command.command()
 @_config_option
-@click.argument("jobs", type=int, nargs=-1, required=True)
-def dismiss(jobs: tuple[int, ...]) -> None:
-    """End the alerts for the JOBS, once their misfiled results have been removed from the PACS."""
-    spool = _spool(jobs)
-    alerts = [alert for alert in spool.alerts() if alert.job in jobs]
+@click.argument("numbers", metavar="JOBS...", type=int, nargs=-1, required=True)
+def dismiss(numbers: tuple[int, ...]) -> None:
+    """End the alerts for the JOBS, once you have done what they ask."""
+    store = _store(numbers)
+    alerts = [alert for alert in reading.alerts(store) if alert.job in numbers]
     for alert in alerts:
-        _audit(spool, "dismiss", study=alert.study)
-        spool.dismiss(alert.study)
+        publishing.dismiss(store, alert.study, user=user())
     click.echo(f"Alerts ended: {len(alerts)}.")
 
 
-def _spool(jobs: tuple[int, ...] = (), destination: str | None = None) -> "Spool":
-    from scolionode.config.loading import spool_folder
-    from scolionode.store import Spool
-
-    context = click.get_current_context()
-    folder = spool_folder(context.meta.get("config", Path("node.yaml")))
-    if not folder.is_dir():
-        raise click.ClickException(f"There is no spool at {folder}: the node has not run with this configuration")
-    spool = Spool(folder)
-    context.call_on_close(spool.close)
-    if unknown := [job for job in jobs if not spool.job(job)]:
+def _store(numbers: tuple[int, ...] = (), destination: str | None = None) -> Store:
+    store = open_record(click.get_current_context().meta.get("config", Path("node.yaml")))
+    if unknown := [number for number in numbers if not jobs.job(store, number)]:
         raise click.ClickException(f"There is no job {unknown[0]}")
-    if destination and destination not in (known := spool.backlogs()):
+    if destination and destination not in (known := sending.backlogs(store)):
         raise click.ClickException(f"No queue is called {destination}; there are: {', '.join(known) or 'none'}")
-    return spool
+    return store
 
 
-def _audit(spool: "Spool", event: str, **fields: object) -> None:
-    from scolionode.store.audit import Audit
-
-    try:
-        user = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # A container's user often has no name.
-        user = str(os.getuid())
-    Audit(spool.folder).record(event, **fields, user=user)
-
-
-def _if_stopped(spool: "Spool") -> str:
-    return "" if spool.in_use() else " No node is running; the next one will see to it."
+def _if_stopped(store: Store) -> str:
+    return "" if store.shared or store.in_use() else " No node is running; the next one will see to it."

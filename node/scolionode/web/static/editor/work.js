@@ -25,7 +25,7 @@ export class Work {
 
   get draft() {
     const changed = this.study.films.flatMap((film, n) => (same(this.marks[n], film.start) ? [] : [[film.uid, this.marks[n]]]));
-    return { based_on: this.basedOn, films: Object.fromEntries(changed), risser: this.risser, comment: this.comment };
+    return { based_on: this.basedOn, seen: this.study.draft.seen, films: Object.fromEntries(changed), risser: this.risser, comment: this.comment };
   }
 
   get changed() {

@@ -1,19 +1,16 @@
-"""Brings a spool of format 1, which knew only films, to format 2.
-
-It is one transaction, and moves no file, so a kill leaves the old spool whole. It queues nothing.
-"""
+"""Brings a spool of format 1, which knew only films, to format 2."""
 
 import json
 import sqlite3
-from collections.abc import Callable
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 
 from pydicom import dcmread
+from sqlalchemy import Connection
 
 from scolio.image.patient import patient_of
 from scolionode.dicom.identity import derived_uid
-from scolionode.store.gathering import issuer_of, search_text
+from scolionode.store.migrations.format_2_tables import TABLES
 
 _REBUILT = ("jobs", "results", "deliveries")
 _JOB_COLUMNS = """id, state, received, finished, settled, tries, has_film, source, address, sop_class_uid,
@@ -22,12 +19,22 @@ _JOB_COLUMNS = """id, state, received, finished, settled, tries, has_film, sourc
 _DELIVERY_COLUMNS = "id, result, destination, state, queued, tries, error, delivered, seconds"
 
 
-def from_format_1(db: sqlite3.Connection, create_tables: Callable[[sqlite3.Connection], None]) -> None:
+def to_format_2(connection: Connection) -> None:
+    db = cast(sqlite3.Connection, connection.connection.driver_connection)
+    db.row_factory = sqlite3.Row
+    try:
+        _convert(db)
+    finally:
+        db.row_factory = None
+
+
+def _convert(db: sqlite3.Connection) -> None:
     for (index,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL").fetchall():
         db.execute(f"DROP INDEX {index}")
     for table in _REBUILT:
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-    create_tables(db)
+    for statement in TABLES.split(";"):  # `executescript` would end the transaction.
+        db.execute(statement)
     for table in _REBUILT:  # Numbers name files and audit entries, so none is ever used again.
         db.execute(
             "INSERT INTO sqlite_sequence SELECT ?, seq FROM sqlite_sequence WHERE name = ?", [table, f"old_{table}"]
@@ -59,7 +66,7 @@ def _add_revision(db: sqlite3.Connection, job: sqlite3.Row) -> None:
     """A job that repeats the results of the film's last one joins that revision."""
     results = db.execute("SELECT * FROM old_results WHERE job = ? ORDER BY made, id", [job["id"]]).fetchall()
     heading = next((each["heading"] for each in reversed(results) if each["heading"]), None)
-    study, number = _study(db, job, heading and issuer_of(patient_of(dcmread(BytesIO(heading)))))
+    study, number = _study(db, job, heading and patient_of(dcmread(BytesIO(heading))).issuer)
     newest = db.execute("SELECT id FROM revisions WHERE study = ? AND number = ?", [study, number]).fetchone()
     had = {uid for (uid,) in db.execute("SELECT sop_instance_uid FROM results WHERE revision = ?", newest or [0])}
     if not had >= {each["sop_instance_uid"] for each in results}:
@@ -92,7 +99,7 @@ def _add_revision(db: sqlite3.Connection, job: sqlite3.Row) -> None:
 
 def _study(db: sqlite3.Connection, job: sqlite3.Row, issuer: str | None) -> tuple[int, int]:
     """The film's study, and its newest revision's number."""
-    row = dict(job) | {"issuer": issuer, "search": search_text(job)}
+    row = dict(job) | {"issuer": issuer}
     same = (
         "study_uid = :study_uid AND instance_uid = :sop_instance_uid AND patient_id = :patient_id AND issuer IS :issuer"
     )
@@ -100,16 +107,15 @@ def _study(db: sqlite3.Connection, job: sqlite3.Row, issuer: str | None) -> tupl
         return found["id"], found["revision"]
     (study,) = db.execute(
         """INSERT INTO studies (study_uid, instance_uid, patient_id, issuer, patient_name, accession, study_date, unit,
-                                search, received, updated)
+                                received, updated)
            VALUES (:study_uid, :sop_instance_uid, :patient_id, :issuer, :patient_name, :accession, :study_date, :unit,
-                   :search, :received, :received) RETURNING id""",
+                   :received, :received) RETURNING id""",
         row,
     ).fetchone()
     return study, 0
 
 
 def _report(job: sqlite3.Row, number: int) -> dict[str, Any]:
-    """Format 1 kept no frame, so the film must be measured again before it can be drawn or corrected."""
     film = json.loads(job["assessment"] or '{"model_version": "", "status": "failed"}')
     measured, version = film["status"] == "measured", film["model_version"]
     return {

@@ -1,10 +1,11 @@
-"""Writes an arriving instance into the spool, and decides what the sender is told."""
+"""Writes an arriving instance into the store, and decides what the sender is told."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import Protocol
 
 from pydicom import Dataset
 from pydicom.uid import UID, Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage
@@ -12,18 +13,18 @@ from pynetdicom.dsutils import create_file_meta, encode, encode_file_meta
 
 from scolio.errors import UnreadableError
 from scolio.image.header import read_header
-from scolio.image.patient import patient_of
+from scolio.image.patient import filing_of
 from scolio.image.values import number, text
 from scolionode.config.peers import Source
 from scolionode.config.schema import MEGABYTE, Config
 from scolionode.dicom.selection import NEVER_MEASURED, why_skipped
 from scolionode.dicom.subject import unit_of
 from scolionode.dicom.verdict import Verdict
-from scolionode.engine.journal import Journal
-from scolionode.store import Spool
-from scolionode.store.files import Draft
-from scolionode.store.gathering import issuer_of
-from scolionode.store.records import Arrival
+from scolionode.store import jobs, searches
+from scolionode.store.records import Arrival, Job
+from scolionode.store.schedule import Timing
+from scolionode.store.storage import Incoming
+from scolionode.store.store import Store
 from scolionode.transport.peers import IMPLEMENTATION_UID, IMPLEMENTATION_VERSION, Caller, Offer, Status
 
 OUT_OF_RESOURCES, DOES_NOT_MATCH, CANNOT_UNDERSTAND = 0xA700, 0xA900, 0xC000
@@ -32,24 +33,28 @@ _REPORTS = (Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage)
 _NEEDED_FOR_RESULTS = ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID")
 
 
+class Observer(Protocol):
+    def received(self, job: Job, *, accepted: bool) -> None: ...
+
+    def turned_away(self, source: str, address: str, reason: str) -> None: ...
+
+
 class _Refusal(Exception):
     def __init__(self, status: int, code: str, reason: str) -> None:
         self.status, self.code, self.reason = status, code, reason
 
 
 class Intake:
-    """`wake` is called after each instance, and `claim` may take a structured report, which then gets no job."""
+    """`observer` hears of each instance, and `claim` may take a structured report, which then gets no job."""
 
     def __init__(
         self,
         config: Config,
-        spool: Spool,
-        journal: Journal | None = None,
-        wake: Callable[[], None] | None = None,
-        claim: Callable[[str, Path], bool] | None = None,
+        store: Store,
+        observer: Observer | None = None,
+        claim: Callable[[Path], bool] = lambda _: False,
     ) -> None:
-        self._config, self._spool = config, spool
-        self._journal, self._wake, self._claim = journal or Journal(config), wake or spool.ring, claim
+        self._config, self._store, self._observer, self._claim = config, store, observer, claim
 
     def submit(self, dataset: Dataset, source: Source) -> Status:
         """Takes a data set that was fetched, as if `source` had sent it. It may be called from any process."""
@@ -61,26 +66,27 @@ class Intake:
         return self.store(Caller(source, address), offer, [memoryview(encoded or b"")])
 
     def store(self, caller: Caller, offer: Offer, data: Iterable[memoryview]) -> Status:
-        """Success means that the instance is on disk. Errors of the connection in `data` are passed on."""
+        """Success means that the instance is durable. Errors of the connection in `data` are passed on."""
         try:
             with ExitStack() as stack:
                 with _spooling():
-                    draft = stack.enter_context(self._spool.files.draft())
-                return self._store(caller, offer, data, draft)
+                    file = stack.enter_context(self._store.storage.incoming())
+                return self._take(caller, offer, data, file)
         except _Refusal as refusal:
-            self._journal.turned_away(caller.source.ae_title, caller.address, refusal.reason)
+            if self._observer:
+                self._observer.turned_away(caller.source.ae_title, caller.address, refusal.reason)
             return Status(refusal.status, refusal.reason)
-        finally:
-            self._wake()
 
-    def _store(self, caller: Caller, offer: Offer, data: Iterable[memoryview], draft: Draft) -> Status:
+    def _take(self, caller: Caller, offer: Offer, data: Iterable[memoryview], file: Incoming) -> Status:
         began, header, status = time.perf_counter(), Dataset(), Status()
         try:
-            self._write(draft, offer, data)
+            self._write(file, offer, data)
             with _spooling():
-                if offer.sop_class_uid in _REPORTS and self._claim and self._claim(offer.sop_instance_uid, draft.path):
+                if offer.sop_class_uid in _REPORTS and (
+                    searches.leave_report(self._store, offer.sop_instance_uid, file.path) or self._claim(file.path)
+                ):
                     return status
-            header = _header(draft)
+            header = _header(file)
             verdict = self._judge(header)
         except _Refusal as refusal:
             if refusal.status == OUT_OF_RESOURCES:
@@ -89,26 +95,26 @@ class Intake:
             verdict = Verdict("failed", refusal.code, f"{refusal.reason} The sender was told so.")
         kept = not status.code and verdict.reason_code not in NEVER_MEASURED
         with _spooling():
-            job = self._spool.add(
-                _arrival(caller, offer, header), draft if kept else None, verdict, began, self._config.studies
-            )
-        self._journal.received(job, accepted=not status.code)
+            arrival, timing = _arrival(caller, offer, header), Timing.of(self._config)
+            job = jobs.add(self._store, arrival, filing_of(header), file if kept else None, verdict, began, timing)
+        if job and self._observer:
+            self._observer.received(job, accepted=not status.code)
         return status
 
-    def _write(self, draft: Draft, offer: Offer, data: Iterable[memoryview]) -> None:
+    def _write(self, file: Incoming, offer: Offer, data: Iterable[memoryview]) -> None:
         limits, checked = self._config.limits, -_DISK_CHECK_BYTES
         for piece in chain([memoryview(_file_start(offer))], data):
-            if draft.size + len(piece) > limits.instance_megabytes * MEGABYTE:
+            if file.size + len(piece) > limits.instance_megabytes * MEGABYTE:
                 reason = f"The instance is larger than the limit of {limits.instance_megabytes:g} MB."
                 raise _Refusal(CANNOT_UNDERSTAND, "too-large", reason)
             with _spooling():
-                if draft.size - checked >= _DISK_CHECK_BYTES:
-                    checked = draft.size
-                    if self._spool.free_bytes() < limits.free_megabytes * MEGABYTE:
+                if file.size - checked >= _DISK_CHECK_BYTES:
+                    checked = file.size
+                    if self._store.storage.free_bytes() < limits.free_megabytes * MEGABYTE:
                         raise _Refusal(OUT_OF_RESOURCES, "disk-full", "The spool's disk is nearly full.")
-                draft.write(piece)
+                file.write(piece)
         with _spooling():
-            draft.flush()
+            file.flush()
 
     def _judge(self, header: Dataset) -> Verdict:
         if not _text(header, "SOPClassUID"):
@@ -132,7 +138,7 @@ def _spooling() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _Refusal(OUT_OF_RESOURCES, "spool", f"The spool cannot be written: {error.strerror or error}") from None
+        raise _Refusal(OUT_OF_RESOURCES, "spool", f"The film cannot be stored: {error.strerror or error}") from None
 
 
 def _file_start(offer: Offer) -> bytes:
@@ -146,9 +152,9 @@ def _file_start(offer: Offer) -> bytes:
     return bytes(128) + b"DICM" + encode_file_meta(meta)
 
 
-def _header(draft: Draft) -> Dataset:
+def _header(file: Incoming) -> Dataset:
     try:
-        return read_header(draft.path)
+        return read_header(file.path)
     except UnreadableError as error:
         raise _Refusal(CANNOT_UNDERSTAND, error.code, str(error)) from None
 
@@ -158,18 +164,16 @@ def _text(header: Dataset, keyword: str) -> str:
 
 
 def _arrival(caller: Caller, offer: Offer, header: Dataset) -> Arrival:
-    patient = patient_of(header)
     return Arrival(
         source=caller.source.ae_title,
         address=caller.address,
-        site="\n".join(sorted(caller.source.send_to)),
+        site=caller.source.site,
         sop_class_uid=_text(header, "SOPClassUID") or offer.sop_class_uid,
         sop_instance_uid=_text(header, "SOPInstanceUID") or offer.sop_instance_uid[:256],
+        series_uid=_text(header, "SeriesInstanceUID"),
         study_uid=_text(header, "StudyInstanceUID"),
         study_date=_text(header, "StudyDate"),
         patient_id=_text(header, "PatientID"),
-        issuer=issuer_of(patient)[:256],
-        birth_date=patient.birth_date,
         patient_name=_text(header, "PatientName"),
         accession=_text(header, "AccessionNumber"),
         description=_text(header, "SeriesDescription"),
