@@ -12,6 +12,7 @@ from scolio.synthetic.lateral_phantom import draw_lateral_phantom
 from scolio.synthetic.phantom import draw_phantom
 from scolionode.dicom.identity import ALL_KINDS
 from scolionode.dicom.private_block import predecessors_of, read_study
+from scolionode.store import jobs
 from tests.films import dx
 from tests.needs import program, validation_films
 from tests.nodes import destination, running_node
@@ -49,7 +50,7 @@ def test_a_real_film_comes_back_measured_and_three_late_films_supersede_that_res
             def results_after(films, count):
                 for each in films:
                     pacs.store(each)
-                wait_for(lambda: len(node.spool.jobs()) == count)
+                wait_for(lambda: len(jobs.listed(node.store)) == count)
                 assert node.wait_idle(120)
                 return list(filter(is_own_result, pacs.instances()))
 

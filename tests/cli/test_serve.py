@@ -15,13 +15,14 @@ from pydicom import uid
 from pynetdicom.dsutils import encode
 
 from scolionode.dicom.identity import SOP_CLASSES
-from scolionode.store import Spool
+from scolionode.store import jobs
+from scolionode.store.store import Store
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
 from tests.servers import listening, wait_for
 from tests.service import faults
 from tests.service.fault_verdict import FAULTS, Copy, Film, judge
-from tests.service.parts import scrap
+from tests.service.parts import configured, scrap
 from tests.transport.raw import calling, send_bytes, store_command
 
 MEGABYTE = 2**20
@@ -76,9 +77,9 @@ def test_a_hung_worker_ends_with_its_node_and_that_is_no_try(tmp_path):
     with serving(tmp_path, settings(tmp_path)) as (process, port):
         (worker,) = psutil.Process(process.pid).children()
         assert send(port, scrap(ImageComments="POISON HANG")).Status == 0
-        wait_for((tmp_path / "spool/films/1.hung").exists)
+        wait_for(lambda: list(tmp_path.glob("spool/films/*.hung")))
     wait_for(lambda: has_ended(worker))
-    job = Spool(tmp_path / "spool").job(1)
+    job = jobs.job(Store(configured(tmp_path)), 1)
     assert (job.state, job.tries) == ("measuring", 0)
 
 
@@ -181,9 +182,9 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap_and_the_log_names_n
         pacs.results(ordinary)
         process.terminate()
         assert process.wait(120) == 0
-    jobs = Spool(tmp_path / "spool").jobs()
-    assert [(job.reason_code, job.tries) for job in jobs] == [(None, 0)] + [("too-large", 0)] * 4
-    for path in (tmp_path / "node.log", *(tmp_path / "spool/audit").iterdir()):
+    listed = jobs.listed(Store(configured(tmp_path)))
+    assert [(job.reason_code, job.tries) for job in listed] == [(None, 0)] + [("too-large", 0)] * 4
+    for path in (tmp_path / "node.log", *(tmp_path / "spool/audit").glob("*.jsonl")):
         assert "delivered" in path.read_text()
         assert "SECRET" not in path.read_text()
 

@@ -18,13 +18,15 @@ from scolionode.config.schema import Config
 from scolionode.priors.fetch import fetch_again
 from scolionode.priors.fetch_routes import choose_pacs, source_of
 from scolionode.service.node import Node
-from scolionode.store import Spool
+from scolionode.store import jobs, reading
+from scolionode.store.store import Store
 from scolionode.transport.peers import PeerError
 from tests.films import dx
 from tests.followup.visits import stored_report
 from tests.nodes import destination, settings
 from tests.servers import free_port, wait_for
 from tests.service.pacs import CarelessPacs, careless_pacs
+from tests.service.parts import configured
 
 MARCH = ["--from", "2001-03-01", "--to", "2001-03-03"]
 
@@ -40,8 +42,8 @@ def fetch(config, *arguments):
 
 def spooled(folder):
     """Accession numbers, in the order of arrival."""
-    with closing(Spool(folder / "spool")) as spool:
-        return [job.accession for job in reversed(spool.jobs())]
+    with closing(Store(configured(folder))) as store:
+        return [job.accession for job in reversed(jobs.listed(store))]
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +73,8 @@ def test_both_ways_feed_a_running_node(filled, tmp_path):
         assert node.wait_idle(120)
         by_get = [sys.executable, "-m", "scolionode", "fetch", "--config", config, "--accession=A0", "--retrieve=get"]
         subprocess.run(by_get, check=True)
-        wait_for(lambda: node.spool.counts() == {"refused": 3})
-        assert [node.spool.study(job.study).background for job in node.spool.jobs()] == [True] * 3
+        wait_for(lambda: jobs.counts(node.store) == {"refused": 3})
+        assert [reading.study(node.store, job.study).background for job in jobs.listed(node.store)] == [True] * 3
     assert spooled(tmp_path) == ["A1", "A*3", "A0"]
 
 
@@ -95,17 +97,17 @@ def test_c_get_works_when_the_selection_takes_any_class(filled, tmp_path):
     assert spooled(tmp_path) == ["A1", "A*3"]
 
 
-def test_one_film_is_fetched_again_without_the_rest_of_its_series(site, tmp_path, spool):
+def test_one_film_is_fetched_again_without_the_rest_of_its_series(site, tmp_path, store):
     wanted = film("19990101", "AGAIN")
     uids = {keyword: wanted.get(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID")}
     for instance in (wanted, film("19990101", "AGAIN", **uids)):
         instance.PatientID = "TEST-AGAIN"
         site.pacs.store(instance)
     config = load(site.configure(tmp_path, follow_up={"retrieve": "get"}))
-    fetch_again(config, spool, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
-    assert [job.sop_instance_uid for job in spool.jobs()] == [wanted.SOPInstanceUID]
+    fetch_again(config, store, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
+    assert [job.sop_instance_uid for job in jobs.listed(store)] == [wanted.SOPInstanceUID]
     with pytest.raises(PeerError, match="does not have the film"):
-        fetch_again(config, spool, config.sources[0], wanted.StudyInstanceUID, "2.25.1")
+        fetch_again(config, store, config.sources[0], wanted.StudyInstanceUID, "2.25.1")
 
 
 def test_one_film_is_moved_again_to_a_running_node(site, tmp_path):
@@ -114,8 +116,8 @@ def test_one_film_is_moved_again_to_a_running_node(site, tmp_path):
     site.pacs.store(wanted)
     config = load(site.configure(tmp_path, follow_up={"retrieve": "move"}))
     with Node(config) as node:
-        fetch_again(config, node.spool, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
-        assert [job.sop_instance_uid for job in node.spool.jobs()] == [wanted.SOPInstanceUID]
+        fetch_again(config, node.store, config.sources[0], wanted.StudyInstanceUID, wanted.SOPInstanceUID)
+        assert [job.sop_instance_uid for job in jobs.listed(node.store)] == [wanted.SOPInstanceUID]
 
 
 def test_a_retrieval_may_be_silent_for_longer_than_the_destinations_timeout(tmp_path, monkeypatch):

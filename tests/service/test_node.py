@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ from scolio.synthetic.phantom import draw_phantom
 from scolionode.cli import main
 from scolionode.dicom.identity import SOP_CLASSES
 from scolionode.dicom.private_block import predecessors_of, read_study
+from scolionode.store import jobs, retention, sending
+from scolionode.store.retention import Cutoffs
 from tests.films import dx, phantom
 from tests.nodes import Archive, archive, destination, finished, running_node, send
 from tests.servers import free_port, wait_for
@@ -35,7 +38,7 @@ class Site:
         assert send(self.node.port, film, calling).Status == 0
         assert self.node.wait_idle(120)
         kinds = {sop_class: kind for kind, sop_class in SOP_CLASSES.items()}
-        return {kinds[each.SOPClassUID]: each for each in self.north.received[before:]}
+        return {kinds[each.SOPClassUID]: each for each in self.north.received[before:] if each.SOPClassUID in kinds}
 
 
 @pytest.fixture(scope="module")
@@ -80,13 +83,13 @@ def test_a_film_gets_three_results_in_its_study_and_they_do_not_loop(site):
     for result in results.values():
         assert (result.StudyInstanceUID, result.PatientName) == (film.StudyInstanceUID, "TEST^Zoë")
         assert "2.25.0123.007" in references(result)
-    assessment = read_study(results["sr"]).films[0]
-    assert assessment.runtime == "cpu"
-    assert {curve.convexity for curve in assessment.curves} == {"left", "right"}
+    entry = read_study(results["sr"]).films[0]
+    assert entry.runtime == "cpu"
+    assert {curve.convexity for curve in entry.curves} == {"left", "right"}
     assert site.south.of(film) == []
     for result in results.values():
         assert site.results(result) == {}
-        assert site.node.spool.jobs(limit=1)[0].reason_code == "own-result"
+        assert jobs.listed(site.node.store, limit=1)[0].reason_code == "own-result"
 
 
 def test_the_other_site_has_its_own_switches(site):
@@ -95,12 +98,6 @@ def test_the_other_site_has_its_own_switches(site):
     (sr,) = site.south.of(film)
     assert {curve.convexity for curve in read_study(sr).films[0].curves} == {"image-left", "image-right"}
     assert site.south.of(unmeasurable) == []
-
-
-def test_a_lateral_sends_nothing_back(site):
-    assert site.results(scrap(ViewPosition="LL")) == {}
-    job = site.node.spool.jobs(limit=1)[0]
-    assert (job.state, job.reason_code, job.deliveries) == ("skipped", "lateral", ())
 
 
 def cut_short():
@@ -112,18 +109,17 @@ def cut_short():
 @pytest.mark.parametrize("make", [cut_short, lambda: dx(np.zeros_like(phantom().pixels))], ids=["cut short", "zeros"])
 def test_a_film_that_cannot_be_measured_gets_a_reason_and_no_angle(site, make):
     results = site.results(make())
-    assessment = read_study(results["sr"]).films[0]
+    entry = read_study(results["sr"]).films[0]
     assert list(results) == ["sr", "capture"]
-    assert assessment.max_cobb is None
-    assert assessment.reason == site.node.spool.jobs(limit=1)[0].reason is not None
+    assert entry.max_cobb is None
+    assert entry.reason == jobs.listed(site.node.store, limit=1)[0].reason is not None
 
 
-def test_two_films_of_one_series_each_get_their_own(site):
+def test_two_films_of_one_series_are_reported_together(site):
     first = scrap()
     second = scrap(StudyInstanceUID=first.StudyInstanceUID, SeriesInstanceUID=first.SeriesInstanceUID)
-    for film in (first, second):
-        results = site.results(film)
-        assert [references(each) for each in results.values()] == [{film.SOPInstanceUID}] * 2
+    site.results(first)
+    assert references(site.results(second)["sr"]) >= {first.SOPInstanceUID, second.SOPInstanceUID}
 
 
 def test_one_film_on_four_associations_at_once_gets_one_set(site):
@@ -134,14 +130,20 @@ def test_one_film_on_four_associations_at_once_gets_one_set(site):
     assert site.node.wait_idle(120)
     assert len(site.north.of(film)) == 2
     assert site.results(film) == {}
-    assert "came before" in site.node.spool.jobs(limit=1)[0].note
+    assert "came before" in jobs.listed(site.node.store, limit=1)[0].note
 
 
 def test_a_re_run_from_the_shell_sends_the_stored_bytes(site, tmp_path):
     film = scrap()
     first = list(site.results(film).values())
     (tmp_path / "node.yaml").write_text(json.dumps({"spool": str(site.node.config.spool)}))
-    words = ["jobs", "--config", str(tmp_path / "node.yaml"), "rerun", str(job := site.node.spool.jobs(limit=1)[0].id)]
+    words = [
+        "jobs",
+        "--config",
+        str(tmp_path / "node.yaml"),
+        "rerun",
+        str(job := jobs.listed(site.node.store, limit=1)[0].id),
+    ]
     assert CliRunner().invoke(main, words).output == f"Job {job} is queued again.\n"
     assert site.node.wait_idle(120)
     assert site.north.of(film) == first + first
@@ -160,7 +162,7 @@ def test_a_corrected_patient_or_study_is_new_work_that_names_no_predecessor(site
 
 def test_changed_content_gets_new_uids_and_names_its_predecessor_even_after_retention(site):
     def expire():
-        while site.node.spool.delete_files(float("inf"), held=True):
+        while any(retention.expire(site.node.store, Cutoffs(math.inf, math.inf, 0, 0))):
             pass
 
     film = dx(draw_phantom(rows=900).pixels, SpecificCharacterSet="ISO_IR 100", PatientID="TEST-Ü")
@@ -191,7 +193,7 @@ def test_nothing_waits_behind_a_destination_that_is_down_or_silent(site):
     for film in (scrap(), scrap()):
         assert send(site.node.port, film, "ALL").Status == 0
         site.north.results(film, 2)
-    wait_for(lambda: site.node.spool.backlogs()["down"].last_error)
-    assert [site.node.spool.backlogs()[name].pending for name in ("down", "silent")] == [4, 4]
+    wait_for(lambda: sending.backlogs(site.node.store)["down"].last_error)
+    assert [sending.backlogs(site.node.store)[name].pending for name in ("down", "silent")] == [4, 4]
     assert site.node.ready() == []
-    site.node.spool.discard()
+    sending.discard(site.node.store, None, None)

@@ -7,6 +7,7 @@ import pytest
 
 from scolio.errors import ModelError
 from scolionode.dicom.private_block import read_study
+from scolionode.store import jobs
 from tests.films import dx
 from tests.nodes import destination, finished, running_node, send
 from tests.service.parts import receiving, scrap
@@ -19,7 +20,7 @@ def test_a_film_that_crashes_the_worker_is_set_aside_and_the_rest_flows_on(tmp_p
         send(door.port, bad), send(door.port, good)
     with running_node(tmp_path, pacs.port, limits={"tries": 2}) as node:
         assert node.wait_idle(300)
-        job = node.spool.job(1)
+        job = jobs.job(node.store, 1)
         assert node.ready() == []
     assert (job.state, job.reason_code, job.tries) == ("failed", "crash", 2)
     assert job.reason == "The worker ended by signal 9 (Killed) on this film. It was set aside."
@@ -35,7 +36,7 @@ def test_a_hanging_film_and_one_whose_very_header_crashes_are_set_aside(tmp_path
         assert (hung.state, hung.reason_code, len(hung.deliveries)) == ("failed", "timeout", 2)
         assert not first_worker.is_running()
         unread = finished(node, scrap(ImageComments="POISON ALWAYS"))
-        assert (unread.state, unread.reason_code, unread.deliveries, unread.has_film) == ("failed", "crash", (), True)
+        assert (unread.state, unread.reason_code, unread.deliveries, bool(unread.file)) == ("failed", "crash", (), True)
 
 
 def test_a_silent_pacs_does_not_hold_back_todays_result(tmp_path, pacs):
@@ -46,7 +47,7 @@ def test_a_silent_pacs_does_not_hold_back_todays_result(tmp_path, pacs):
         with running_node(tmp_path, **keys) as node:
             job = finished(node, film := dx())
             assert read_study(pacs.results(film)["sr"]).films[0].status == "measured"
-    assert job.note.startswith("Earlier reports may have been missed")
+    assert job.report.comparison is None
 
 
 def test_a_film_whose_site_is_no_longer_known_goes_to_no_site(tmp_path, pacs):
@@ -54,11 +55,11 @@ def test_a_film_whose_site_is_no_longer_known_goes_to_no_site(tmp_path, pacs):
         send(door.port, scrap())
     with running_node(tmp_path, pacs.port, sources=[{"ae_title": "RENAMED", "send_to": "PACS"}]) as node:
         assert node.wait_idle(120)
-        assert (node.spool.job(1).reason_code, pacs.received) == ("unknown-source", [])
+        assert (jobs.job(node.store, 1).reason_code, pacs.received) == ("unknown-source", [])
 
 
 def test_a_model_that_does_not_load_stops_the_start_and_frees_the_spool(tmp_path):
     node = running_node(tmp_path, model=str(tmp_path / "no-model"))
     with pytest.raises(ModelError, match="no-model"):
         node.start()
-    assert not node.spool.in_use()
+    assert not node.store.in_use()

@@ -19,9 +19,10 @@ from scolionode.cli import main
 from scolionode.config.schema import Config
 from scolionode.setup import local_checks
 from scolionode.setup.access_checks import check_access
-from scolionode.store import Spool
+from scolionode.store.store import Store
 from tests.nodes import archive, destination, settings
 from tests.servers import free_port, orthanc
+from tests.service.parts import configured
 from tests.transport.archives import choosy_archive
 from tests.transport.ris import reporting_system
 
@@ -104,8 +105,8 @@ def test_one_port_given_twice(check):
 
 def test_the_port_of_a_running_node_is_no_fault(check, tmp_path):
     with (
-        closing(Spool(tmp_path / "spool")) as spool,
-        spool.files.owned(),
+        closing(Store(configured(tmp_path))) as store,
+        store.served(),
         socket.create_server(("127.0.0.1", 0)) as own,
     ):
         faults, output = check(listen={"port": own.getsockname()[1]})

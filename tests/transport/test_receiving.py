@@ -13,10 +13,11 @@ from pydicom import dcmread, uid
 from pynetdicom import AE
 from pynetdicom.dsutils import encode
 
+from scolionode.store import jobs
 from tests.films import dx
 from tests.nodes import send
 from tests.servers import wait_for
-from tests.service.parts import dcmtk, receiving, saved, scrap, spooled_files
+from tests.service.parts import dcmtk, receiving, saved, scrap, stored, stored_files
 from tests.transport.raw import ABORT, COMMAND, DATA, LAST, calling, data_pdu, fragment, send_bytes, store_command
 
 OUT_OF_RESOURCES = 0xA700
@@ -27,9 +28,9 @@ def test_dcmtk_echoes_and_stores_40_megapixels_in_small_pdus(door, tmp_path):
     path = saved(film, tmp_path / "film.dcm")
     assert dcmtk("echoscu", "127.0.0.1", door.port)[0]
     assert dcmtk("storescu", "--max-send-pdu", 16384, "127.0.0.1", door.port, path)[0]
-    (job,) = door.spool.jobs()
+    (job,) = jobs.listed(door.store)
     assert (job.state, job.source, job.address, job.accession) == ("queued", "PACS", "127.0.0.1", "TEST-A1")
-    assert dcmread(door.spool.files.film(job.id)) == film
+    assert stored(door.store, job) == film
 
 
 def test_a_whole_study_comes_on_one_association(door, tmp_path):
@@ -37,7 +38,7 @@ def test_a_whole_study_comes_on_one_association(door, tmp_path):
     paths = [saved(each, tmp_path / f"{number}.dcm") for number, each in enumerate(study)]
     _, said = dcmtk("storescu", "127.0.0.1", door.port, *paths)
     assert said.count("Response (Success)") == 4
-    assert [(job.state, job.reason_code, job.has_film) for job in reversed(door.spool.jobs())] == [
+    assert [(job.state, job.reason_code, bool(job.file)) for job in reversed(jobs.listed(door.store))] == [
         ("queued", None, True),
         ("skipped", "lateral", True),
         ("skipped", "sop-class", False),
@@ -54,7 +55,7 @@ def test_a_film_is_stored_as_it_came(door, syntax):
         film.compress(syntax)
     film.file_meta.TransferSyntaxUID = syntax
     assert send(door.port, film).Status == 0
-    stored = dcmread(door.spool.files.film(1))
+    stored = dcmread(door.store.path(jobs.job(door.store, 1).file))
     assert (stored.file_meta.TransferSyntaxUID, stored.PixelData) == (syntax, film.PixelData)
 
 
@@ -77,7 +78,7 @@ def test_success_comes_after_the_film_and_its_name_are_synced(door, monkeypatch)
 
     monkeypatch.setattr(os, "fsync", noting)
     assert send_bytes(door.port, scrap()).Status == 0
-    film = door.spool.files.film(1)
+    film = door.store.path(jobs.job(door.store, 1).file)
     assert [each.st_ino for each in synced] == [film.stat().st_ino, film.parent.stat().st_ino]
     assert synced[0].st_size == film.stat().st_size
 
@@ -89,7 +90,7 @@ def test_a_failing_disk_gives_out_of_resources_until_it_works_again(door, monkey
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", failing)
         assert send_bytes(door.port, scrap()).Status == OUT_OF_RESOURCES
-    assert door.spool.jobs() == spooled_files(door.spool.folder) == []
+    assert jobs.listed(door.store) == stored_files(door.store.spool) == []
     assert send_bytes(door.port, scrap()).Status == 0
 
 
@@ -97,7 +98,7 @@ def test_a_nearly_full_disk_gives_out_of_resources(tmp_path):
     with receiving(tmp_path, limits={"free_megabytes": 10**12}) as door:
         response = send(door.port, dx())
         assert (response.Status, response.ErrorComment) == (OUT_OF_RESOURCES, "The spool's disk is nearly full.")
-        assert door.spool.jobs() == spooled_files(door.spool.folder) == []
+        assert jobs.listed(door.store) == stored_files(door.store.spool) == []
 
 
 def test_a_film_streams_into_the_spool_and_a_sender_that_dies_leaves_nothing(door, tmp_path, monkeypatch, caplog):
@@ -107,9 +108,9 @@ def test_a_film_streams_into_the_spool_and_a_sender_that_dies_leaves_nothing(doo
     with calling(door.port, "PACS", film.SOPClassUID) as (channel, _):
         channel.send_message(1, store_command(film), BytesIO())
         channel.send(data_pdu(fragment(bytes(2**17), 0)) * 16)
-        wait_for(lambda: sum(path.stat().st_size for path in spooled_files(door.spool.folder)) > 2**20)
+        wait_for(lambda: sum(path.stat().st_size for path in stored_files(door.store.spool)) > 2**20)
     wait_for(lambda: "broke off in the middle of an instance" in caplog.text)
-    assert door.spool.jobs() == spooled_files(door.spool.folder) == list(elsewhere.iterdir()) == []
+    assert jobs.listed(door.store) == stored_files(door.store.spool) == list(elsewhere.iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_a_command_and_its_data_in_one_pdu_with_no_priority(door):
         parts = fragment(encode(command, True, True), COMMAND | LAST), fragment(encode(film, False, True), LAST)
         channel.send(data_pdu(*parts))
         assert channel.read_command()[1].Status == 0
-    assert dcmread(door.spool.files.film(1)) == film
+    assert dcmread(door.store.path(jobs.job(door.store, 1).file)) == film
 
 
 @pytest.mark.parametrize(
@@ -161,8 +162,8 @@ def test_an_instance_that_cannot_be_used_gets_a_failure_with_its_reason(door, fi
     response = send_bytes(door.port, film, syntax=syntax)
     assert response.Status == status
     assert comment in response.ErrorComment
-    (job,) = door.spool.jobs()
-    assert (job.state, job.has_film) == ("failed", False)
+    (job,) = jobs.listed(door.store)
+    assert (job.state, bool(job.file)) == ("failed", False)
     assert comment in job.reason
 
 
@@ -170,5 +171,7 @@ def test_an_instance_that_cannot_be_used_gets_a_failure_with_its_reason(door, fi
 @pytest.mark.parametrize("name", ["2.25.0123.007", "../../film"])
 def test_no_path_is_built_from_a_uid(door, tmp_path, name):
     assert send_bytes(door.port, scrap(SOPInstanceUID=name)).Status == 0
-    assert door.spool.job(1).sop_instance_uid == name
-    assert [path.relative_to(tmp_path) for path in tmp_path.rglob("*.dcm")] == [Path("spool/films/1.dcm")]
+    assert jobs.job(door.store, 1).sop_instance_uid == name
+    assert [path.relative_to(tmp_path) for path in tmp_path.rglob("*.dcm")] == [
+        Path("spool", jobs.job(door.store, 1).file)
+    ]

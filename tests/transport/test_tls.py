@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from scolionode.config.fields import ConfigError
+from scolionode.store import jobs, sending
 from tests.isolation import require_loopback_only
 from tests.needs import program
 from tests.nodes import destination
@@ -30,7 +31,7 @@ def test_receiving(tmp_path, keys, caplog, ca, client, stored):
     tls, film = identity(keys) | {"ca": ca and keys / f"{ca}.crt"}, saved(scrap(), tmp_path / "film.dcm")
     with receiving(tmp_path, listen={"port": 0, "tls": tls}) as door:
         assert dcmtk("storescu", *as_dcmtk(keys, client), "127.0.0.1", door.port, film)[0] == stored
-        assert len(door.spool.jobs()) == stored
+        assert len(jobs.listed(door.store)) == stored
         wait_for(lambda: stored or "Rejected an association from 127.0.0.1" in caplog.text)
 
 
@@ -71,10 +72,10 @@ def storescp(folder, *options):
         ("pacs", "pacs", {"certificate": None, "key": None}, ""),
     ],
 )
-def test_sending(tmp_path, spool, keys, server, ca, options, error):
-    job, tls = add_results(spool), identity(keys) | {"ca": ca and keys / f"{ca}.crt"} | options
+def test_sending(tmp_path, store, keys, server, ca, options, error):
+    job, tls = add_results(store), identity(keys) | {"ca": ca and keys / f"{ca}.crt"} | options
     with storescp(tmp_path / "pacs", *as_dcmtk(keys, server)) as port:
-        outbox(configured(tmp_path, destinations=[destination(port, tls=tls)]), spool).work()
+        outbox(configured(tmp_path, destinations=[destination(port, tls=tls)]), store).work()
     assert len(list((tmp_path / "pacs").iterdir())) == (3 if error is None else 0)
-    assert set(states(spool, job).values()) == {"delivered" if error is None else "pending"}
-    assert error is None or error in spool.backlogs()["PACS"].last_error
+    assert set(states(store, job).values()) == {"delivered" if error is None else "pending"}
+    assert error is None or error in sending.backlogs(store)["PACS"].last_error

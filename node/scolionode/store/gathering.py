@@ -76,7 +76,11 @@ def leave(db: Connection, film: Row[Any]) -> None:
     change(db, film.study, withdrawn=True, outdated=False, review=None, rank=0, reason="", alert=None)
     gone = deliveries.c.study == film.study, deliveries.c.state.concat("").in_(("delivered", "unsure"))
     if db.scalar(select(deliveries.c.id).where(*gone).limit(1)):
-        job = db.scalar(select(func.max(jobs.c.id)).where(jobs.c.study == film.study, jobs.c.film == film.id))
+        job = db.scalar(
+            select(func.max(jobs.c.id)).where(
+                jobs.c.study == film.study, jobs.c.film.in_(versions), jobs.c.revision > 0
+            )
+        )
         change(db, film.study, alert="misfiled", alert_job=job or film.job)
         audit.record(db, "misfiled", study=film.study, job=job or film.job)
 
