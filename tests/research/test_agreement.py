@@ -9,7 +9,7 @@ import pytest
 from scolio.image.patient import Filing, Patient
 from scolionode.research.agreement.columns import Hints
 from scolionode.research.agreement.matching import match
-from scolionode.research.agreement.quantities import COBB
+from scolionode.research.agreement.quantities import COBB, LUMBAR, NO_CURVE, THORACIC, FilmValues, of_curves
 from scolionode.research.agreement.readings import read_readings
 from scolionode.research.agreement.statistics import agreement, at_threshold, icc, share
 from scolionode.research.batch.inputs import Input
@@ -213,3 +213,10 @@ def test_one_call_gives_json_and_a_page_that_stands_alone(tmp_path):
     page = (tmp_path / "out" / "agreement.html").read_text()
     assert page.count('src="') == page.count('src="data:image/jpeg') == 1 and "<circle" in page
     assert "&lt;b&gt;ROOM" in page and "<b>" not in page and "<i>" not in page
+
+
+def test_the_largest_angle_is_taken_from_the_regions_that_the_readers_measured():
+    curves = [(40.0, "proximal thoracic", False), (30.0, "thoracic", False), (12.0, "thoracic", False)]
+    film = FilmValues("", ("frontal",), of_curves(curves) | {COBB: 40.0})
+    assert (film.largest_among([THORACIC, LUMBAR]), film.largest_among([])) == (30, 40)
+    assert [film.value(name) for name in ("second-cobb", "third-cobb", LUMBAR)] == [30, 12, NO_CURVE]

@@ -187,3 +187,15 @@ def test_it_needs_no_training_extra():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scoliotrain", "matplotlib", "torch"} & {*loaded}
+
+
+def test_our_table_after_a_spreadsheet_has_dressed_it(tmp_path):
+    studies = [
+        visit(day, TILTS * (1 + n * by), PatientID=f"T{n}")
+        for n in range(4)
+        for day, by in (("20200301", 0), ("20240301", 0.1))
+    ]
+    head, body = tables(tmp_path, studies, b"k" * 32).paths[1].read_text("utf-8-sig").split("\n", 1)
+    dressed = "\n".join([head.replace("_", " ").title(), body.replace(",1461,", ',"1,461",'), "Total,5844"])
+    assert analysed(tmp_path, dressed) == analysed(tmp_path, f"{head}\n{body}")
+    assert analysed(tmp_path, dressed)["months"] == pytest.approx(48)

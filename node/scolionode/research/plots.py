@@ -60,7 +60,7 @@ def scatter(
     """Of (n, 2) x and y, which `labels` name. The axes hold the dots, and the points of `reach` too."""
     across, up = (Axis.over(values) for values in zip(*dots.tolist(), *reach, strict=True))
     width, height = size
-    places = sorted({(round(width * across.at(x)), round(height * (1 - up.at(y)))) for x, y in dots.tolist()})
+    places = [(round(width * across.at(x), 1), round(height * (1 - up.at(y)), 1)) for x, y in dots.tolist()]
     svg = TEMPLATES.get_template("scatter.svg")
     return Markup(svg.render(places=places, labels=labels, lines=lines, across=across, up=up, size=size))
 

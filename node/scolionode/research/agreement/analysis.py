@@ -12,7 +12,7 @@ import numpy as np
 from scolio.arrays import Floats
 from scolio.measurements.curves import THRESHOLD
 from scolionode.research.agreement.matching import Case
-from scolionode.research.agreement.quantities import NO_CURVE, QUANTITIES, FilmValues
+from scolionode.research.agreement.quantities import COBB, NO_CURVE, QUANTITIES, FilmValues
 from scolionode.research.agreement.statistics import THRESHOLDS, Agreement, Threshold, agreement, at_threshold, share
 from scolionode.research.batch.survey import filing_of_study
 from scolionode.research.bootstrap import Estimate
@@ -82,12 +82,13 @@ class Figures:
         return _flat(figures) | {"thresholds": thresholds}
 
 
-def pairs_of(case: Case, films: Sequence[FilmValues]) -> list[Pair]:
+def pairs_of(case: Case, films: Sequence[FilmValues], largest_among: Sequence[str]) -> list[Pair]:
     """`films` are the model's values on the case's films."""
     filing, pairs = filing_of_study(case.films), []
     for name in (name for name in QUANTITIES if name in case.values):
         index = next((at for at, film in enumerate(films) if QUANTITIES[name].view in film.speaks_for), 0)
-        film, value = films[index], films[index].value(name)
+        film = films[index]
+        value = film.largest_among(largest_among) if name == COBB else film.value(name)
         if value == NO_CURVE and fmean(case.values[name].values()) < THRESHOLD:
             continue  # Both say that there is no curve, and only one gives an angle.
         groups = {

@@ -21,12 +21,12 @@ from scolionode.research.batch.inputs import OVERLAY, Input
 from scolionode.research.batch.out_folder import PROGRESS
 from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, surveyed
 from scolionode.research.errors import CallError
-from scolionode.research.sheets.table import TableError, is_yes, number, read_table
-from scolionode.research.sheets.visit_keys import read_dates
+from scolionode.research.sheets.table import Cells, TableError, is_yes, number, read_table
+from scolionode.research.sheets.visit_keys import no_date, read_dates
+from scolionode.research.tables.reading import as_written, is_ours
 from scolionode.research.tables.study import REGIONS, name_of
 from scolionode.research.tables.visit_table import column_of
 
-Cells = defaultdict[str, str]
 _JSON = (".json", ".jsonl")
 _CURVE_NAMES = dict(zip(REGIONS, ("proximal thoracic", "thoracic", "lumbar"), strict=True))
 
@@ -97,14 +97,11 @@ class EarlierResults:
 
     def _add_table(self, path: Path) -> bool:
         """Whether it is one of ours that names its films."""
-        table = read_table(path, lambda head: {"patient_id", "study_date", "source", "model_version"} <= {*head})
-        if table is None or not {"measurement", "max_cobb"} & {*table.head} or "study_uid" not in table.head:
+        table = read_table(path, is_ours)
+        if table is None or "study_date" not in (table := as_written(table)).head:
             return False
-        rows = {line: defaultdict(str, zip(table.head, row, strict=True)) for line, row in table.rows}
-        days, births = (
-            read_dates({line: cells[name] for line, cells in rows.items()}, self._date_order, self._tell)
-            for name in ("study_date", "birth_date")
-        )
+        rows = dict(table.records())
+        days, births = (self._dates(rows, name) for name in ("study_date", "birth_date"))
         studies: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
         for line, cells in rows.items():
             study = cells["patient_id"], cells["person"], cells["visit"], cells["study_uid"] or cells["source"]
@@ -127,6 +124,12 @@ class EarlierResults:
         if reviewed := sum(bool(rows[min(min(films.values()))]["review"]) for films in studies.values()):
             self._tell(f"{path}: {reviewed} studies were reviewed, so their values may be a person's, not the model's.")
         return True
+
+    def _dates(self, rows: dict[int, Cells], column: str) -> dict[int, date | None]:
+        dates = read_dates({line: cells[column] for line, cells in rows.items()}, self._date_order, self._tell)
+        if wrong := [line for line, day in dates.items() if rows[line][column] and not day]:
+            raise TableError(f"line {wrong[0]}: {no_date(rows[wrong[0]][column])}")
+        return dates
 
     def _add(self, files: Sequence[SurveyedFile], values: Sequence[FilmValues]) -> None:
         # The node's tables name no files, and each film needs a name of its own.
@@ -175,13 +178,17 @@ def _film(cells: Cells, speaks_for: Iterable[str], values: dict[str, Value]) -> 
     )
 
 
+def _is_given(cell: str) -> bool:
+    return not math.isnan(number(cell))
+
+
 def _of_rows(rows: Sequence[Cells]) -> FilmValues:
     values: dict[str, Value] = {
         row["measurement"]: LOWER_BOUND if is_yes(row["at_least"]) else number(row["value"])
         for row in rows
-        if row["measurement"] in QUANTITIES and row["value"]
+        if row["measurement"] in QUANTITIES and _is_given(row["value"])
     }
-    curves = [row for row in rows if row["measurement"] == "cobb"]
+    curves = [row for row in rows if row["measurement"] == "cobb" and _is_given(row["value"])]
     if COBB in values:
         values |= of_curves([(number(row["value"]), _curve_name(row), is_yes(row["at_least"])) for row in curves])
     film = rows[0]
@@ -202,9 +209,11 @@ def _curve_name(row: Cells) -> str:
 
 def _of_visit(cells: Cells) -> FilmValues:
     bounds = cells["at_least"].split()
-    given = {name: column for name in QUANTITIES if cells[column := column_of(name)]}
+    given = {name: column for name in QUANTITIES if _is_given(cells[column := column_of(name)])}
     values: dict[str, Value] = {name: LOWER_BOUND if at in bounds else number(cells[at]) for name, at in given.items()}
     if COBB in values:
         angles = {f"{region}_cobb": name for region, name in _CURVE_NAMES.items()}
-        values |= of_curves([(number(cells[at]), name, at in bounds) for at, name in angles.items() if cells[at]])
+        values |= of_curves(
+            [(number(cells[at]), name, at in bounds) for at, name in angles.items() if _is_given(cells[at])]
+        )
     return _film(cells, {QUANTITIES[name].view for name in values}, values)

@@ -62,6 +62,12 @@ class FilmValues:
         codes = tuple(warning.code for warning in film.warnings)
         return cls(film.source or "", speaks_for, values, film.reason, film.status == "failed", codes)
 
+    def largest_among(self, regions: Sequence[str]) -> Value:
+        """A curve elsewhere is one that the readers did not look at."""
+        found = [value for name in regions if (value := self.value(name)) != NO_CURVE]
+        reasons = (value for value in found if isinstance(value, str))
+        return next(reasons, None) or max(found, default=self.value(COBB))
+
     def value(self, name: str) -> Value:
         view = QUANTITIES[name].view
         lacking = "The model gave no value." if view in self.speaks_for else f"No {view} film was measured."

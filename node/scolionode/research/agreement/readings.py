@@ -40,6 +40,8 @@ class Readings:
     rows: list[Reading]
     columns: dict[str, list[str]]
     """The headings that were read for each quantity."""
+    largest_among: tuple[str, ...]
+    """The regions that the largest angle is taken from, when no column gives it."""
 
 
 def read_readings(path: Path, hints: Hints, tell: Callable[[str], None]) -> Readings:
@@ -58,16 +60,17 @@ def read_readings(path: Path, hints: Hints, tell: Callable[[str], None]) -> Read
     headings = defaultdict(list)
     for column in columns.measured:
         headings[column.quantity].append(column.heading)
-    if COBB not in headings and {THORACIC, LUMBAR} <= {*headings}:
-        headings[COBB] = [each.heading for each in columns.measured if each.quantity in CURVES]
-    rows = [_reading(line, cells, columns, dates, headings.get(COBB, ())) for line, cells in table.rows]
-    return Readings(rows, dict(headings))
+    regions = tuple(name for name in headings if name in CURVES)
+    largest_among = regions if COBB not in regions and {THORACIC, LUMBAR} <= {*regions} else ()
+    if largest_among:
+        headings[COBB] = [heading for name in regions for heading in headings[name]]
+    rows = [_reading(line, cells, columns, dates, largest_among) for line, cells in table.rows]
+    return Readings(rows, dict(headings), largest_among)
 
 
 def _reading(
-    line: int, cells: list[str], columns: Columns, dates: Mapping[int, date | None], largest_of: Sequence[str]
+    line: int, cells: list[str], columns: Columns, dates: Mapping[int, date | None], largest_among: Sequence[str]
 ) -> Reading:
-    """`largest_of` are the headings from which each reader's largest angle is taken."""
     # An apostrophe keeps a spreadsheet from reading a cell as a number or a formula.
     keys = tuple((kind, cells[at].removeprefix("'")) for at, kind in columns.keys.items() if cells[at])
     patient, who = ("" if at is None else cells[at] for at in (columns.patient, columns.reader))
@@ -81,7 +84,7 @@ def _reading(
             bad_cells.append(f"Its {column.heading} is {error}: {cells[column.at][:40]}")
             value = None
         if value is None or not math.isnan(value):
-            for quantity in {column.quantity, COBB if column.heading in largest_of else column.quantity}:
+            for quantity in {column.quantity, COBB if column.quantity in largest_among else column.quantity}:
                 read[quantity, reader].append(value)
     by_size = any(column.by_size for column in columns.measured)
     values: dict[str, dict[str, float]] = defaultdict(dict)

@@ -42,7 +42,7 @@ class Audit:
             terminal.tell(f"Line {row.line} ({row.key}) is {row.kind}: {row.reason}")
         if not any(name in CURVES for case in cases for name in case.values):
             raise CallError("No row with a Cobb angle matches a film.")
-        pairs, versions = self._pairs(cases)
+        pairs, versions = self._pairs(cases, readings.largest_among)
         for pair in (pair for pair in pairs if pair.reason):
             terminal.tell(f"{pair.source or pair.case.label}: no {pair.name}: {pair.reason}")
         if all(pair.model is None for pair in pairs if pair.name in CURVES):
@@ -59,14 +59,15 @@ class Audit:
         page = self.result.page(shown(self._path.name), pictures)
         return save_page(page, (self._request.out or Path()) / "agreement.html")
 
-    def _pairs(self, cases: Sequence[Case]) -> tuple[list[Pair], set[str]]:
+    def _pairs(self, cases: Sequence[Case], largest_among: Sequence[str]) -> tuple[list[Pair], set[str]]:
         """And the versions of the model."""
         versions, measured = set(self._earlier.model_versions), {}
         for case, outcome in self._measured(cases, Outputs()):
             measured[id(case)] = values_of(outcome.report)
             versions.add(outcome.report.model_version)
         values = (measured.get(id(case)) or [self._earlier.values[file] for file in case.films] for case in cases)
-        return [pair for case, films in zip(cases, values, strict=True) for pair in pairs_of(case, films)], versions
+        pairs = (pairs_of(case, films, largest_among) for case, films in zip(cases, values, strict=True))
+        return [pair for each in pairs for pair in each], versions
 
     def _measured(self, cases: Sequence[Case], wanted: Outputs) -> Iterator[tuple[Case, Outcome]]:
         """Of the cases that have no earlier result."""

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scolio.followup.comparison import PROGRESSION
+from scolio.measurements.words import uncapital
 from scolionode.research.errors import AnalysisError
 from scolionode.research.longitudinal import from_sheets, from_tables
 from scolionode.research.longitudinal.visits import CurveAtVisit, Tell
 from scolionode.research.sheets.table import Table, TableError, read_table
 from scolionode.research.tables.followed_curve import NOT_FOLLOWED
+from scolionode.research.tables.reading import is_ours
 
 _REASONS = NOT_FOLLOWED | {
     "treated": "The sheet names a treatment.",
@@ -65,7 +67,9 @@ class Cohort:
                 FollowedPatient(name, first.curve, first.when, last.when, days, first.values, change, rate)
             )
         elif left_out:
-            self.left_out_patients.append(replace(left_out[0], visit=None))
+            first_out = left_out[0]
+            reason = f"Fewer than two visits are left, and one was left out since {uncapital(first_out.reason)}"
+            self.left_out_patients.append(replace(first_out, visit=None, reason=reason))
         else:
             self.left_out_patients.append(LeftOut(name, None, "one-visit", "The patient has only one visit."))
 
@@ -73,8 +77,8 @@ class Cohort:
 def read_cohort(path: Path, sheet: Path | None, order: str | None, tell: Tell) -> Cohort:
     """`sheet` has further values, and `order` is that of the dates. Raises `AnalysisError`."""
     with _reading(path):
-        table = read_table(path, lambda head: from_tables.is_ours(head) or from_sheets.is_head(head)) or Table([], [])
-        visits = (from_tables if from_tables.is_ours(table.head) else from_sheets).visits_in(table, order, tell)
+        table = read_table(path, lambda head: is_ours(head) or from_sheets.is_head(head)) or Table([], [])
+        visits = (from_tables if is_ours(table.head) else from_sheets).visits_in(table, order, tell)
     if sheet:
         with _reading(sheet):
             visits = from_sheets.with_further(visits, sheet, order, tell)

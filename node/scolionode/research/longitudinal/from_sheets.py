@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from scolionode.research.longitudinal.visits import CurveAtVisit, Tell, days_of, names_of, numbers_in, rows_of
+from scolionode.research.longitudinal.visits import CurveAtVisit, Tell, days_of, names_of, numbers_in
 from scolionode.research.sheets.table import Table, TableError, number, read_table
 from scolionode.research.sheets.visit_keys import loose_id, patient_columns
 
@@ -34,7 +34,7 @@ def visits_in(table: Table, order: str | None, tell: Tell) -> list[CurveAtVisit]
     days, further = days_of(table, order, tell, needed=True), _further_values(table, tell)
     seen: dict[tuple[object, ...], CurveAtVisit] = {}
     first_spelling: dict[str, str] = {}
-    for line, cells in rows_of(Table(names, table.rows)):
+    for line, cells in Table(names, table.rows).records():
         if not cells["patient"]:
             raise TableError(f"line {line}: it names no patient")
         values = numbers_in(line, cells, cobb="cobb", vwi="vwi") | further[line]
@@ -59,7 +59,7 @@ def with_further(visits: Sequence[CurveAtVisit], path: Path, order: str | None, 
     dated = "date" in names or "day" in names
     if dated and any(visit.when.startswith("day") for visit in visits) == ("date" in names):
         raise TableError("a pseudonymised table goes with a sheet of aliases and days, and any other with dates")
-    days, values = days_of(table, order, tell, needed=True) if dated else {}, _further_values(table, tell)
+    days, values = days_of(table, order, tell, needed=False) if dated else {}, _further_values(table, tell)
     under_id = defaultdict(set)
     for visit in visits:
         under_id[loose_id(visit.patient[0])].add(visit.patient)
@@ -67,6 +67,9 @@ def with_further(visits: Sequence[CurveAtVisit], path: Path, order: str | None, 
     for line, row in table.rows:
         if len(fitting := under_id[loose_id(row[names.index("patient")])]) != 1:
             tell(f"{path}: line {line} is not used, since {'several have' if fitting else 'no patient has'} its ID.")
+            continue
+        if dated and days[line][0] is None:
+            tell(f"{path}: line {line} is not used, since it has no date.")
             continue
         known = given[min(fitting), days[line][0] if dated else None]
         if other := [name for name, value in values[line].items() if known.setdefault(name, value) != value]:

@@ -8,21 +8,18 @@ from scolio.followup.identity import real_id
 from scolio.image.patient import Patient
 from scolio.measurements.film import BRACE_SUSPECTED, METAL
 from scolio.measurements.film_roles import POSTURE_UNKNOWN
-from scolionode.research.longitudinal.visits import Cells, CurveAtVisit, Days, Tell, days_of, numbers_in, rows_of
-from scolionode.research.sheets.table import Table, is_yes
+from scolionode.research.longitudinal.visits import CurveAtVisit, Days, Tell, days_of, numbers_in
+from scolionode.research.sheets.table import Cells, Table, is_yes
+from scolionode.research.tables.reading import as_written
 
 _LEVELS = [f"{part}{count}" for part, last in (("C", 7), ("T", 13), ("L", 6)) for count in range(1, last + 1)]
 
 Rows = Sequence[tuple[int, Cells]]
 
 
-def is_ours(head: Sequence[str]) -> bool:
-    dated = "patient_id" in head and ("study_date" in head or "day" in head)
-    return dated and ("followed_cobb" in head or {"main_film", "measurement", "value"} <= {*head})
-
-
 def visits_in(table: Table, order: str | None, tell: Tell) -> list[CurveAtVisit]:
     """Raises `TableError`."""
+    table = as_written(table)
     days = days_of(table, order, tell, needed=False)
     return _followed(table, days) if "followed_cobb" in table.head else list(_of_first_release(table, days))
 
@@ -30,7 +27,7 @@ def visits_in(table: Table, order: str | None, tell: Tell) -> list[CurveAtVisit]
 def _followed(table: Table, days: Days) -> list[CurveAtVisit]:
     """Every row of a study says which curve is followed, or why none is."""
     studies: dict[tuple[object, ...], CurveAtVisit] = {}
-    for line, cells in rows_of(table):
+    for line, cells in table.records():
         patient = cells["patient_id"], cells["person"]
         values = numbers_in(line, cells, cobb="followed_cobb", vwi="followed_vwi", age="age", risser="risser")
         visit = CurveAtVisit(patient, *days[line], cells["followed_curve"], values, cells["not_followed"])
@@ -45,7 +42,7 @@ def _followed(table: Table, days: Days) -> list[CurveAtVisit]:
 def _of_first_release(table: Table, days: Days) -> Iterator[CurveAtVisit]:
     """The CSV of 0.1.0 names no followed curve, and has no landmarks to find it by."""
     patients: dict[tuple[str, ...], dict[object, list[tuple[int, Cells]]]] = defaultdict(lambda: defaultdict(list))
-    for line, cells in rows_of(table):
+    for line, cells in table.records():
         if is_yes(cells["main_film"]):
             patient = cells["patient_id"], cells["patient_issuer"], cells["birth_date"]
             patients[patient][days[line], cells["source"]].append((line, cells))
@@ -54,7 +51,7 @@ def _of_first_release(table: Table, days: Days) -> Iterator[CurveAtVisit]:
         for rows in sorted(films.values(), key=lambda rows: days[rows[0][0]][0] or 0):
             day, curve = days[rows[0][0]], _same_curve(first, rows)
             reason = _objection(rows[0][1], curve, first) or "after-surgery" * operated
-            operated |= reason == "surgery" and first is not None
+            operated |= reason == "surgery"
             if reason or curve is None:
                 yield CurveAtVisit(key, *day, left_out=reason)
                 continue
@@ -90,7 +87,7 @@ def _same_curve(first: Cells | None, rows: Rows) -> Cells | None:
 
 
 def _shared_levels(first: Cells, other: Cells) -> int:
-    """None for curves that bend apart. A side of the image may be either of the patient's."""
+    """0 for curves that bend apart. A side of the image may be either of the patient's."""
     sides = {first["convexity"], other["convexity"]}
     ends = [curve[end] for end in ("upper_end", "lower_end") for curve in (first, other)]
     if sides in ({"left", "right"}, {"image-left", "image-right"}) or not {*ends} <= {*_LEVELS}:

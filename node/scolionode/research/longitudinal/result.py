@@ -74,12 +74,12 @@ def _label(name: str) -> str:
 
 def _summary(analysis: Analysis) -> str:
     found = analysis.to_dict()
-    yearly = "" if found["change_a_year"] is None else f", or {found['change_a_year']:+.1f}° a year"
+    yearly = "" if found["change_a_year"] is None else f" The mean change a year was {found['change_a_year']:+.1f}°."
     return (
         f"{found['patients']} patients were followed for {found['months']:.1f} months on average (SD "
         f"{found['months_sd']:.1f}), and {found['left_out']} left out.\nThe Cobb angle changed by "
-        f"{found['change']:+.1f}° (SD {found['change_sd']:.1f}°){yearly}. It rose by {PROGRESSION:.0f}° or more in "
-        f"{found['progressed']} of them."
+        f"{found['change']:+.1f}° (SD {found['change_sd']:.1f}°), and rose by {PROGRESSION:.0f}° or more in "
+        f"{found['progressed']} of them.{yearly}"
     )
 
 

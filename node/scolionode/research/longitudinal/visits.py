@@ -1,15 +1,14 @@
 """A curve at a visit, and the cells that every table of visits has."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from scolionode.research.sheets.table import Table, TableError, number, words_of
+from scolionode.research.sheets.table import Cells, Table, TableError, number, words_of
 from scolionode.research.sheets.visit_keys import date_columns, no_date, patient_columns, read_dates
 
 Tell = Callable[[str], None]
-Cells = defaultdict[str, str]
 Days = dict[int, tuple[int | None, str]]
 """The `day` and the `when` of each line."""
 
@@ -49,18 +48,17 @@ def days_of(table: Table, order: str | None, tell: Tell, *, needed: bool) -> Day
     names = names_of(table.head)
     cells = {line: row[names.index("date" if "date" in names else "day")] for line, row in table.rows}
     if "date" not in names:
-        counts = {line: number_in(line, "day", cell) for line, cell in cells.items()}
-        return {
-            line: (int(day), f"day {day:.0f}") if math.isfinite(day) else (None, "") for line, day in counts.items()
-        }
+        return {line: _counted_day(line, cell) for line, cell in cells.items()}
     dates = read_dates(cells, order, tell)
     if wrong := [line for line, day in dates.items() if not day and (needed or cells[line])]:
         raise TableError(f"line {wrong[0]}: {no_date(cells[wrong[0]])}")
     return {line: (day.toordinal(), str(day)) if day else (None, "") for line, day in dates.items()}
 
 
-def rows_of(table: Table) -> Iterator[tuple[int, Cells]]:
-    return ((line, defaultdict(str, zip(table.head, row, strict=True))) for line, row in table.rows)
+def _counted_day(line: int, cell: str) -> tuple[int | None, str]:
+    """Days are whole, so a mark before three digits only groups them."""
+    day = number_in(line, "day", re.sub(r"(?<=\d)[ ,.](?=\d{3}\b)", "", cell))
+    return (int(day), f"day {day:.0f}") if math.isfinite(day) else (None, "")
 
 
 def numbers_in(line: int, cells: Cells, **columns: str) -> dict[str, float]:

@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?:[°%]|
 
 Row = tuple[int, list[str]]
 """The number of a line or of a sheet's row, and its cells."""
+Cells = defaultdict[str, str]
+"""A row by its headings. A column that the table lacks is empty."""
 
 
 class TableError(Exception):
@@ -33,6 +36,9 @@ class Table:
     head: list[str]
     rows: list[Row]
     """Without empty rows. Each has as many cells as `head`."""
+
+    def records(self) -> Iterator[tuple[int, Cells]]:
+        return ((line, defaultdict(str, zip(self.head, row, strict=True))) for line, row in self.rows)
 
 
 def read_table(path: Path, is_head: Callable[[list[str]], bool]) -> Table | None:

@@ -37,7 +37,7 @@ class FollowedCurve:
 
     def cells(self, study: ReportedStudy) -> Row:
         if reason := self._objection(study):
-            self._operated |= reason == "surgery" and self._first is not None
+            self._operated |= reason == "surgery"
             return {"not_followed": reason}
         assert study.frontal
         today = DatedFilm(StudyFacts(study.filing, (FilmFacts(study.frontal),)), 0)
