@@ -1,6 +1,5 @@
 """A real node with its status page, and a film in each state."""
 
-import json
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from werkzeug.security import generate_password_hash
 
 from scolio.synthetic.phantom import draw_phantom
 from scolionode.service.node import Node
+from scolionode.store import audit, sending
 from tests.films import dx
 from tests.nodes import Archive, archive, destination, finished, running_node
 from tests.servers import free_port, wait_for
@@ -29,7 +29,7 @@ def pixels():
 
 def web(**keys):
     users = [
-        {"name": "admin", "password": PASSWORD},
+        {"name": "admin", "full_name": "Test Admin", "role": "admin", "password": PASSWORD},
         {"name": "reviewer", "full_name": "Test Reviewer", "role": "reviewer", "password": PASSWORD},
         {"name": "viewer", "role": "viewer", "password_hash": generate_password_hash(PASSWORD, "scrypt:1024:8:1")},
     ]
@@ -67,8 +67,8 @@ class Site:
         return f"http://127.0.0.1:{self.node.config.web.port}"
 
     def audited(self, event):
-        lines = [line for path in sorted(self.node.audit.folder.iterdir()) for line in path.read_text().splitlines()]
-        return [entry for entry in map(json.loads, lines) if entry["event"] == event]
+        with self.node.store.reading() as db:
+            return audit.entries(db, event, since=0, limit=10_000)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def running_site(folder):
     cut.PixelData = cut.PixelData[:1000]
     films = {
         "measured": dx(pixels(), SeriesDescription=MARKUP, PatientName="TEST^<i>PHANTOM</i>", StationName='ROOM "2"'),
-        "skipped": dx(pixels(), AccessionNumber="TEST-S2", ViewPosition="LL", SeriesDescription="TEST^PHANTOM lateral"),
+        "skipped": dx(pixels(), AccessionNumber="TEST-S2", BodyPartExamined="CHEST", SeriesDescription="TEST^PHANTOM"),
         "refused": dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-R3"),
         "failed": cut,
     }
@@ -87,5 +87,5 @@ def running_site(folder):
         with running_node(folder, destinations=[destination(pacs.port), away], **sections) as node:
             jobs = {state: finished(node, film) for state, film in films.items()}
             assert [job.state for job in jobs.values()] == list(films)
-            wait_for(lambda: not node.spool.next_delivery("PACS") and node.spool.backlogs()[AWAY].last_error)
+            wait_for(lambda: not (now := sending.backlogs(node.store))["PACS"].pending and now[AWAY].last_error)
             yield Site(node, pacs, jobs)
