@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import date
-from itertools import combinations
 
 from scolio.followup.identity import contradict, real_id, same_patient
 from scolio.image.patient import Filing, Patient
@@ -53,13 +52,11 @@ def is_identified(patient: Patient) -> bool:
 
 
 def _first_headers(headers: Sequence[Patient]) -> dict[Patient, Patient]:
-    """For each identified one, the first that is the same patient's. One that fits two patients joins neither."""
+    """For each identified one, the first that is the same patient's."""
     distinct = list(filter(is_identified, dict.fromkeys(headers)))
-    fitting = {each: [other for other in distinct if same_patient(each, other)] for each in distinct}
-    torn = {each for each in distinct if any(contradict(*pair) for pair in combinations(fitting[each], 2))}
     first_of: dict[Patient, Patient] = {}
     for each in distinct:
-        earlier = (first_of[other] for other in fitting[each] if other in first_of and not torn & {each, other})
+        earlier = (first for other, first in first_of.items() if same_patient(each, other, distinct))
         first_of[each] = next((first for first in earlier if not contradict(first, each)), each)
     return first_of
 

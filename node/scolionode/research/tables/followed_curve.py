@@ -23,6 +23,7 @@ NOT_FOLLOWED = {
     "not-standing": "Its film is not a standing one.",
     "may-be-bending": "Its film leans as a bending film does, and its header gives no posture.",
     "ruled-out": "A reviewer has ruled its film out of follow-up.",
+    "not-kept": "An earlier release measured its film, and kept too little of it.",
     "no-curve": "Its film shows no curve of 10° or more.",
     "curve-cut-off": "The curve runs off its film.",
 }
@@ -66,6 +67,7 @@ class FollowedCurve:
             "not-standing": posture(film) != "standing",
             "may-be-bending": film.warns(POSTURE_UNKNOWN),
             "ruled-out": ruled_out(film),
+            "not-kept": not film.frame,
             "by-hand": not film.vertebrae,
             "no-curve": not (self._first or major),
             "curve-cut-off": not self._first and major and major.at_least,

@@ -22,7 +22,7 @@ COLUMNS = (
 
 def rows_of(study: ReportedStudy) -> Iterator[Row]:
     """Less the cells that both tables have. What needs several films is listed under the film that it is about."""
-    report = study.current
+    report = study.report
     leading = next((each for each in (report.main_film, report.lateral_film) if each is not None), 0)
     for index, film in enumerate(report.films):
         shared = [each for each in report.measurements if (leading if each.film is None else each.film) == index]

@@ -1,9 +1,8 @@
 """A reported study as the tables take it, and the columns that both of them have."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 
 from scolio.followup.baselines import posture
 from scolio.followup.identity import real_id
@@ -11,7 +10,6 @@ from scolio.image.patient import Filing
 from scolio.measurements.anatomy import Curve
 from scolio.measurements.film import FilmReport
 from scolio.measurements.words import zone
-from scolio.report.stored import film_facts
 from scolio.report.study import StudyReport
 from scolionode.research.patients import PlacedVisit, is_identified
 
@@ -39,23 +37,13 @@ class ReportedStudy:
     xray_units: Sequence[str]
     """One for each film."""
 
-    @cached_property
-    def current(self) -> StudyReport:
-        """The report, less any numbers that a reviewer has withdrawn."""
-        if not (report := self.report).rejected:
-            return report
-        films = tuple(film_facts(film, report).current for film in report.films)
-        return replace(
-            report, films=films, main_film=None, lateral_film=None, measurements=(), findings=(), comparison=None
-        )
-
     @property
     def frontal(self) -> FilmReport | None:
-        return None if (index := self.current.main_film) is None else self.report.films[index]
+        return None if (index := self.report.main_film) is None else self.report.films[index]
 
     @property
     def lateral(self) -> FilmReport | None:
-        return None if (index := self.current.lateral_film) is None else self.report.films[index]
+        return None if (index := self.report.lateral_film) is None else self.report.films[index]
 
     @property
     def treatment(self) -> str | None:
@@ -68,7 +56,7 @@ class ReportedStudy:
 
     def not_compared(self, visit: PlacedVisit) -> str | None:
         """The code of the reason."""
-        if comparison := self.current.comparison:
+        if comparison := self.report.comparison:
             return comparison.reason_code
         causes = {
             "no-patient-id": not real_id(self.filing.patient),
@@ -80,7 +68,7 @@ class ReportedStudy:
         return next((code for code, holds in causes.items() if holds), "no-prior")
 
     def cells(self, visit: PlacedVisit) -> Row:
-        report, patient, born = self.current, self.filing.patient, self.filing.patient.birth_date
+        report, patient, born = self.report, self.filing.patient, self.filing.patient.birth_date
         return {
             "patient_id": patient.id,
             "person": visit.person,

@@ -27,7 +27,7 @@ COLUMNS = (
 
 def rows_of(study: ReportedStudy) -> Iterator[Row]:
     """Less the cells that both tables have. Flexibility and correction are those of the major curve."""
-    report, frontal = study.current, study.frontal
+    report, frontal = study.report, study.frontal
     index = next((each for each in (report.main_film, report.lateral_film) if each is not None), 0)
     row = film_cells(report.films[index]) | {
         "xray_unit": study.xray_units[index],
