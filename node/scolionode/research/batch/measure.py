@@ -67,7 +67,8 @@ class _Outputs:
             if kept.problem:
                 self._terminal.tell(f"{file.source}: No DICOM results: {kept.problem}")
         if self._keypoints and film.frame and (radiograph := outcome.radiographs[0]):
-            # Training reads the original as it is stored, so labels for a picture that was put right would not fit.
-            fits = film.view == "frontal" and film.whole and not (film.frame.turns or film.frame.negative)
+            # Training counts levels up from L5, and reads the original as it is stored, not as it was put right.
+            counted = film.view == "frontal" and film.whole and film.vertebrae[-1].level == "L5"
+            fits = counted and not (film.frame.turns or film.frame.negative)
             spine = film.landmarks().spine if fits else None
             self._keypoints.add(self._picture_names.claim(file.name), radiograph, spine)
