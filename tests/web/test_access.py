@@ -67,7 +67,7 @@ def test_signing_out_works_in_a_tab_from_an_earlier_sign_in(admin):
 
 def test_an_expired_sign_in_says_so_and_returns_to_the_page(site, stranger):
     assert "has expired" not in stranger.get("/jobs/1").text
-    stranger.cookies.set(f"scolionode-{site.node.config.web.port}", "expired")
+    stranger.cookies.set(f"scolionode-{site.node.store.identity[:8]}", "expired")
     pressed = stranger.post("/jobs/1/rerun", headers={"Referer": f"{site.url}/jobs/1"})
     for answer in (stranger.get("/jobs/1"), pressed):
         assert "has expired" in answer.text

@@ -192,6 +192,18 @@ moved_reports = Table(  # An SR that a search asked for by C-MOVE, on its way fr
     *_optional(Double, "arrived"),
 )
 
+sessions = Table(  # Of the page. The key is a digest of the cookie.
+    "sessions",
+    metadata,
+    Column("key", Words, primary_key=True),
+    *_optional(LargeBinary, "content"),
+    *_optional(Double, "until"),
+)
+
+throttles = Table(  # Wrong passwords, by address.
+    "throttles", metadata, Column("key", Words, primary_key=True), *_counts("failures"), *_optional(Double, "until")
+)
+
 audit = _table("audit", *_optional(Double, "time"), *_texts("event", "line"), Index("audit_by_event", "event", "time"))
 
 settings = Table("settings", metadata, Column("name", Words, primary_key=True), *_texts("value"))

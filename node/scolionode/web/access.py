@@ -9,13 +9,16 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Flask, abort, current_app, g, redirect, render_template, request, url_for
+from flask import Blueprint, Flask, abort, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import validate_csrf
+from wtforms import ValidationError
 
 from scolionode.config.web import Role, WebSettings
+from scolionode.store.store import Store
 from scolionode.web.context import audit, current_node, is_refresh
-from scolionode.web.passwords import Passwords, TooManyFailuresError, same
-from scolionode.web.sessions import Sessions
+from scolionode.web.passwords import Passwords, TooManyFailuresError
+from scolionode.web.sessions import Session, Sessions
 
 _OPEN = (
     *("static", "access.sign_in", "access.sign_out", "single_sign_on.begin", "single_sign_on.finish"),
@@ -28,9 +31,9 @@ View = TypeVar("View", bound=Callable[..., Any])
 blueprint = Blueprint("access", __name__)
 
 
-def guard(app: Flask, settings: WebSettings) -> None:
-    app.extensions["sessions"] = Sessions(settings.idle_minutes * 60)
-    app.extensions["passwords"] = Passwords(settings.users)
+def guard(app: Flask, store: Store, settings: WebSettings) -> None:
+    app.session_interface = app.extensions["sessions"] = Sessions(app, store, settings)
+    app.extensions["passwords"] = Passwords(settings.users, store)
     app.register_blueprint(blueprint)
     app.before_request(_check)
     app.context_processor(
@@ -46,14 +49,13 @@ def needs(role: Role) -> Callable[[View], View]:
     return mark
 
 
-def admit(user: str, full_name: str, role: Role, wanted: str, *, secure: bool) -> ResponseReturnValue:
+def admit(user: str, full_name: str, role: Role, wanted: str) -> ResponseReturnValue:
     """Starts the session of a person who has proved who they are, and leads on to the page that they asked for."""
-    g.session = _sessions().start(user, full_name or user, role)
+    g.session = Session(user, full_name, role)
     audit("sign-in", role=role)
+    _sessions().start(g.session)
     home = url_for("pages.overview" if role == "admin" else "worklist.waiting")
-    response = redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
-    response.set_cookie(_cookie(), g.session.key, httponly=True, secure=secure, samesite="Lax")
-    return response
+    return redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
 
 
 def sign_in_page(problem: str = "") -> str:
@@ -65,29 +67,31 @@ def _sessions() -> Sessions:
     return sessions
 
 
-def _cookie() -> str:
-    """Browsers share a host's cookies among its ports, and two nodes must not sign each other's users out."""
-    return f"scolionode-{urlsplit(request.host_url).port or 0}"
-
-
 def _check() -> ResponseReturnValue | None:
     changes = request.method == "POST"
     if changes and _is_cross_site():
         abort(403, "This request came from another site.")
     if request.endpoint in _OPEN:
         return None
-    g.session = _sessions().find(request.cookies.get(_cookie(), ""), renew=not is_refresh())
+    g.session = _sessions().find(renew=not is_refresh())
     if not g.session:
         return _to_sign_in(changes)
     if not request.endpoint:
         return None
-    if changes and not same(request.headers.get("X-Token") or request.form.get("token", ""), g.session.token):
-        abort(403, "This page is from an earlier sign-in, so nothing was done. Load it again.")
+    if changes:
+        _require_token()
     role = getattr(current_app.view_functions[request.endpoint], "role", "admin" if changes else "viewer")
     if not g.session.may(role):
         audit("denied", action=request.endpoint)
         abort(403, f"This needs the role {role}, and yours is {g.session.role}.")
     return None
+
+
+def _require_token() -> None:
+    try:
+        validate_csrf(request.headers.get("X-Token") or request.form.get("token"))
+    except ValidationError:
+        abort(403, "This page is from an earlier sign-in, so nothing was done. Load it again.")
 
 
 def _to_sign_in(changes: bool) -> ResponseReturnValue:
@@ -97,7 +101,7 @@ def _to_sign_in(changes: bool) -> ResponseReturnValue:
     if changes:
         # A button's own address cannot be opened, so return to the page that has the button.
         wanted = urlsplit(request.referrer or "/")._replace(scheme="", netloc="").geturl()
-    expired = "yes" if _cookie() in request.cookies else None
+    expired = "yes" if _sessions().has_expired() else None
     return redirect(url_for("access.sign_in", next=None if wanted == "/" else wanted, expired=expired), 303)
 
 
@@ -120,18 +124,14 @@ def sign_in() -> ResponseReturnValue:
         # Not the name: people type their password there.
         current_node().store.audit("sign-in-failed", address=request.remote_addr)
         return sign_in_page("The user name or the password is wrong."), 403
-    # Behind a proxy that does the TLS, only the browser's Origin tells of it.
-    secure = request.is_secure or (request.origin or "").startswith("https:")
-    return admit(user.name, user.full_name, user.role, request.args.get("next", ""), secure=secure)
+    return admit(user.name, user.full_name, user.role, request.args.get("next", ""))
 
 
 @blueprint.post("/logout")
 def sign_out() -> ResponseReturnValue:
     """Needs no token, so that it also works in a tab from an earlier sign-in."""
-    g.session = _sessions().find(request.cookies.get(_cookie(), ""), renew=False)
+    g.session = _sessions().find(renew=False)
+    session.clear()
     if g.session:
-        _sessions().end(g.session)
         audit("sign-out")
-    response = redirect(url_for(".sign_in"), 303)
-    response.delete_cookie(_cookie())
-    return response
+    return redirect(url_for(".sign_in"), 303)

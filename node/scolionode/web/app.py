@@ -2,20 +2,18 @@
 
 import tempfile
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
-from flask import Flask, Request, Response, render_template, request
+from flask import Flask, Request, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Gone, HTTPException, ServiceUnavailable
 
 from scolionode.config.web import WebSettings
 from scolionode.engine.worker import WorkerFailure
+from scolionode.service.node import Node
 from scolionode.store.errors import Conflict
 from scolionode.web import access, actions, editor, filters, pages, probes, studies, upload, worklist
 from scolionode.web.context import attach, current_node
-
-if TYPE_CHECKING:
-    from scolionode.service.node import Node
 
 _FORM_BYTES = 2**14
 _HEADERS = {
@@ -29,27 +27,28 @@ _HEADERS = {
 }
 
 
-def probe_app(node: "Node") -> Flask:
+def probe_app(node: Node) -> Flask:
     app = _app(node, static_folder=None)
     app.register_blueprint(probes.blueprint)
     return app
 
 
-def page_app(node: "Node", settings: WebSettings) -> Flask:
+def page_app(node: Node, settings: WebSettings) -> Flask:
     app = _app(node, static_folder="static")
     app.request_class = _Request
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= filters.FILTERS
     app.jinja_env.globals["address_of"] = worklist.address_of
-    access.guard(app, settings)
+    access.guard(app, node.store, settings)
     for part in (probes, pages, actions, upload, worklist, studies, editor):
         app.register_blueprint(part.blueprint)
     if settings.single_sign_on:
         from scolionode.web.single_sign_on import offer
 
-        offer(app, settings, settings.single_sign_on)
+        offer(app, settings.single_sign_on)
     app.register_error_handler(HTTPException, _explain)
     app.register_error_handler(WorkerFailure, lambda error: _explain(ServiceUnavailable(str(error))))
+    app.register_error_handler(OSError, _store_is_away)
     app.register_error_handler(Conflict, lambda error: _explain(Gone(str(error))))
     return app
 
@@ -59,7 +58,14 @@ def _explain(error: HTTPException) -> ResponseReturnValue:
     return body, error.code or 500
 
 
-def _app(node: "Node", static_folder: str | None) -> Flask:
+def _store_is_away(error: OSError) -> ResponseReturnValue:
+    g.session = None  # A signed-in page would ask the store for more.
+    return _explain(
+        ServiceUnavailable(f"{error.strerror or error}. The node carries on by itself when this is mended.")
+    )
+
+
+def _app(node: Node, static_folder: str | None) -> Flask:
     app = Flask(__name__, static_folder=static_folder)
     app.config.update(MAX_CONTENT_LENGTH=_FORM_BYTES, MAX_FORM_PARTS=4)
     attach(app, node)

@@ -25,8 +25,11 @@ def readyz() -> Response:
 @blueprint.get("/metrics")
 def metrics() -> Response:
     node = current_node()
-    text = generate_latest(node.metrics.registry) + generate_latest(Health.of(node))
-    text += generate_latest(Quality(node.store))
+    text = generate_latest(node.metrics.registry)
+    try:
+        text += generate_latest(Health.of(node)) + generate_latest(Quality(node.store))
+    except OSError:  # The store is away, and the other gauges with it.
+        text += b"# TYPE scolionode_ready gauge\nscolionode_ready 0.0\n"
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 

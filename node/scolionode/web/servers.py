@@ -7,23 +7,21 @@ import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cheroot import wsgi
 from cheroot.makefile import MakeFile
 from cheroot.ssl import Adapter
 from flask import Flask
 
+from scolionode.service.node import Node
 from scolionode.web.app import page_app, probe_app
-
-if TYPE_CHECKING:
-    from scolionode.service.node import Node
 
 _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving(node: "Node") -> Iterator[None]:
+def serving(node: Node) -> Iterator[None]:
     """Runs those that the node's configuration has a section for. Raises `OSError` or `ConfigError`, in one line."""
     with ExitStack() as stack:
         if web := node.config.web:

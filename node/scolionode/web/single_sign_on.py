@@ -1,7 +1,6 @@
 """Signing in through the hospital's OpenID Connect provider: the code flow with PKCE, done by Authlib."""
 
 import logging
-import secrets
 from functools import reduce
 from typing import Any
 
@@ -11,7 +10,7 @@ from flask import Blueprint, Flask, current_app, request, session, url_for
 from flask.typing import ResponseReturnValue
 from joserfc.errors import JoseError
 
-from scolionode.config.web import SingleSignOn, WebSettings
+from scolionode.config.web import SingleSignOn
 from scolionode.web.access import admit, sign_in_page
 from scolionode.web.context import current_node
 
@@ -22,14 +21,7 @@ _log = logging.getLogger(__name__)
 blueprint = Blueprint("single_sign_on", __name__)
 
 
-def offer(app: Flask, web: WebSettings, settings: SingleSignOn) -> None:
-    # Flask's own cookie holds a sign-in that is under way, and nothing else.
-    app.secret_key = secrets.token_bytes()
-    app.config.update(
-        SESSION_COOKIE_NAME=f"scolionode-sign-on-{web.port}",
-        SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=bool(web.tls) or (settings.page_url or "").startswith("https:"),
-    )
+def offer(app: Flask, settings: SingleSignOn) -> None:
     client = OAuth(app).register(
         "hospital",
         client_id=settings.client_id,
@@ -69,7 +61,7 @@ def finish() -> ResponseReturnValue:
     if not (role := settings.role_of(_groups(claims, settings.groups_claim))):
         return _refused("Your account is in no group that may use this page. Ask its admin.", user=user)
     name = str(claims.get("name") or claims.get("preferred_username") or claims["sub"])[:64]
-    return admit(user, name, role, session.pop("next", ""), secure=current_app.config["SESSION_COOKIE_SECURE"])
+    return admit(user, name, role, session.pop("next", ""))
 
 
 def _claims(client: Any, settings: SingleSignOn) -> dict[str, Any]:

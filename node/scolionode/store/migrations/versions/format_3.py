@@ -60,6 +60,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("study"),
     )
     op.create_table(
+        "sessions",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.Column("until", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "settings",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
@@ -116,6 +123,13 @@ def upgrade() -> None:
     op.create_index("studies_searched", "studies", ["id", "search"], unique=False)
     op.create_index("studies_settled", "studies", ["has_files", "settled"], unique=False)
     op.create_index("studies_waiting", "studies", ["review", sa.literal_column("rank DESC"), "id"], unique=False)
+    op.create_table(
+        "throttles",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+    )
     op.create_table(
         "drafts",
         sa.Column("study", NUMBER, nullable=False),
