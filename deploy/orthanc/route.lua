@@ -15,8 +15,9 @@ local VIEWER_REPORTS = {
   ['1.2.840.10008.5.1.4.1.1.88.33'] = true,
   ['1.2.840.10008.5.1.4.1.1.88.34'] = true,
 }
--- The node's report, picture, presentation state and PDF. Nothing of another class is ever deleted.
+-- The node's report in its two classes, its picture, presentation state and PDF. Nothing of another class is deleted.
 local RESULTS = {
+  ['1.2.840.10008.5.1.4.1.1.88.33'] = true,
   ['1.2.840.10008.5.1.4.1.1.88.34'] = true,
   ['1.2.840.10008.5.1.4.1.1.7'] = true,
   ['1.2.840.10008.5.1.4.1.1.11.1'] = true,
