@@ -24,6 +24,14 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    from tests.s3 import s3_server  # boto3 is slow to load.
+
+    with s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either_store(request, tmp_path):
     """The keys that choose an empty store. The test runs once on each kind."""

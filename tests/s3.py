@@ -1,6 +1,7 @@
 """A real S3 server on loopback: SeaweedFS."""
 
 import json
+import os
 import secrets
 import subprocess
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from tests.servers import free_port, wait_for
 
 ACCESS_KEY, SECRET_KEY = "test-access-key", "not-a-real-s3-secret"
 _PROGRAM = Path(__file__).parents[1] / ".cache/seaweedfs/bin/weed"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 class S3Server:

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from scolio.image.limits import MAX_BYTES, MAX_PIXELS
 from scolionode.config.fields import AETitle, AnyCase, FilePath, Host, Listed, Port, Section
 from scolionode.config.follow_up import FollowUpSettings
-from scolionode.config.monitoring import LogSettings, MonitoringSettings
+from scolionode.config.monitoring import LogSettings, MonitoringSettings, SyslogSettings
 from scolionode.config.peers import Destination, Source
 from scolionode.config.selection import Selection
 from scolionode.config.store import StoreSettings
@@ -92,6 +92,7 @@ class Config(StoreSettings):
     web: WebSettings | None = None
     monitoring: MonitoringSettings | None = None
     logging: LogSettings = LogSettings()
+    syslog: SyslogSettings | None = None
 
     @property
     def review_days(self) -> float:

@@ -40,6 +40,7 @@ class Janitor(Loop):
             self._journal.alerted(alert)
         self._alerts = alerts
         self._store.audit_files.catch_up()
+        self._store.storage.drop_copies()
         while not self.stopped and any(gone := retention.expire(self._store, self._cutoffs())):
             self._names_linger |= gone[1]
         self._names_linger = self._names_linger and not self._store.database.erase_deleted()
@@ -56,7 +57,8 @@ class Janitor(Loop):
             return -math.inf if days is None else now - days * _DAY if days else math.inf
 
         # Films whose results the PACS has are worth less than room for new ones.
-        tight = self._store.storage.free_bytes() < 2 * config.limits.free_megabytes * MEGABYTE
+        storage = self._store.storage
+        tight = storage.takes_disk and storage.free_bytes() < 2 * config.limits.free_megabytes * MEGABYTE
         files, in_review = (ago(0 if tight else days) for days in (config.retention.days, config.review_days))
         return Cutoffs(files, in_review, ago(history), ago(_SKIPPED_DAYS if history is None else history))
 

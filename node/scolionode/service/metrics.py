@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 MAX_UNITS = 50
 """A unit's name comes from a header, so their number needs a bound. Later ones count as `other`."""
@@ -27,6 +27,7 @@ class Metrics:
         self._stages = Histogram(
             "scolionode_stage_seconds", "Time in each stage.", ["stage"], buckets=_SECONDS, registry=self.registry
         )
+        self.syslog_lines = Gauge("scolionode_syslog_lines", "Audit lines not yet sent.", registry=self.registry)
         self._units: set[str] = set()
         self._lock = threading.Lock()
         # increase() misses the first event of a series that did not start at zero.

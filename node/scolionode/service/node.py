@@ -23,6 +23,7 @@ from scolionode.service.journal import Journal
 from scolionode.service.loop import POLL_SECONDS, Loop
 from scolionode.service.outbox import Outbox
 from scolionode.service.searching import Searcher
+from scolionode.service.syslog_sender import SyslogSender
 from scolionode.service.workers import Workers
 from scolionode.store import jobs, publishing, sending
 from scolionode.store.publishing import Signing
@@ -55,7 +56,9 @@ class Node:
         self._searchers = [
             Searcher(config, self.store, self._search_done) for _ in range(max(1, 2 * len(searched(config))))
         ]
-        self._janitor = Janitor(config, self.store, self._journal)
+        self._upkeep: list[Loop] = [Janitor(config, self.store, self._journal)]
+        if config.syslog:
+            self._upkeep.append(SyslogSender(config.syslog, self.store, self.metrics))
         self._threads: list[threading.Thread] = []
         self._changed = threading.Condition()
         self._resources = ExitStack()
@@ -143,9 +146,9 @@ class Node:
         config, resources = self.config, self._resources
         resources.enter_context(closing(self.store))
         resources.enter_context(self.store.served())
-        for destination in config.destinations:
-            if destination.tls:
-                destination.tls.context()  # A bad certificate file shows now, and not at the first result.
+        for peer in (*config.destinations, config.syslog):
+            if peer and peer.tls:
+                peer.tls.context()  # A bad certificate file shows now, and not at the first result.
         sending.register(self.store, {each.name: "rejection-note" in each.results for each in config.destinations})
         jobs.follow_sites(self.store, config.site)
         self._warn_of_orphans()
@@ -154,7 +157,7 @@ class Node:
         self.port = receiver.port
         pages = resources.enter_context(ExitStack())  # Entered first, so that the probes answer during the drain.
         resources.callback(self._drain, receiver)
-        loops: list[Loop] = [*self._workers.loops, *self._outboxes, *self._searchers, self._janitor]
+        loops: list[Loop] = [*self._workers.loops, *self._outboxes, *self._searchers, *self._upkeep]
         threads = [*(loop.thread for loop in loops), receiver.thread]
         for thread in threads:
             thread.start()
@@ -168,7 +171,7 @@ class Node:
         receiver.stop(deadline)
         for searcher in self._searchers:
             searcher.stop(0)
-        for stage in (self._workers.loops, self._outboxes, [self._janitor]):
+        for stage in (self._workers.loops, self._outboxes, self._upkeep):
             for loop in stage:
                 loop.drain()
             for loop in stage:

@@ -10,14 +10,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from scolionode.store.database import Database
 from scolionode.store.schema import audit, settings
 
 VERSION = 1
 FROM_FILES = "audit-from-files"
-"""The setting that counts the lines which an older release had already written to the spool."""
+"""The setting that counts the lines which the spool's files held before this store did."""
 _BATCH = 1000
 _TAIL_BYTES = 2**16
 
@@ -30,6 +30,12 @@ def record(db: Connection, event: str, **fields: object) -> None:
     entry = {"version": VERSION, "time": now.isoformat(timespec="microseconds"), "event": event} | fields
     db.execute(insert(audit), {"time": now.timestamp(), "event": event, "line": json.dumps(entry)})
     db.info["audited"] = True
+
+
+def continue_files(db: Connection) -> None:
+    """After a restore. A spool that has audit files has had the restored lines, and does not get them twice."""
+    db.execute(delete(settings).where(settings.c.name == FROM_FILES))
+    db.execute(insert(settings), {"name": FROM_FILES, "value": str(db.scalar(select(func.max(audit.c.id))) or 0)})
 
 
 def entries(db: Connection, event: str, since: float, limit: int) -> list[dict[str, Any]]:

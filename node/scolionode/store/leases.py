@@ -15,7 +15,7 @@ from scolionode.store.schema import leases
 SECONDS = 20.0
 """After so long without a sign of life, a node's work goes to the others."""
 
-Work = Literal["measure", "report", "search", "send"]
+Work = Literal["measure", "report", "search", "send", "syslog"]
 Expectation = Literal["fetched", "earlier", "film-again", "report-again"]
 """What is being retrieved from a PACS: the films of a study by its UID, or one instance by its own."""
 

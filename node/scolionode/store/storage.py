@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, Protocol
 
@@ -53,6 +53,8 @@ class Storage(Protocol):
     """Every method raises `OSError` while the storage is away."""
 
     name: str
+    takes_disk: bool
+    """Whether deleting a file adds to `free_bytes`."""
 
     def incoming(self) -> Incoming: ...
 
@@ -61,6 +63,12 @@ class Storage(Protocol):
 
     def path(self, key: str) -> Path | None:
         """A local file to read. None when the storage is there and lacks the key."""
+
+    def opened(self, key: str) -> AbstractContextManager[BinaryIO | None]:
+        """As `path`, to be read once."""
+
+    def drop_copies(self) -> None:
+        """Deletes those that `path` made and that are no longer needed."""
 
     def delete(self, key: str) -> None: ...
 
@@ -85,6 +93,8 @@ def new_key(shelf: Shelf, suffix: str = "dcm") -> str:
 class Folder:
     """The spool, or a folder that several nodes share."""
 
+    takes_disk = True
+
     def __init__(self, folder: Path) -> None:
         self.name, self._folder = str(folder), folder
 
@@ -102,6 +112,19 @@ class Folder:
             return path
         self._require_mounted()
         return None
+
+    @contextmanager
+    def opened(self, key: str) -> Iterator[BinaryIO | None]:
+        try:
+            file = (self._folder / key).open("rb")
+        except FileNotFoundError:
+            self._require_mounted()
+            file = None
+        with file or nullcontext():
+            yield file
+
+    def drop_copies(self) -> None:
+        """It makes none."""
 
     def delete(self, key: str) -> None:
         (self._folder / key).unlink(missing_ok=True)

@@ -26,7 +26,7 @@ class Store:
         """`owner` is the same each time that a node starts. Raises `StoreError`, as does every use of it."""
         make_spool(where.spool)
         self.spool, self.shared = where.spool, where.database is not None
-        self.storage: Storage = _open_storage(where)
+        self.storage: Storage = open_storage(where)
         self.database = open_database(where)
         try:
             self._bring_up_to_date()
@@ -91,7 +91,7 @@ class Store:
             if self.storage.identity() != self.identity:
                 found.append(f"the storage {self.storage.name} is away, or is another database's")
         except OSError as error:
-            found.append(f"the storage {self.storage.name} is away: {error.strerror or error}")
+            found.append(f"the storage {self.storage.name} is away: {error.strerror}" if error.strerror else str(error))
         return found
 
     @contextmanager
@@ -152,7 +152,11 @@ class Store:
         return str(known["identity"])
 
 
-def _open_storage(where: StoreSettings) -> Storage:
+def open_storage(where: StoreSettings) -> Storage:
+    if where.bucket:
+        from scolionode.store.s3 import Bucket  # boto3 is slow to load, and most sites have no use for it.
+
+        return Bucket(where.bucket, where.s3, where.spool)
     return Folder(Path(where.storage or where.spool))
 
 

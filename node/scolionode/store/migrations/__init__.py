@@ -4,11 +4,11 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import Connection
+from sqlalchemy import Connection, MetaData
 
 from scolionode.store.errors import StoreError
 from scolionode.store.migrations import format_1, format_2
-from scolionode.store.schema import FORMAT
+from scolionode.store.schema import FORMAT, metadata
 from scolionode.store.spool import PATIENCE_SECONDS, locked
 from scolionode.store.storage import Storage
 
@@ -29,11 +29,22 @@ def migrate(db: Connection, spool: Path, storage: Storage) -> None:
         if old == 1:
             format_1.to_format_2(db)
         format_2.set_aside(db)
-    command.upgrade(alembic_config(db), "head")
+    upgrade(db)
     if old in (1, 2):
         format_2.convert(db, spool)
     if on_sqlite:
         db.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")  # The older programs look here.
+
+
+def upgrade(db: Connection) -> None:
+    command.upgrade(alembic_config(db), "head")
+
+
+def start_again_at(db: Connection, format: int) -> None:
+    """Replaces the record by the empty tables of that format. Another program's tables stay."""
+    (ours := MetaData()).reflect(db, only=[*metadata.tables, "alembic_version"])
+    ours.drop_all(db)
+    command.upgrade(alembic_config(db), str(format))
 
 
 def alembic_config(db: Connection) -> Config:

@@ -1,0 +1,54 @@
+"""A real node whose database or storage goes away."""
+
+import pytest
+
+from tests.nodes import send, serve, settings
+from tests.s3 import SECRET_KEY
+from tests.servers import free_port, listening, wait_for
+from tests.service.parts import scrap
+from tests.stores import PASSWORD
+from tests.web.sites import Client, web
+
+
+@pytest.mark.parametrize("kind", ["folder", "s3"])
+def test_senders_are_told_to_try_again_and_the_node_recovers_by_itself(request, tmp_path, postgres, pacs, kind):
+    keys, page = postgres.settings(tmp_path), web()
+    folder, unmounted = tmp_path / "storage", tmp_path / "unmounted"
+    outages = {
+        "database": (postgres.stop, postgres.start),
+        "storage": (lambda: folder.rename(unmounted), lambda: unmounted.rename(folder)),
+    }
+    if kind == "s3":
+        s3 = request.getfixturevalue("s3")
+        keys, outages = keys | s3.settings(), {"storage": (s3.stop, s3.start)}
+    listen = {"port": free_port()}
+    configuration = settings(tmp_path, pacs.port, listen=listen, web=page, logging={"level": "debug"}, **keys)
+    said = []
+    with serve(tmp_path, configuration) as node, Client(f"http://127.0.0.1:{page['port']}") as browser:
+        try:
+            wait_for(lambda: listening(page["port"]) and browser.get("/readyz").ok)
+            assert browser.sign_in().ok
+            for part, (stop, start) in outages.items():
+                # The PACS is busy, so the first film's results are still in the store when that goes.
+                pacs.status, before, during = 0xA700, scrap(), scrap()
+                assert send(listen["port"], before).Status == 0
+                wait_for(lambda before=before: pacs.of(before))
+                stop()
+                try:
+                    refusal, readiness, status_page = send(listen["port"], during), *map(browser.get, ("/readyz", "/"))
+                    assert (refusal.Status, readiness.status_code, browser.get("/healthz").ok) == (0xA700, 503, True)
+                    assert part in readiness.text and part in status_page.text and status_page.status_code != 500
+                    assert "scolionode_ready 0" in browser.get("/metrics").text
+                    said += [refusal.ErrorComment, readiness.text, status_page.text]
+                    pacs.status, pacs.received[:] = 0, []
+                finally:
+                    start()
+                wait_for(lambda: browser.get("/readyz").ok)
+                assert send(listen["port"], during).Status == 0
+                for each in (before, during):
+                    wait_for(lambda each=each: len({result.SOPInstanceUID for result in pacs.of(each)}) == 2)
+                assert "Sign out" in browser.get("/").text
+        finally:
+            node.terminate()
+    said.append((tmp_path / "node.log").read_text())
+    assert node.returncode == 0 and not any(secret in text for secret in (PASSWORD, SECRET_KEY) for text in said)
