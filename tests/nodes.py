@@ -12,7 +12,7 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 from scolionode.config.schema import Config
-from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.dicom.identity import RESULT_CLASSES, SOP_CLASSES
 from scolionode.service.node import Node
 from scolionode.store import jobs, reading
 from scolionode.web.servers import serving
@@ -114,7 +114,7 @@ class Archive:
 def archive(port=0, kinds=tuple(SOP_CLASSES), syntaxes=(ExplicitVRLittleEndian, ImplicitVRLittleEndian), status=0):
     """A storage SCP on loopback that keeps what it gets in memory."""
     entity, kept = AE("PACS"), Archive(port, status=status)
-    for sop_class in (Verification, *(SOP_CLASSES[kind] for kind in kinds)):
+    for sop_class in (Verification, *(RESULT_CLASSES[kind] for kind in kinds)):
         entity.add_supported_context(sop_class, list(syntaxes))
     entity.maximum_pdu_size = 2**20
     server = entity.start_server(("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, kept._store)])

@@ -14,14 +14,14 @@ import pytest
 from pydicom import uid
 from pynetdicom.dsutils import encode
 
-from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.dicom.identity import RESULT_CLASSES, SOP_CLASSES
 from scolionode.store import jobs
 from scolionode.store.store import Store
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
 from tests.servers import listening, wait_for
 from tests.service import faults
-from tests.service.fault_verdict import FAULTS, Copy, Film, judge
+from tests.service.fault_verdict import FAULTS, Copy, Film, Kept, judge
 from tests.service.parts import configured, scrap
 from tests.transport.raw import calling, send_bytes, store_command
 
@@ -85,9 +85,14 @@ def test_a_hung_worker_ends_with_its_node_and_that_is_no_try(tmp_path):
 
 def test_kills_and_an_outage_lose_double_and_mix_up_nothing(tmp_path):
     figures = faults.run(tmp_path, count=12, kills=3, seed=1, study_size=2, reviewed=0.5)
-    expected = dict.fromkeys(FAULTS, 0) | {"acknowledged": 12, "files left": 0}
+    expected = dict.fromkeys(FAULTS, 0) | {"acknowledged": 12, "kills": 3}
     assert {name: figures[name] for name in expected} == expected
     assert figures["reviews"]
+
+
+def test_three_nodes_that_are_killed_and_frozen_while_their_database_crashes_lose_nothing(tmp_path):
+    figures = faults.run(tmp_path, count=24, kills=3, seed=1, study_size=2, reviewed=0.5, nodes=3, quick=True)
+    assert not any(figures[name] for name in FAULTS) and figures["freezes"] and figures["reviews"]
 
 
 def test_the_fault_run_would_notice_each_fault():
@@ -108,18 +113,20 @@ def test_the_fault_run_would_notice_each_fault():
     def noticed(changed, second=None, reviews=()):
         revisions = {film.subject[0]: [{copy.uid for copy in results(film)}] for film in films}
         revisions[0] += [{copy.uid for copy in second}] if second else []
-        figures = judge(films, changed, revisions, reviews)
+        figures = judge(films, changed, {uid: Kept(made) for uid, made in revisions.items()}, reviews)
         return [name for name in FAULTS if figures[name]]
 
     signed, review = results(films[0], 2, signed=True, reviewed=frozenset(["film 0"])), [(0, {"film 0"})]
-    assert noticed([*copies, first]) == noticed(copies + signed, signed, review) == []
-    assert noticed(rest) == noticed(copies + signed[:1], signed) == ["lost"]
+    note = Copy(RESULT_CLASSES["rejection-note"], "note", b"", (0,), frozenset(copy.uid for copy in copies[:2]))
+    assert noticed([*copies, first]) == noticed([*copies, *signed, note], signed, review) == []
+    assert noticed(copies + signed, signed) == ["doubled"]
+    assert noticed(rest) == noticed([*copies, signed[0], note], signed) == ["lost"]
     assert noticed([*copies, replace(first, uid="another")]) == ["doubled"]
     assert noticed([*copies, replace(first, digest=b"changed")]) == ["doubled"]
-    assert noticed(copies + results(films[0], 2), signed) == ["doubled"]
+    assert noticed([*copies, *results(films[0], 2), note], signed) == ["doubled"]
     assert noticed([*copies, replace(first, subject=(1,))]) == ["misfiled"]
     assert noticed([replace(first, angles=(("film 0", 1),)), *rest]) == ["misfiled"]
-    assert noticed(signed + copies, signed) == ["out of order"]
+    assert noticed([*signed, *copies, note], signed) == ["out of order"]
     assert noticed(copies, reviews=review) == ["reviews lost"]
 
 

@@ -138,7 +138,9 @@ def test_a_node_that_has_lost_its_record_adopts_its_reports_before_it_publishes(
 
         archive.takes_notes, rig = True, node(pacs.port, pacs=archive, folder="new")
         assert rig.send(now, WindowCenter=900).review == "corrected" and rig.report(now) == signed
-        assert archive.reports(now) == [("TEST-0001", signed)] and len(archive.received) == sent + 1
+        assert archive.reports(now) == [("TEST-0001", signed)] and {
+            each.Modality for each in archive.received[sent:]
+        } == {"KO"}
         assert rig.send(later := film(45, StudyDate="20250101")) and jobs.waiting(rig.store)[0] == 0
         assert (
             rig.report(later).comparison.first_date.year,

@@ -9,7 +9,7 @@ from statistics import mode
 
 from pynetdicom.dsutils import encode
 
-from scolionode.dicom.identity import SOP_CLASSES
+from scolionode.dicom.identity import RESULT_CLASSES, SOP_CLASSES
 from scolionode.dicom.private_block import read_study
 
 FAULTS = ("lost", "doubled", "misfiled", "out of order", "reviews lost")
@@ -55,50 +55,70 @@ class Copy:
         return cls(result.SOPClassUID, result.SOPInstanceUID, digest, subject_of(result), references, **content)
 
 
+@dataclass(frozen=True)
+class Kept:
+    """What the node's record has of a study."""
+
+    revisions: list
+    """The UIDs of each one's results, oldest first."""
+    proposed: set = frozenset()
+    """The films of the report that waits to replace a signed one."""
+
+
 def subject_of(dataset):
     return dataset.StudyInstanceUID, dataset.PatientID, str(dataset.PatientName), dataset.AccessionNumber
 
 
-def judge(films, copies, revisions, reviews=()):
+def judge(films, copies, kept, reviews=(), freezes=False):
     """`copies` are in the order of their arrival.
 
-    `revisions` has each study's results' UIDs, revision by revision, under its Study Instance UID. `reviews` has that
-    UID and the films' UIDs for each approval that the node acknowledged.
+    `kept` is by Study Instance UID. `reviews` has that UID and the films' UIDs for each approval that the node
+    acknowledged. A node that `freezes` may finish sending an older result, which must then be withdrawn again.
     """
     by_uid, studies, got = {film.uid: film for film in films}, defaultdict(set), defaultdict(list)
     for film in films:
         studies[film.subject].add(film.uid)
-    misfiled = set()
+    misfiled, held = set(), set()
     for copy in copies:
+        if copy.sop_class == RESULT_CLASSES["rejection-note"]:
+            held -= copy.references
+            misfiled |= {copy} if copy.references & by_uid.keys() else set()
+            continue
+        held.add(copy.uid)
         named = copy.references & by_uid.keys() | dict(copy.angles).keys()
         if named and named <= studies.get(copy.subject, set()):
             got[copy.subject].append(copy)
         else:
             misfiled.add(copy)
     # The same pixels give the same angle, so another angle has come from another film.
-    angles = [(by_uid[uid].spine, angle, copy) for kept in got.values() for copy in kept for uid, angle in copy.angles]
+    angles = [(by_uid[uid].spine, angle, copy) for each in got.values() for copy in each for uid, angle in copy.angles]
     usual = {
         spine: mode(angle for other, angle, _ in angles if other == spine) for spine in {each[0] for each in angles}
     }
     assert len(set(usual.values())) == len(usual), "the spines must differ in their angles"
     misfiled |= {copy for spine, angle, copy in angles if angle != usual[spine]}
 
-    figures = dict.fromkeys(FAULTS, 0) | {"misfiled": len(misfiled)}
+    figures = dict.fromkeys(FAULTS, 0) | {"misfiled": len(misfiled), "late, and withdrawn again": 0}
     for subject, uids in studies.items():
-        mine, made = got[subject], revisions.get(subject[0], [set()])
+        record = kept.get(subject[0], Kept([set()]))
+        mine, made = got[subject], record.revisions
         reports = list(dict.fromkeys(copy for copy in mine if copy.revision))
         newest = max(reports, key=lambda copy: copy.revision, default=None)
         classes = {copy.sop_class for copy in mine if copy.uid in made[-1]}
-        whole = made[-1] <= {copy.uid for copy in mine} and classes >= {SOP_CLASSES["sr"], SOP_CLASSES["capture"]}
-        figures["lost"] += len(uids - dict(newest.angles).keys()) if newest and whole else len(uids)
+        whole = made[-1] <= held and classes >= {SOP_CLASSES["sr"], SOP_CLASSES["capture"]}
+        figures["lost"] += len(uids - dict(newest.angles).keys() - record.proposed) if newest and whole else len(uids)
         numbers = [next((n for n, each in enumerate(made) if copy.uid in each), None) for copy in mine]
         needless = any(
             not later.signed and later.angles == earlier.angles and later.revision == earlier.revision + 1
             for earlier, later in pairwise(reports)
         )
-        figures["doubled"] += None in numbers or needless or len(set(mine)) > len({copy.uid for copy in mine})
+        stale = {copy.uid for copy in mine} & held - made[-1]
+        figures["doubled"] += bool(
+            None in numbers or needless or stale or len(set(mine)) > len({copy.uid for copy in mine})
+        )
         known = [number for number in numbers if number is not None]
-        figures["out of order"] += known != sorted(known)
+        late = known != sorted(known)
+        figures["late, and withdrawn again" if freezes and not stale else "out of order"] += late
         signed = [seen for study, seen in reviews if study == subject[0]]
         figures["reviews lost"] += sum(not (newest and seen <= newest.reviewed) for seen in signed)
     return figures | {

@@ -21,7 +21,7 @@ from scolionode.engine.stages import Stages
 from scolionode.engine.studies import setup_of
 from scolionode.engine.tasks import Loaded
 from scolionode.outputs import results as objects
-from scolionode.outputs.objects.origin import Origin
+from scolionode.outputs.objects.origin import Origin, source_items
 from scolionode.review.case import Case
 from scolionode.review.marks import Marks
 from scolionode.service.journal import Journal
@@ -125,6 +125,7 @@ def plain_results(report, sources, kinds, *, station, **_):
         result.SOPClassUID, result.ManufacturerModelName = RESULT_CLASSES[kind], "scolionode"
         result.SpecificCharacterSet, result.file_meta = "ISO_IR 192", FileMetaDataset()
         result.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+        result.SourceImageSequence = source_items(origin)
         if kind == "sr":
             attach_record(result, record_of(report))
         results.append(SimpleNamespace(kind=kind, dataset=result, reference=reference_of(result)))
@@ -238,6 +239,9 @@ class _WorkerInProcess:
 
     def load(self):
         return Loaded(DrawnModel.version, "cpu")
+
+    def close(self):
+        pass
 
     def allowing(self, _):
         return nullcontext()

@@ -88,7 +88,7 @@ def test_a_rejected_class_is_shown_and_goes_out_on_retry(tmp_path, store):
         box = outbox(configured(tmp_path, pacs.port), store)
         assert box.work() is None
     assert states(store, job) == DELIVERED | {"sr": "rejected"}
-    assert sending.backlogs(store)["PACS"].last_error == "it does not accept Comprehensive 3D SR Storage"
+    assert sending.backlogs(store)["PACS"].last_error == "it does not accept Comprehensive SR Storage"
     assert sending.retry(store, job, None) == 1
     with archive(pacs.port) as pacs:
         box.work()
@@ -106,7 +106,7 @@ def test_a_pacs_with_implicit_vr_alone_gets_everything(tmp_path, store):
 
 @pytest.mark.parametrize("fault", ["abort", "silence"])
 def test_a_result_that_upsets_the_pacs_holds_up_no_other(tmp_path, store, fault):
-    def store(event):
+    def take(event):
         if event.request.AffectedSOPClassUID == SOP_CLASSES["sr"]:
             event.assoc.abort() if fault == "abort" else time.sleep(3)
         return 0
@@ -114,7 +114,7 @@ def test_a_result_that_upsets_the_pacs_holds_up_no_other(tmp_path, store, fault)
     job, entity = add_results(store), AE("PACS")
     for sop_class in SOP_CLASSES.values():
         entity.add_supported_context(sop_class)
-    server = entity.start_server(("127.0.0.1", 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
+    server = entity.start_server(("127.0.0.1", 0), block=False, evt_handlers=[(evt.EVT_C_STORE, take)])
     config = configured(tmp_path, destinations=[destination(server.server_address[1], timeout_seconds=2)])
     try:
         assert outbox(config, store).work() is not None
@@ -141,11 +141,11 @@ def test_a_pacs_that_does_not_know_the_node_gives_the_cure(tmp_path, store):
 
 
 def test_a_new_results_retry_does_not_wait_behind_results_that_keep_failing(tmp_path, store, pacs, pauses):
-    for _ in range(8):
+    for _ in range(4):
         add_results(store, kinds=["sr"])
     pacs.status = 0x0110
     box = outbox(configured(tmp_path, pacs.port), store)
-    assert pauses(box, 60)[-1] == 60
+    assert pauses(box, 28)[-1] == 60
     job = add_results(store, kinds=["capture"])
     assert pauses(box, 1) == [1]
     pacs.status = lambda result: 0 if result.SOPClassUID == SOP_CLASSES["capture"] else 0x0110

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 
 FORMAT = 3
@@ -54,6 +55,10 @@ def _counts(*names: str) -> list[Column[int]]:
 
 def _optional(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind) for name in names]
+
+
+def _partial(name: str, column: str, condition: str) -> Index:
+    return Index(name, "study", column, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
 def _part_of(name: str, table: str, **options: Any) -> Column[int]:
@@ -111,7 +116,8 @@ jobs = _table(
     Index("jobs_by_instance", "sop_instance_uid"),
     Index("jobs_by_study_uid", "study_uid"),
     Index("jobs_by_patient", "patient_id"),
-    Index("jobs_settled", "settled"),
+    _partial("jobs_settled_with_file", "settled", "study IS NULL AND file IS NOT NULL"),
+    _partial("jobs_settled_without_file", "settled", "study IS NULL AND file IS NULL"),
 )
 
 revisions = _table(

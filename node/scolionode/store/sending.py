@@ -129,7 +129,9 @@ def declined(store: Store, lease: Lease, delivery: Delivery, failure: Failure) -
         doubtful = update(deliveries).where(deliveries.c.id.in_(delivery.covers), deliveries.c.state == "unsure")
         never_held = db.execute(doubtful, {"state": "withdrawn"}).rowcount
         known = db.scalar(select(destinations.c.notes_declined).where(destinations.c.name == delivery.destination))
-        if not never_held:
+        if never_held:
+            _change(db, delivery, covers="[]")
+        else:
             _note(db, delivery.destination, notes_declined=failure.error)
         reconciling.reconcile(db, delivery.study)
     return not (known or never_held)

@@ -220,7 +220,22 @@ def upgrade() -> None:
     op.create_index("jobs_by_patient", "jobs", ["patient_id"], unique=False)
     op.create_index("jobs_by_state", "jobs", ["state", "background", "tries", "id"], unique=False)
     op.create_index("jobs_by_study_uid", "jobs", ["study_uid"], unique=False)
-    op.create_index("jobs_settled", "jobs", ["settled"], unique=False)
+    op.create_index(
+        "jobs_settled_with_file",
+        "jobs",
+        ["study", "settled"],
+        unique=False,
+        sqlite_where=sa.text("study IS NULL AND file IS NOT NULL"),
+        postgresql_where=sa.text("study IS NULL AND file IS NOT NULL"),
+    )
+    op.create_index(
+        "jobs_settled_without_file",
+        "jobs",
+        ["study", "settled"],
+        unique=False,
+        sqlite_where=sa.text("study IS NULL AND file IS NULL"),
+        postgresql_where=sa.text("study IS NULL AND file IS NULL"),
+    )
     op.create_table(
         "revisions",
         sa.Column("id", NUMBER, nullable=False),

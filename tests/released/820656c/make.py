@@ -8,9 +8,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from scolio.phantom import draw_phantom
 from tests.training.labelled import succeeds, write_folder, write_preset
 
-from scolio.synthetic.phantom import draw_phantom
 from tests.films import dx
 from tests.nodes import archive, finished, running_node, send
 from tests.servers import wait_for
