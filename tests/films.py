@@ -37,6 +37,7 @@ def dx(pixels=None, **attributes):
         "AccessionNumber": "TEST-A1",
         "ReferringPhysicianName": "",
         "Modality": "DX",
+        "BodyPartExamined": "SPINE",
         "SeriesNumber": 1,
         "InstanceNumber": 1,
         "ImageType": ["ORIGINAL", "PRIMARY"],

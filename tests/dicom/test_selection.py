@@ -13,7 +13,7 @@ def region(meaning):
 
 
 def reason(header, **rules):
-    verdict = why_skipped(scrap(**header), Selection(**rules))
+    verdict = why_skipped(scrap(**{"BodyPartExamined": None} | header), Selection(**rules))
     return verdict and verdict.reason_code
 
 
@@ -112,4 +112,4 @@ def test_a_whole_spine_is_taken_by_its_description_whatever_its_body_part(descri
     ],
 )
 def test_what_marks_a_spine_study(header, expected):
-    assert marks_spine(scrap(**header), Selection()) == expected
+    assert marks_spine(scrap(**{"BodyPartExamined": None} | header), Selection()) == expected

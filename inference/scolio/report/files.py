@@ -18,6 +18,7 @@ from scolio.image.radiograph import Radiograph
 from scolio.image.reading import Source, read_with_header
 from scolio.image.streams import unpacked
 from scolio.image.values import text
+from scolio.image.vocabulary import SHIPPED, Vocabulary
 from scolio.measurements.film import FilmReport
 from scolio.report.assembly import derive
 from scolio.report.model import Model
@@ -36,12 +37,17 @@ class Examined:
 
 
 def examine(
-    source: Source, model: Model, measure: Callable[[Radiograph], FilmReport], *, trust_orientation: bool = True
+    source: Source,
+    model: Model,
+    measure: Callable[[Radiograph], FilmReport],
+    *,
+    trust_orientation: bool = True,
+    vocabulary: Vocabulary = SHIPPED,
 ) -> Examined:
     """Decodes a film, and has `measure` report it. One that cannot be decoded is `failed`."""
     started = time.perf_counter()
     try:
-        header, radiograph = read_with_header(source, trust_orientation=trust_orientation)
+        header, radiograph = read_with_header(source, trust_orientation=trust_orientation, vocabulary=vocabulary)
     except UnreadableError as error:
         return Examined(unmeasured(model, status="failed", reason=str(error), reason_code=error.code))
     seconds, uid = time.perf_counter() - started, header and text(header, "SOPInstanceUID")

@@ -50,4 +50,5 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         metavar="N",
         help="How many processes measure films.  [default: up to one for each core]",
     )
-    return orientation(model_option(runtime_option(workers(command))))
+    words = click.option("--words", type=SHEET, help="A YAML file, such as a node's, with your own selection.words.")
+    return orientation(words(model_option(runtime_option(workers(command)))))

@@ -10,8 +10,10 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from scolio.image.vocabulary import Vocabulary
 from scolionode.config.fields import ConfigError, Section
 from scolionode.config.schema import Config
+from scolionode.config.selection import Selection
 from scolionode.config.store import StoreSettings
 
 _MAX_BYTES = 2**20
@@ -38,6 +40,11 @@ S = TypeVar("S", bound=Section)
 
 class _StoreOnly(StoreSettings):
     model_config = ConfigDict(extra="ignore")
+
+
+class _SelectionOnly(Section):
+    model_config = ConfigDict(extra="ignore")
+    selection: Selection
 
 
 class _Loader(yaml.SafeLoader):
@@ -69,6 +76,11 @@ def load(path: Path) -> Config:
 def load_store(path: Path) -> StoreSettings:
     """Those keys alone, for a command that is run without the node's other secrets. Raises `ConfigError`."""
     return _load(path, _StoreOnly)
+
+
+def load_vocabulary(path: Path) -> Vocabulary:
+    """With the file's `selection.words`. Raises `ConfigError`."""
+    return _load(path, _SelectionOnly).selection.vocabulary
 
 
 def _load(path: Path, schema: type[S]) -> S:

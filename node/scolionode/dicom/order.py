@@ -8,7 +8,7 @@ from pydicom.datadict import dictionary_VR
 from scolio.image.values import items, text
 from scolio.measurements.measurement import Code
 
-_LONGEST_ACCESSION = 16
+_LONGEST_ACCESSION, _LONGEST_VALUE = 16, 256
 _NUMBERS = {
     "accession": ("AccessionNumber", "IssuerOfAccessionNumberSequence"),
     "placer": ("PlacerOrderNumberImagingServiceRequest", "OrderPlacerIdentifierSequence"),
@@ -64,7 +64,7 @@ def order_of(header: Dataset) -> Order:
     holders = [header, *sorted(fitting, key=lambda each: not text(each, "AccessionNumber"))[:1]]
 
     def first(keyword: str) -> str:
-        return next(filter(None, (text(holder, keyword) for holder in holders)), "")
+        return next(filter(None, (text(holder, keyword) for holder in holders)), "")[:_LONGEST_VALUE]
 
     def listed(keyword: str) -> list[Dataset]:
         return [item for holder in holders for item in items(holder, keyword)]

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from pydicom import Dataset
 from pydicom.uid import UID
 
+from scolio.image.derivation import is_screen_capture
 from scolio.image.descriptions import descriptions
 from scolio.image.own_results import is_own_result
 from scolio.image.values import items, text, values
+from scolio.measurements.film import FilmReport
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.verdict import Verdict
 
+_NO_SPINE = ("no-spine", "blank", "too-small")
 NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""
 
@@ -42,6 +45,17 @@ def why_skipped(header: Dataset, rules: Selection) -> Verdict | None:
     if parts and not any(_is_taken(part, rules) for part in parts) and not _says_whole_spine(texts, rules):
         reason = f"Its body part is {term(parts[0])[:32]}, and no description says scoliosis or whole spine."
         return _skip("body-part", reason)
+    return None
+
+
+def why_unwanted(header: Dataset, film: FilmReport, rules: Selection) -> Verdict | None:
+    """Why nobody is told that a film could not be measured. None when it shows a spine, or one was expected.
+
+    A radiograph that could not be decoded may well show one.
+    """
+    no_spine = film.reason_code in _NO_SPINE or (film.status != "measured" and is_screen_capture(header))
+    if no_spine and not marks_spine(header, rules):
+        return _skip("not-a-spine-study", "No spine was found, and neither its body part nor a description names one.")
     return None
 
 

@@ -53,7 +53,13 @@ class Stages:
             code, reason = film.failure or ("unreadable", "Its file has been deleted.")
             examined = Examined(unmeasured(self.model, status="failed", reason_code=code, reason=reason))
         else:
-            examined = examine(film.path, self.model, report, trust_orientation=film.trust_orientation)
+            examined = examine(
+                film.path,
+                self.model,
+                report,
+                trust_orientation=film.trust_orientation,
+                vocabulary=self._setup.vocabulary,
+            )
         header, radiograph = examined.header or _header(film), examined.radiograph
         self._decoded = dict([*self._decoded.items(), (_key(film), Source(header, radiograph))][-_FILMS_KEPT:])
         uid = None if header is None else text(header, "SOPInstanceUID") or None

@@ -32,7 +32,8 @@ def setup_of(config: Config) -> Setup:
         if problem := font_problem(config.pdf.font):
             raise ConfigError(f"pdf.font: {problem}")
     station, report = config.listen.ae_title, ReportSettings(template, config.follow_up.threshold)
-    return Setup(config.model, config.runtime, config.threads, station, config.pdf.font, config.logging, report)
+    words = config.selection.vocabulary
+    return Setup(config.model, config.runtime, config.threads, station, config.pdf.font, config.logging, report, words)
 
 
 def report_studies(setup: Setup, studies: Iterable[StudyFiles], workers: int = 1) -> Generator[Outcome, None, None]:

@@ -10,6 +10,7 @@ from pydicom import Dataset
 from scolio.followup.facts import StudyFacts
 from scolio.image.patient import Patient
 from scolio.image.radiograph import Radiograph
+from scolio.image.vocabulary import SHIPPED, Vocabulary
 from scolio.measurements.film import FilmReport
 from scolio.report.assembly import ReportSettings
 from scolio.report.study import StudyReport
@@ -33,6 +34,7 @@ class Setup:
     logging: LogSettings | None = None
     """None for a command, which says itself what went wrong."""
     report: ReportSettings = field(default_factory=ReportSettings)
+    vocabulary: Vocabulary = SHIPPED
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -17,12 +17,13 @@ from scolionode.config.peers import Destination, Source
 from scolionode.config.schema import Config
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_description
+from scolionode.priors.study_search import StudySearch
 from scolionode.store import reading
 from scolionode.store.records import Film
 from scolionode.store.store import Store
 from scolionode.transport.intake import Intake
-from scolionode.transport.peers import PeerError
-from scolionode.transport.query import Getting, Retrieved, Session, literal, may_hold, open_session
+from scolionode.transport.peers import PeerError, one_line
+from scolionode.transport.query import Getting, Retrieved, literal, may_hold, open_session
 
 _STUDY_KEYS = ("StudyDate", "StudyTime", "StudyInstanceUID", "AccessionNumber", "StudyDescription")
 _FAULTS_IN_A_ROW = 3
@@ -34,11 +35,15 @@ _RADIOGRAPH_CLASSES = (
     uid.XRayRadiofluoroscopicImageStorage,
 )
 """What C-GET asks for when the selection takes any class, since an association cannot propose them all."""
+_UNNAMED_SERIES = Retrieved(0, 1, "the PACS lists a series with no UID")
+_NOTHING_SENT = Retrieved(0, 1, "the PACS reported success, and sent nothing; the study may be offline")
 _NOT_FOUND = {"AccessionNumber": "accession number", "PatientID": "patient ID"}
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Criteria:
+    """Which studies an admin asks for."""
+
     dates: tuple[date, date] | None
     """The first and the last Study Date."""
     accessions: Sequence[str]
@@ -46,14 +51,14 @@ class Wanted:
     patients: Sequence[str] = ()
     """Patient IDs. `dates` then narrows their studies."""
 
-    def covers(self, study: "Study") -> bool:
+    def covers(self, study: "ListedStudy") -> bool:
         in_time = not self.dates or f"{self.dates[0]:%Y%m%d}" <= study.date <= f"{self.dates[1]:%Y%m%d}"
         return in_time and (not self.description or bool(self.description.search(study.description)))
 
 
 @dataclass(frozen=True, order=True)
-class Study:
-    """Sorts oldest first, so that a patient's earlier films are reported before the later ones."""
+class ListedStudy:
+    """As a PACS lists it. It sorts oldest first, so that a patient's earlier films are reported first."""
 
     date: str
     time: str
@@ -76,24 +81,34 @@ class Fetch:
     source: Source | None
     """Whose films those pulled by C-GET count as; None to use C-MOVE."""
 
-    def find(self, wanted: Wanted) -> tuple[list[Study], list[str]]:
+    def find(self, criteria: Criteria) -> tuple[list[ListedStudy], list[str]]:
         """The studies that may hold radiographs, and the faults."""
-        queries = [("AccessionNumber", accession) for accession in wanted.accessions]
-        queries += [("PatientID", patient) for patient in wanted.patients]
-        if wanted.dates and not wanted.patients:
+        queries = [("AccessionNumber", accession) for accession in criteria.accessions]
+        queries += [("PatientID", patient) for patient in criteria.patients]
+        if criteria.dates and not criteria.patients:
             # One query a day, because many a PACS cuts a long answer short without saying so.
-            first, last = wanted.dates
+            first, last = criteria.dates
             queries += [("StudyDate", f"{first + timedelta(n):%Y%m%d}") for n in range((last - first).days + 1)]
         found, faults = set(), []
         with open_session(self.config, self.pacs) as session:
+            search = StudySearch(session)
             for keyword, value in tqdm(queries, "Searching", unit="query", disable=None, leave=False):
-                studies = self._studies(session, keyword, value)
-                if keyword in _NOT_FOUND and not studies:
+                keys = dict.fromkeys((*_STUDY_KEYS, "ModalitiesInStudy"), "") | {keyword: literal(value)}
+                matches = search.find(keys)
+                studies = self._with_radiographs(
+                    each for each in matches.studies.values() if text(each, keyword) == value
+                )
+                if matches.cut:
+                    cure = "raise its limit, or ask by --accession"
+                    faults.append(f"{value}: the PACS seems to cut its list short at {matches.count:,} studies; {cure}")
+                elif keyword in _NOT_FOUND and not studies:
                     faults.append(f"{value}: the PACS has no study with radiographs under this {_NOT_FOUND[keyword]}")
                 found.update(studies)
-        return sorted(filter(wanted.covers, found)), faults
+        chosen = sorted(filter(criteria.covers, found))
+        faults += [f"{each.label}: the PACS lists it with no Study Instance UID" for each in chosen if not each.uid]
+        return [each for each in chosen if each.uid], faults
 
-    def pull(self, studies: Sequence[Study]) -> tuple[int, list[str]]:
+    def pull(self, studies: Sequence[ListedStudy]) -> tuple[int, list[str]]:
         """How many instances reached the node, and the faults. One bad study does not stop the rest."""
         instances, faults, in_a_row = 0, [], 0
         refusals: list[str] = []
@@ -110,13 +125,15 @@ class Fetch:
                     with store.leases.expect("fetched", study.uid) if store else nullcontext():
                         retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
                 except PeerError as error:
-                    faults.append(f"{study.label}: {refusals[0] if refusals else error}")
+                    faults.append(f"{study.label}: {refusals[0] if refusals else error.in_full}")
                     in_a_row += 1
                     continue
                 instances, in_a_row = instances + retrieved.completed, 0
                 if retrieved.failed:
-                    why = refusals[0] if refusals else "see the logs of the PACS and of the node"
-                    faults.append(f"{study.label}: {retrieved.failed} of its instances failed: {why}")
+                    why = refusals[0] if refusals else retrieved.cause or "see the logs of the PACS and the node"
+                    faults.append(f"{study.label}: {retrieved.failed} of its instances or series failed: {why}")
+        if studies and not (instances or faults):
+            faults.append("none of these studies has a series of radiographs")
         return instances, faults
 
     def _store(self) -> AbstractContextManager[Store | None]:
@@ -129,16 +146,10 @@ class Fetch:
         tqdm.write("The node's spool cannot be written from here, so new films may wait behind these.", sys.stderr)
         return nullcontext()
 
-    def _studies(self, session: Session, keyword: str, value: str) -> list[Study]:
-        keys = dict.fromkeys((*_STUDY_KEYS, "ModalitiesInStudy"), "") | {keyword: literal(value)}
+    def _with_radiographs(self, matches: Iterable[Dataset]) -> list[ListedStudy]:
         modalities = self.config.selection.modalities
-        return [
-            Study(*(text(match, key) for key in _STUDY_KEYS))
-            for match in session.find("STUDY", **keys)
-            if text(match, keyword) == value
-            and text(match, "StudyInstanceUID")
-            and (not modalities or may_hold(match, modalities))
-        ]
+        kept = (match for match in matches if not modalities or may_hold(match, modalities))
+        return [ListedStudy(*(text(match, key) for key in _STUDY_KEYS)) for match in kept]
 
 
 def fetch_study(config: Config, store: Store, pacs: Destination, source: Source, study_uid: str) -> Retrieved:
@@ -182,23 +193,25 @@ def kept_copy(config: Config, store: Store, film: Film) -> Path:
 
 
 def _pull_study(config: Config, pacs: Destination, study_uid: str, getting: Getting | None) -> Retrieved:
-    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever."""
+    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever.
+
+    A series of which nothing comes counts as one failure.
+    """
     keys = dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
     with open_session(config, pacs, getting) as session:
-        counts = [
-            session.retrieve(study_uid, text(series, "SeriesInstanceUID"))
-            for series in session.find("SERIES", StudyInstanceUID=study_uid, **keys)
-            if _may_be_films(series, config.selection.modalities)
-        ]
-    return Retrieved(sum(count.completed for count in counts), sum(count.failed for count in counts))
+        if not (listed := session.find("SERIES", StudyInstanceUID=study_uid, **keys)):
+            return Retrieved(0, 1, "the PACS lists no series of it")
+        uids = [text(each, "SeriesInstanceUID") for each in listed if _may_be_films(each, config.selection.modalities)]
+        counts = [session.retrieve(study_uid, uid) if uid else _UNNAMED_SERIES for uid in dict.fromkeys(uids)]
+    counts = [each if each.completed or each.failed else _NOTHING_SENT for each in counts]
+    words = one_line(*(each.cause for each in counts if each.failed))
+    return Retrieved(sum(each.completed for each in counts), sum(each.failed for each in counts), words)
 
 
 def _may_be_films(series: Dataset, modalities: Sequence[str]) -> bool:
     modality = term(text(series, "Modality"))
-    return (
-        bool(text(series, "SeriesInstanceUID"))
-        and not is_own_description(text(series, "SeriesDescription"))
-        and (not modality or not modalities or modality in modalities)
+    return not is_own_description(text(series, "SeriesDescription")) and (
+        not modality or not modalities or modality in modalities
     )
 
 

@@ -1,6 +1,5 @@
 """What the PACS adds to the record for one study: the node's own reports, expired films, and unmeasured visits."""
 
-import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from scolio.image.patient import Patient, patient_of
 from scolio.image.values import text
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
+from scolionode.dicom.selection import marks_spine
 from scolionode.dicom.short_header import parsed
 from scolionode.priors.download import ReportFinder, finding_reports
 from scolionode.priors.fetch import fetch_study, kept_copy
@@ -24,8 +24,6 @@ from scolionode.store.records import Snapshot, Study
 from scolionode.store.store import Store
 from scolionode.transport.peers import PeerError
 from scolionode.transport.query import Session, literal, may_hold
-
-_SPINE = r"spin[ea]|vertebr|rachi|colonn|column|coluna|wirbels|wervel|\bg?ws\b"
 
 
 def searched(config: Config) -> list[Destination]:
@@ -98,9 +96,7 @@ class Search:
 
         def wanted(match: Dataset) -> bool:
             description = text(match, "StudyDescription")
-            named = any(
-                re.search(words, description, re.IGNORECASE) for words in (_SPINE, *selection.spine_descriptions)
-            )
+            named = marks_spine(match, selection) or selection.vocabulary.read(description).says("whole_body")
             return (not selection.modalities or may_hold(match, selection.modalities)) and (
                 named or description in alike
             )

@@ -54,9 +54,11 @@ class Journal:
         for stage, seconds in times.items():
             self.metrics.stage(stage, seconds)
 
-    def reported(self, seen: Snapshot, report: StudyReport) -> None:
+    def reported(self, seen: Snapshot, report: StudyReport, note: str | None = None) -> None:
         jobs = sorted(film.job for film in seen.films)
         _log.info("Study %d: revision %d by a %s, of jobs %s", seen.study.id, report.revision, report.author.kind, jobs)
+        if note:
+            _log.warning("Study %d: %s", seen.study.id, note)
 
     def alerted(self, alert: Alert) -> None:
         _log.error("%s Then run 'scolionode jobs dismiss %d'.", alert.text, alert.job)

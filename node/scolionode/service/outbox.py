@@ -81,7 +81,7 @@ class Outbox(Loop):
             self._record(lambda: sending.unsent(self._store, lease, delivery))
             raise
         except PeerError as error:
-            return self._failed(lease, delivery, Answer(str(error), math.inf), answered=False)
+            return self._failed(lease, delivery, Answer(str(error), math.inf, error.peer_words), answered=False)
         except Exception:  # One result must not hold up all others.
             _log.exception("Study %d: the %s could not be sent", delivery.study, delivery.kind)
             return self._failed(lease, delivery, Answer("the node met an error, which its log describes", _REBUILDS))
@@ -161,7 +161,7 @@ class Outbox(Loop):
 
     def _unreachable(self, error: PeerError) -> None:
         name = self._destination.name
-        sending.unreachable(self._store, name, str(error), getattr(error, "peer_words", None) or None)
+        sending.unreachable(self._store, name, str(error), error.peer_words or None)
         self._journal.metrics.sent(name, "retry")
         if str(error) != self._logged:
             _log.warning("Results wait for %s: %s", name, error)

@@ -11,6 +11,7 @@ from scolio.report.priority import priority
 from scolio.report.study import StudyReport
 from scolionode.config.result_kinds import Kind
 from scolionode.config.schema import Config
+from scolionode.dicom.order import order_of
 from scolionode.dicom.short_header import parsed
 from scolionode.dicom.subject import subject_of
 from scolionode.engine.tasks import FilmFile, Outputs, Rendered
@@ -44,13 +45,15 @@ class Reporter:
         derived = time.perf_counter()
         if publication.report:
             rendered = self._results(worker, seen, report, _kinds(to, _ALWAYS))
+            header = publishing.main_header(seen, report)
+            publication = replace(publication, note=(to and header and order_of(parsed(header)).problem) or None)
         else:
             rendered = self._results_again(worker, seen, to)
         times = {"priors": derived - started, "results": time.perf_counter() - derived}
         publishing.publish(self._store, lease, seen, replace(publication, rendered=rendered, routes=to, times=times))
         self._journal.timed(times)
         if publication.report:
-            self._journal.reported(seen, report)
+            self._journal.reported(seen, report, publication.note)
 
     def sign(self, worker: Worker, seen: Snapshot, signing: Signing) -> None:
         to = routes(self._config, seen.study, signing.report, seen.films)
@@ -144,7 +147,7 @@ def _stands(seen: Snapshot, report: StudyReport) -> bool:
     if len(seen.standing) != 1 or (revision := seen.standing[0]).films != tuple(film.id for film in seen.films):
         return False
     headers = revision.film_header, publishing.main_header(seen, report)
-    then, now = (subject_of(parsed(each)).to_json_dict() if each else None for each in headers)
+    then, now = (each and (subject_of(parsed(each)).to_json_dict(), order_of(parsed(each))) for each in headers)
     return then == now and replace(report, revision=revision.number).to_dict() == revision.report.to_dict()
 
 

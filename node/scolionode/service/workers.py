@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from scolio.errors import ModelError
 from scolio.image.patient import filing_of
 from scolionode.config.schema import MEGABYTE, Config
+from scolionode.dicom.selection import why_unwanted
 from scolionode.dicom.subject import taken_at
 from scolionode.dicom.verdict import Verdict
 from scolionode.engine.tasks import FilmFile, Loaded, Setup
@@ -168,6 +169,9 @@ class WorkerLoop(Loop):
         if header is None or measured.short_header is None:
             return self._fail(lease, job, Verdict("failed", report.reason_code or "unreadable", report.reason))
         filed = replace(filing_of(header), study_uid=job.study_uid)
+        if not (job.forced or set_aside) and (unwanted := why_unwanted(header, report, self._config.selection)):
+            jobs.skip(self._store, lease, job, filed, unwanted, Timing.of(self._config))
+            return self._journal.finished(job, unwanted)
         found = {"pixels": measured.pixels, "basis": measured.basis, "short_header": measured.short_header}
         copy = filing.Copy(film=report, filing=filed, taken=taken_at(header), times=times, **found)  # type: ignore[arg-type]
         routed = job.origin != "earlier" or job.rerun or self._config.follow_up.send_earlier

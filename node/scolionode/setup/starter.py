@@ -31,16 +31,16 @@ destinations:
   - ae_title: {pacs_ae_title}
     host: {pacs_host}
     port: {pacs_port}
-    # results: [sr, capture, gsps, pdf]
+    # results: [sr, capture, gsps, rejection-note, pdf]
 
 # The films of a study get one set of results, once none has come for this long.
 studies:
   quiet_seconds: 20
 
-# Films and results wait in this folder. It holds patient data.
+# The node keeps its record, films and results in this folder. It holds patient data.
 spool: {spool}
 
-# Compares each study with the patient's earlier ones. Enable it once the PACS lets the node query and retrieve.
+# Also looks for a patient's earlier studies in the PACS. Enable it once the PACS lets the node query and retrieve.
 follow_up:
   enabled: false
   retrieve: move  # or get

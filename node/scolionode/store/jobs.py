@@ -100,6 +100,17 @@ def fail(store: Store, lease: Lease, job: Job, verdict: Verdict) -> None:
         audit.record(db, "finished", job=job.id, status=verdict.state, reason_code=verdict.reason_code)
 
 
+def skip(store: Store, lease: Lease, job: Job, filed: Filing, verdict: Verdict, timing: Timing) -> None:
+    """Ends a job whose pixels show that it is none of the node's business. Its film joins no study."""
+    with store.writing() as db:
+        lease.finish(db)
+        ended = {"finished": time.time(), "settled": time.time(), "rerun": False}
+        db.execute(update(jobs).where(jobs.c.id == job.id), asdict(verdict) | ended)
+        audit.record(db, "finished", job=job.id, status=verdict.state, reason_code=verdict.reason_code)
+        if job.origin == "sent":
+            filing.skipped_copy(db, job.id, job, filed, timing)
+
+
 def rerun(store: Store, number: int, **who: object) -> int | None:
     """Measures a film again, and sends its study's results. Returns the number of the job that is queued.
 

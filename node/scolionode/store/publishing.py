@@ -47,6 +47,8 @@ class Publication:
     lost_support: bool = False
     """The signed report's numbers rested on a fact that has been withdrawn."""
     times: Mapping[str, float] = field(default_factory=dict)
+    note: str | None = None
+    """What an admin should know of the next revision."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +121,8 @@ def publish(store: Store, lease: Lease, seen: Snapshot, publication: Publication
         _list(db, seen, publication)
         signed = any(each.report.review for each in seen.standing)
         note = None if publication.report or study.resend else _SIGNED if signed else _REPEAT
-        _close_jobs(db, seen, revision, note if study.routed and not publication.rendered else None, publication.times)
+        note = note if study.routed and not publication.rendered else None
+        _close_jobs(db, seen, revision, note or publication.note, publication.times)
         _rest(db, study.id)
 
 

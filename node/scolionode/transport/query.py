@@ -57,7 +57,8 @@ class Getting:
 class Retrieved:
     completed: int
     failed: int
-    peer_words: str = ""
+    cause: str = ""
+    """Of the failures. It may be in the PACS's own words, so it is never logged."""
 
 
 class Session:

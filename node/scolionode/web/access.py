@@ -58,8 +58,10 @@ def admit(user: str, full_name: str, role: Role, wanted: str) -> ResponseReturnV
     return redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
 
 
-def sign_in_page(problem: str = "") -> str:
-    return render_template("sign_in.html", problem=problem, settings=current_node().config.web)
+def sign_in_page(problem: str = "", wanted: str = "") -> str:
+    """`wanted` is the page that is to follow, where the request does not name it."""
+    wanted = wanted or request.args.get("next", "")
+    return render_template("sign_in.html", problem=problem, wanted=wanted, settings=current_node().config.web)
 
 
 def _sessions() -> Sessions:

@@ -1,16 +1,18 @@
 """Signing in through the hospital's OpenID Connect provider: the code flow with PKCE, done by Authlib."""
 
+import json
 import logging
-from functools import reduce
+from contextlib import suppress
 from typing import Any
 
+from authlib.common.encoding import urlsafe_b64decode
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.flask_client import OAuth
 from flask import Blueprint, Flask, current_app, request, session, url_for
 from flask.typing import ResponseReturnValue
 from joserfc.errors import JoseError
 
-from scolionode.config.web import SingleSignOn
+from scolionode.config.web import LONGEST_NAME, SingleSignOn
 from scolionode.web.access import admit, sign_in_page
 from scolionode.web.context import current_node
 
@@ -41,12 +43,14 @@ def offer(app: Flask, settings: SingleSignOn) -> None:
 @blueprint.get("/login/sso")
 def begin() -> ResponseReturnValue:
     client, settings = current_app.extensions["single_sign_on"]
-    session["next"] = request.args.get("next", "")
+    session["next"] = wanted = request.args.get("next", "")
+    way_back = (settings.page_url or request.host_url.rstrip("/")) + url_for(".finish")
     try:
-        return client.authorize_redirect((settings.page_url or request.host_url.rstrip("/")) + url_for(".finish"))
+        # Workstations are shared, and the provider may still know whoever signed out here, or walked away.
+        return client.authorize_redirect(way_back, prompt="login")
     except _PROVIDER_ERRORS as error:
         _log.warning("The single sign-on provider cannot be used: %s", error)
-        return sign_in_page("The hospital's sign-on does not answer. The node's log says why."), 502
+        return sign_in_page("The hospital's sign-on does not answer. The node's log says why.", wanted), 502
 
 
 @blueprint.get("/login/sso/done")
@@ -57,33 +61,59 @@ def finish() -> ResponseReturnValue:
     except _PROVIDER_ERRORS as error:
         _log.warning("A single sign-on failed: %r", error)
         return _refused("The hospital's sign-on did not succeed. Try again.")
-    user = f"sso:{claims['sub']}"
-    if not (role := settings.role_of(_groups(claims, settings.groups_claim))):
+    user, groups = f"sso:{claims['sub']}", _groups(claims, settings.groups_claim)
+    if not (role := settings.role_of(groups or [])):
+        _log.warning("A single sign-on gave no role: %s", _why_no_role(claims, groups, settings.groups_claim))
         return _refused("Your account is in no group that may use this page. Ask its admin.", user=user)
-    name = str(claims.get("name") or claims.get("preferred_username") or claims["sub"])[:64]
-    return admit(user, name, role, session.pop("next", ""))
+    return admit(user, _full_name(claims), role, session.pop("next", ""))
 
 
 def _claims(client: Any, settings: SingleSignOn) -> dict[str, Any]:
+    """Providers differ in where they put a claim. Keycloak has its roles in the access token alone."""
     token = client.authorize_access_token()
     claims = dict(token.get("userinfo") or {})
     if "sub" not in claims:
         raise ValueError("the provider sent no ID token")
-    # Some providers put a scope's claims in the ID token, and others only behind this endpoint.
-    if not _groups(claims, settings.groups_claim) and client.server_metadata.get("userinfo_endpoint"):
-        more = client.userinfo(token=token)
-        if more.get("sub") == claims["sub"]:
-            return {**more, **claims}
+    # It may be no JWT. It needs no signature check, since it came straight from the provider beside the ID token.
+    with suppress(LookupError, TypeError, ValueError):
+        payload = urlsafe_b64decode(token["access_token"].split(".")[1].encode())
+        claims = _joined(claims, dict(json.loads(payload)))
+    lacking = not _groups(claims, settings.groups_claim) or not _full_name(claims)
+    if lacking and client.server_metadata.get("userinfo_endpoint"):
+        try:
+            claims = _joined(claims, client.userinfo(token=token))
+        except _PROVIDER_ERRORS as error:
+            _log.warning("The single sign-on provider's userinfo cannot be read: %r", error)
     return claims
 
 
-def _groups(claims: dict[str, Any], name: str) -> list[str]:
-    """A name with dots may be a path, as Keycloak's `realm_access.roles` is."""
-    nested: Any = reduce(lambda at, key: at.get(key) if isinstance(at, dict) else None, name.split("."), claims)  # type: ignore[arg-type,return-value]
+def _joined(claims: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    return {**more, **claims} if more.get("sub") == claims["sub"] else claims
+
+
+def _groups(claims: dict[str, Any], name: str) -> list[str] | None:
+    """None when the claim is missing. A name with dots may be a path, as Keycloak's `realm_access.roles` is."""
+    nested: Any = claims
+    for key in name.split("."):
+        nested = nested.get(key) if isinstance(nested, dict) else None
     found = claims.get(name, nested)
-    return found if isinstance(found, list) else [found] if found else []
+    return None if found is None else [*map(str, found if isinstance(found, list) else [found])]
+
+
+def _why_no_role(claims: dict[str, Any], groups: list[str] | None, name: str) -> str:
+    if groups is not None:
+        return f"the claim {name} holds {json.dumps(groups, ensure_ascii=False)}, and roles lists none of these"
+    if name in claims.get("_claim_names", ()) or claims.get("hasgroups"):
+        return f"the claim {name} is missing, because the person is in too many groups; use app roles instead"
+    return f"the claim {name} is missing; check groups_claim and scopes. These came: {', '.join(sorted(claims))}"
+
+
+def _full_name(claims: dict[str, Any]) -> str:
+    """Empty when the provider gives only a login, which is no signature."""
+    parts = [claims.get("name")] if claims.get("name") else [claims.get("given_name"), claims.get("family_name")]
+    return " ".join(map(str, filter(None, parts))).strip()[:LONGEST_NAME]
 
 
 def _refused(problem: str, **who: str) -> ResponseReturnValue:
     current_node().store.audit("sign-in-failed", address=request.remote_addr, **who)
-    return sign_in_page(problem), 403
+    return sign_in_page(problem, session.get("next", "")), 403

@@ -49,10 +49,11 @@ def command(
 ) -> None:
     """Pull studies from a PACS into the node: to catch up after an outage, or to measure an archive.
 
-    C-MOVE needs the node to be running. C-GET puts the films in its spool, running or not.
+    C-MOVE needs the node to be running. C-GET puts the films in its store, running or not. Exits 1 when a study
+    brings nothing, or the PACS's list may be incomplete.
     """
     from scolionode.config.loading import load
-    from scolionode.priors.fetch import Fetch, Wanted
+    from scolionode.priors.fetch import Criteria, Fetch
     from scolionode.priors.fetch_routes import choose_pacs, source_of
     from scolionode.transport.peers import PeerError
 
@@ -72,7 +73,7 @@ def command(
         raise click.UsageError("--source goes with --retrieve get. By C-MOVE the PACS itself is the source.")
     fetch = Fetch(config, archive, source_of(config, archive, source) if by_get else None)
     try:
-        studies, faults = fetch.find(Wanted(dates, accessions, description, patients))
+        studies, faults = fetch.find(Criteria(dates, accessions, description, patients))
         if dry_run:
             for study in studies:
                 click.echo(study.label)
@@ -82,7 +83,7 @@ def command(
             faults += failures
             click.echo(f"Studies found: {len(studies)}. Instances fetched: {instances}. See 'scolionode jobs'.")
     except PeerError as error:
-        raise click.ClickException(f"{archive.name}: {error}") from None
+        raise click.ClickException(f"{archive.name}: {error.in_full}") from None
     for fault in faults:
         click.echo(f"Not fetched: {fault}", err=True)
     raise SystemExit(bool(faults))

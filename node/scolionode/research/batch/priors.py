@@ -9,7 +9,6 @@ from datetime import date
 from scolio.followup.facts import StudyFacts
 from scolio.followup.identity import real_id
 from scolio.report.study import StudyReport
-from scolionode.engine.tasks import Setup
 from scolionode.priors.named import PriorError, check_prior, load_priors
 from scolionode.research.batch.request import Request
 from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, filing_of_study
@@ -27,7 +26,7 @@ class NamedPriors:
         self.wrong = False
         """One of them was not of the patient of a study, or not earlier."""
         try:
-            self._priors = load_priors(request.priors, Setup(request.model, request.runtime) if films_too else None)
+            self._priors = load_priors(request.priors, request.setup() if films_too else None)
         except PriorError as error:
             raise CallError(str(error), "--prior") from None
 

@@ -66,7 +66,11 @@ class _Run:
         for place, study in enumerate(self.visits.studies):
             earlier = [self._keys[each] for each in self.visits.before(place)]
             settings = VERSION, model_version, request.ignore_orientation, earlier
-            self._keys.append(key_of(settings, [*(file.input.path for file in study), *request.priors]))
+            self._keys.append(
+                key_of(
+                    settings, [*(file.input.path for file in study), *request.priors, *filter(None, [request.words])]
+                )
+            )
 
     def reports(self) -> Generator[tuple[int, StudyReport], None, None]:
         """Each study's place and report. One that an earlier run finished is not measured again."""

@@ -9,10 +9,14 @@ from pathlib import Path
 
 import psutil
 
+from scolio.image.vocabulary import SHIPPED
 from scolio.runtime import Choice
+from scolionode.config.fields import ConfigError
+from scolionode.config.loading import load_vocabulary
 from scolionode.engine.studies import report_studies
 from scolionode.engine.tasks import FilmFile, Outcome, Setup, StudyFiles
 from scolionode.research.batch.inputs import Input
+from scolionode.research.errors import CallError
 from scolionode.research.file_names import new_file
 
 _BYTES_A_WORKER = 2**30
@@ -30,6 +34,7 @@ class Request:
     model: Path | None
     runtime: Choice
     workers: int | None
+    words: Path | None = None
     csv: Path | None = None
     visits: Path | None = None
     key_file: Path | None = None
@@ -49,13 +54,21 @@ class Request:
     def film(self, file: Input) -> FilmFile:
         return FilmFile(Path(file.path), file.source, not self.ignore_orientation)
 
+    def setup(self, threads: int | None = None) -> Setup:
+        """Raises `CallError`."""
+        try:
+            vocabulary = load_vocabulary(self.words) if self.words else SHIPPED
+        except ConfigError as error:
+            raise CallError(error.message) from None
+        return Setup(self.model, self.runtime, threads, vocabulary=vocabulary)
+
     def outcomes(self, studies: Iterable[StudyFiles], count: int) -> Generator[Outcome, None, None]:
         """In order, measured on every core. `count` is how many studies there will be."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         room = psutil.virtual_memory().available // _BYTES_A_WORKER
         workers = self.workers or max(1, min(cores, room, math.ceil(count / _STUDIES_A_WORKER), _MOST_WORKERS))
         threads = max(1, cores // workers) if workers > 1 else None
-        return report_studies(Setup(self.model, self.runtime, threads), studies, workers)
+        return report_studies(self.setup(threads), studies, workers)
 
 
 @dataclass(frozen=True)
