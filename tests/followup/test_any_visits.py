@@ -1,16 +1,17 @@
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
 from scolio.followup.facts import FilmFacts, StudyFacts
-from scolio.followup.rule import compare
 from scolio.image.patient import Filing, Patient
 from scolio.measurements.anatomy import FilmWarning
-from scolio.report.assembly import assemble
+from scolio.report.assembly import assemble, derive
 from scolio.report.study import StudyReport
 from scolio.synthetic.lateral_phantom import random_slopes
 from scolio.synthetic.phantom import random_tilts
+from scolionode.outputs.results import FilmImage, draw_report
 from tests.measurements.spines import film
 
 POSTURES = [None] * 4 + ["standing", "supine", "bending", "in-brace", "traction"]
@@ -37,6 +38,10 @@ def any_film(rng, tilts):
     return film(np.roll(tilts, rng.choice([0, 0, 1])) * rng.uniform(0.3, 1.4) + rng.normal(lean, 1.5, 18), **options)
 
 
+def approved(facts):
+    return replace(facts, person=replace(facts.model, reviewed=True))
+
+
 def test_any_series_of_studies_gives_a_consistent_report():
     rng, compared = np.random.default_rng(0), 0
     for _ in range(8):
@@ -45,12 +50,16 @@ def test_any_series_of_studies_gives_a_consistent_report():
             study, day = assemble([any_film(rng, tilts) for _ in range(rng.integers(1, 5))], ""), datetime(year, 1, 1)
             filing = Filing(Patient("TEST", "", "20100101"), str(year), day.date())
             visits.append(StudyFacts(filing, tuple(map(FilmFacts, study.films))))
-            comparison = compare(visits[-1], visits)
-            report = assemble(study.films, "", comparison)
-            assert report.films == study.films and 1 <= len(report.impression.splitlines()) <= 6
+            report = derive(visits[-1], visits)
+            assert 1 <= len(report.impression.splitlines()) <= 5
             assert StudyReport.from_dict(json.loads(json.dumps(report.to_dict(), allow_nan=False))) == report
-            for change in comparison.curves if comparison else ():
+            signed = [replace(each, films=tuple(map(approved, each.films))) for each in visits]
+            again = derive(signed[-1], signed)
+            assert (again.impression, again.findings) == (report.impression, report.findings)
+            assert again.measurements == report.measurements
+            assert draw_report(report, [FilmImage()] * len(report.films)).height >= 620
+            for change in report.comparison.curves if report.comparison else ():
                 compared += 1
                 assert not change.possible_progression or max(change.change, change.total_change or 0) >= 5
-                assert any(change.text in sentence for sentence in comparison.sentences)
+                assert any(change.text in sentence for sentence in report.comparison.sentences)
     assert compared > 10

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
+from scolio.followup.comparison_words import interval
 from scolio.followup.rule import compare
 from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.measure_film import measure_lines
@@ -27,6 +28,10 @@ def series(*angles, **options):
     return compare(today, earlier, **options)
 
 
+def said(comparison):
+    return " ".join(comparison.sentences)
+
+
 def angles(comparison):
     return [(c.upper_end, c.lower_end, round(c.prior_cobb), round(c.cobb)) for c in comparison.curves]
 
@@ -37,9 +42,11 @@ def test_a_grown_curve_is_possible_progression():
     assert angles(comparison) == [("T5", "T11", 32, 40), ("T11", "L4", 27, 34)]
     assert [curve.curve for curve in comparison.curves] == [0, 1]
     assert (comparison.prior.sop_instance_uid, comparison.interval_days) == (prior.main.film.uid, 425)
-    assert comparison.summary.startswith("Possible progression against the automated measurement of 2023-01-01")
-    assert "1 year 2 months" in comparison.summary and "32° to 40° (+8°)" in comparison.summary
-    assert "7° a year" in comparison.summary
+    assert comparison.summary == (
+        "Possible progression since 2023-01-01: the thoracic curve has grown by 8°, from 32°, "
+        "and the lumbar by 7°, from 27°."
+    )
+    assert all(words in said(comparison) for words in ("1 year 2 months", "32° to 40° (+8°)", "7° a year"))
     report = assemble([prior.main.film], "test", comparison)
     assert report.to_dict()["comparison"]["possible_progression"] and comparison.summary in report.impression
     assert StudyReport.from_dict(json.loads(json.dumps(report.to_dict()))) == report
@@ -48,7 +55,9 @@ def test_a_grown_curve_is_possible_progression():
 def test_growth_shows_between_whichever_ends_show_it():
     tilts = TILTS.copy()
     tilts[6] = 28
-    moved = compare(visit(NOW, tilts), [visit(THEN)]).curves[1]
+    comparison = compare(visit(NOW, tilts), [visit(THEN)])
+    moved = comparison.curves[1]
+    assert "the thoracic curve has grown from 32° to 45°" in comparison.summary
     assert (moved.text, moved.possible_progression) == ("T7 to T11: 23° to 45° (+22°)", True)
     tilts[6] = 6
     tilts[5] = 16
@@ -63,7 +72,7 @@ def test_growth_shows_between_whichever_ends_show_it():
         (6.0, (), unclear("L4"), "progression", "(+6°), 5° a year"),
         (6.0, (), (FilmWarning("angle-unstable", "They disagree for T11 to L4."),), "progression", "(+6°)"),
         (6.0, (FilmWarning("levels-uncertain", "Off by one."),), (), "progression", "(+6°)"),
-        (6.0, (), unclear("T5"), "doubtful", "but today's film has a poorly seen endplate there"),
+        (6.0, (), unclear("T5"), "doubtful", "today's film has a poorly seen endplate there"),
         (
             6.0,
             (FilmWarning("angle-unstable", "They disagree for T5 to T11."),),
@@ -71,12 +80,15 @@ def test_growth_shows_between_whichever_ends_show_it():
             "doubtful",
             "earlier film has unstable",
         ),
-        (7.0, unclear("T5"), unclear("T5"), "progression", "but both films have a poorly seen endplate"),
+        (7.0, unclear("T5"), unclear("T5"), "progression", "both films have a poorly seen endplate"),
         (12.0, (), LEANING, "doubtful", "today's film has a lean that may be bending"),
         (7.0, LEANING, LEANING, "progression", "both films have a lean"),
-        (9.0, METAL, METAL, "doubtful", "both films have metal"),
-        (12.0, METAL, METAL, "progression", "both films have metal"),
-        (12.0, METAL, (), "doubtful", "the earlier film has metal"),
+        (9.0, METAL, METAL, "unchanged", "No significant change since 2023-01-01."),
+        (12.0, METAL, METAL, "doubtful", "both films have metal"),
+        (16.0, METAL, METAL, "progression", "both films have metal"),
+        (-6.0, (), (), "improved", "Improvement since 2023-01-01: the thoracic curve has decreased from 32° to 26°"),
+        (-6.0, (), unclear("T5"), "unchanged", "today's film has a poorly seen endplate there"),
+        (-16.0, METAL, METAL, "unchanged", "No progression since 2023-01-01."),
     ],
 )
 def test_when_a_rise_is_called_progression(rise, then, now, verdict, words):
@@ -84,17 +96,17 @@ def test_when_a_rise_is_called_progression(rise, then, now, verdict, words):
     comparison = compare(today, [visit(THEN, TILTS + 12 * (then == LEANING), warnings=then)])
     curve = comparison.curves[0]
     assert (curve.change, curve.verdict) == (pytest.approx(rise), verdict)
-    assert curve.possible_progression == (verdict == "progression") and words in comparison.summary
-    assert ("A rise that is in doubt" in comparison.summary) == any(c.verdict == "doubtful" for c in comparison.curves)
+    assert curve.possible_progression == (verdict == "progression") and words in f"{said(comparison)} {curve.doubt}"
+    assert ("quivocal" in comparison.summary) == any(c.verdict == "doubtful" for c in comparison.curves)
 
 
-def test_a_milestone_that_the_printed_angles_do_not_reach_is_explained():
-    tilts = TILTS * 24 / 32
-    moved = tilts.copy()
-    moved[5] = tilts[4] + 1.5
-    summary = compare(visit(NOW, moved), [visit(THEN, tilts)]).summary
-    assert "24° to 24° (0°), the curve has crossed 25° between other end vertebrae" in summary
-    assert "other end" not in series(24, 26).summary
+def test_an_earlier_angle_that_is_not_quoted_as_reported_is_explained():
+    tilts = TILTS.copy()
+    tilts[5] = 17.2
+    assert (
+        "the thoracic curve has grown by 5° between T6 and T11, from 29° (reported as 32° between other end vertebrae)"
+        in compare(visit(NOW, tilts), [visit(THEN)]).summary
+    )
 
 
 def test_a_site_sets_its_own_threshold():
@@ -108,22 +120,23 @@ def test_a_site_sets_its_own_threshold():
         (
             (21, 24, 27, 30),
             "progression",
-            "against the first visit, 2010-01-01, T5 to T11: 21° to 30° (+9°), 3° a year",
+            "since 2010-01-01: the thoracic curve has grown by 9°, from 21° (27° on 2012",
         ),
-        ((21, 26, 32, 37, 43), "progression", "37° to 43° (+6°), 6° a year, up from 21° on 2010-01-01"),
-        ((39, 35, 48, 56), "progression", "48° to 56° (+8°)"),
-        ((20, 30, 31, 32.9), "stable", "stable since 2011-01-01 after growing from 20°"),
-        ((20, 30, 31, 33), "progression", "against the first visit"),
-        ((20, 30, 31), "progression", "against the first visit"),
+        ((21, 26, 32, 37, 43), "progression", "37° to 43° (+6°), up from 21° on 2010-01-01, 6° a year"),
+        ((39, 35, 48, 56), "progression", "since 2012-01-01: the thoracic curve has grown by 8°, from 48°"),
+        ((20, 30, 31, 32.9), "stable", "stable after growing from 20°"),
+        ((20, 30, 27), "stable", "No significant change since 2011-01-01: the thoracic curve was 30°"),
+        ((20, 30, 31, 33), "progression", "Possible progression since 2010-01-01"),
+        ((20, 30, 31), "progression", "Possible progression since 2010-01-01"),
         ((20, 30, 25, 31), "progression", "25° to 31° (+6°)"),
         ((20, 46), "progression", "has crossed 25° and 45°"),
-        ((24.6, 26), "unchanged", "24.6° to 26.0° (+1.4°), the curve has crossed 25°"),
-        ((32, 24), "improved", "32° to 24° (-8°), improved"),
+        ((24.6, 26), "unchanged", "the curve has crossed 25°"),
+        ((24.4, 29.3), "unchanged", "the thoracic curve was 24.4° (now 29.3°)"),
     ],
 )
 def test_a_series_of_visits(angles, verdict, words):
     comparison = series(*angles)
-    assert comparison.curves[0].verdict == verdict and words in comparison.summary
+    assert comparison.curves[0].verdict == verdict and words in said(comparison)
     assert [point.cobb for point in comparison.curves[0].history] == pytest.approx(angles, abs=0.01)
     assert all(any(each.text in sentence for sentence in comparison.sentences) for each in comparison.curves)
 
@@ -134,15 +147,16 @@ def test_a_series_of_visits(angles, verdict, words):
         {"posture": "in-brace"},
         {"facts": {"conditions": ("in-brace",)}},
         {"warnings": (FilmWarning("brace-suspected", "A buckle."),)},
-        {"warnings": METAL},
     ],
 )
-def test_a_film_in_a_brace_or_after_surgery_gives_the_correction_and_is_no_baseline(braced):
+def test_a_film_in_a_brace_gives_the_correction_and_is_no_baseline(braced):
     free, treated = visit("20220101", TILTS * 38 / 32), visit(THEN, TILTS * 27 / 32, **braced)
     comparison = compare(treated, [free])
-    assert "38° to 27° (-11°), 29% correction" in comparison.summary
+    assert comparison.summary.startswith(
+        "Corrected in the brace since 2022-01-01: the thoracic curve from 38° to 27° (29%)"
+    )
     shares = [round(each.value) for each in assemble([treated.main.film], "test", comparison).measurements]
-    assert shares == ([] if braced == {"warnings": METAL} else [29, 29])
+    assert shares == [29, 29]
     later = visit(NOW, TILTS * 39 / 32)
     assert compare(later, [free, treated]).prior_date == date(2022, 1, 1)
     assert not any(compare(later, priors).possible_progression for priors in ([free, treated], [treated]))
@@ -152,7 +166,7 @@ def test_a_film_in_a_brace_or_after_surgery_gives_the_correction_and_is_no_basel
 def test_slipped_level_names_measure_the_same_bones(slip, ends):
     comparison = compare(visit(NOW, shape={"slip": slip, "size": 1.2}), [visit(THEN)])
     assert (comparison.level_shift, angles(comparison)[0]) == (slip, (*ends, 32, 32))
-    assert f"named the same vertebrae one level {'higher' if slip > 0 else 'lower'}" in comparison.summary
+    assert f"named the same vertebrae one level {'higher' if slip > 0 else 'lower'}" in said(comparison)
 
 
 def test_a_curve_whose_end_is_not_on_the_other_film():
@@ -180,21 +194,21 @@ def test_headers_that_disagree_about_the_side_are_not_compared(today):
 def test_spines_of_different_shape_are_not_compared():
     comparison = compare(visit(NOW, 22 * np.sin(np.arange(17) * 1.1)), [visit(THEN)])
     assert (comparison.reason_code, comparison.curves) == ("not-aligned", ())
-    assert comparison.summary.count("could not be aligned. It measured 32° from T5 to T11 and 27° from T11 to L4.")
-    assert "Today's largest angle is 12° more" in comparison.summary
+    assert "differ too much" in comparison.summary and comparison.verdict is None
+    assert "measured 32° from T5 to T11 and 27° from T11 to L4." in said(comparison)
+    assert "Today's largest angle is 12° more" in said(comparison)
 
 
 def test_an_older_film_stands_in_for_one_that_cannot_be_aligned_and_the_result_says_so():
     comparison = compare(visit(NOW), [visit("20220101"), visit(THEN, 22 * np.sin(np.arange(17) * 1.1))])
-    assert comparison.prior_date == date(2022, 1, 1) and "The film of 2023-01-01, which measured" in comparison.summary
+    assert comparison.prior_date == date(2022, 1, 1) and "The film of 2023-01-01, which measured" in said(comparison)
 
 
 def test_a_film_measured_with_two_lines_gives_its_own_angle():
     prior = visit(THEN)
     film = measure_lines(prior.main.film.frame, np.array([[9, 9.0], [99, 99]]), np.array([[9, 500.0], [99, 500]]))
-    assert compare(visit(NOW), [replace(prior, films=(replace(prior.films[0], person=film),))]).summary.endswith(
-        "names no levels. It measured 45°."
-    )
+    comparison = compare(visit(NOW), [replace(prior, films=(replace(prior.films[0], person=film),))])
+    assert said(comparison).endswith("names no levels. The film of 2023-01-01 measured 45°.")
 
 
 def test_a_new_curve_is_measured_on_the_prior_too():
@@ -305,7 +319,7 @@ def test_a_prior_whose_name_and_sex_both_differ_is_not_used(name, sex, used):
     other, own = visit(THEN, PatientName=name, PatientSex=sex), visit("20220101", PatientSex="F")
     alone, beside = compare(today, [other]), compare(today, [own, other])
     assert (bool(alone.curves), beside.prior_date.year) == (used, 2023 if used else 2022)
-    assert all(("the name and the sex differ" in each.summary) != used for each in (alone, beside))
+    assert all(("the name and the sex differ" in said(each)) != used for each in (alone, beside))
     assert used or "°" not in alone.summary
 
 
@@ -321,4 +335,4 @@ def test_several_films_of_one_day():
     ("days", "words"), [(1, "1 day"), (59, "59 days"), (183, "6 months"), (360, "1 year"), (761, "2 years 1 month")]
 )
 def test_the_interval_in_words(days, words):
-    assert replace(compare(visit(NOW), [visit(THEN)]), interval_days=days).interval == words
+    assert interval(days) == words

@@ -11,7 +11,7 @@ from scolio.landmarks.spine import C7_TO_L5, Spine, corners_of, direction
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measure_film import measure_film
 from scolio.report.assembly import assemble
-from scolionode.outputs.results import Source, build_results
+from scolionode.outputs.results import FilmImage, build_results
 from tests.films import dx
 
 TILTS = np.array([10, 11, 12, 13, 15, 12, 6, -1, -8, -14, -17, -14, -7, 1, 7, 10, 5], float)
@@ -53,4 +53,4 @@ def stored_report(*arguments, predecessor=None, signed=None, **options):
     """The SR of a `measurement`. `signed` are keywords of `assemble`."""
     header, radiograph, film = measurement(*arguments, **options)
     report = assemble([film], "test", **signed or {})
-    return build_results(report, [Source(header, radiograph)], ["sr"], predecessor=predecessor)[0].dataset
+    return build_results(report, [FilmImage(header, radiograph)], ["sr"], predecessor=predecessor)[0].dataset

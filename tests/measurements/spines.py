@@ -38,9 +38,11 @@ def frame(**facts):
     return Frame(to_stored=((1, 0, 0), (0, 1, 0), (0, 0, 1)), shape=(1500, 2001), stored_shape=(1500, 2001), **facts)
 
 
-def landmarks(tilts, view="frontal", *, levels=None, part=slice(None), sacrum=None, mirrored=False, **points):
+def landmarks(
+    tilts, view="frontal", *, levels=None, part=slice(None), sacrum=None, mirrored=False, wedges=None, **points
+):
     """A column down to L5, and S1 at a tilt of `sacrum`. A lateral one faces right until it is mirrored."""
-    whole = spine([*tilts, sacrum or 0]).corners
+    whole = spine([*tilts, sacrum or 0], [*wedges, 0] if wedges else 0.0).corners
     if sacrum is not None:
         points |= {"s1-left": whole[-1, 0], "s1-right": whole[-1, 1]}
     corners, points = whole[:-1], {name.replace("_", "-"): np.array(at, float) for name, at in points.items()}

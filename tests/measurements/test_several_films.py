@@ -35,7 +35,7 @@ def test_each_curve_is_measured_on_the_film_bent_toward_its_convex_side(posture)
         ("bending", "right", None),
         (None, None, "severe"),
     ]
-    assert ("2 films were taken as bending from the lean" in report.impression) == (posture is None)
+    assert ("2 films were taken as bending from the lean" in " ".join(report.cautions)) == (posture is None)
     assert [(each.basis.film, each.basis.text, len(each.basis.lines)) for each in report.measurements] == [
         (1, "30°", 2),
         (0, "-6°", 2),
@@ -72,7 +72,8 @@ def test_a_flexibility_that_cannot_be_measured_is_left_out(other, why):
 def test_an_upright_second_film_is_not_taken_for_a_bending_one():
     report = assemble([film(tilts()), film(tilts(0, 30, 20))], "test")
     assert [each.posture for each in report.films] == [None, None] and not report.measurements
-    assert "tells whether the second frontal film is a bending film" in report.impression
+    assert "tells whether the second frontal film is a bending film" in report.cautions[0]
+    assert "Another frontal film: right thoracic curve" in report.impression
 
 
 def test_a_lone_leaning_film_is_doubted_and_not_relabelled():
@@ -83,7 +84,7 @@ def test_a_lone_leaning_film_is_doubted_and_not_relabelled():
 def test_correction_in_a_brace():
     report = assemble([film(tilts(0, 35, 15), posture="in-brace"), film(tilts())], "test")
     assert (report.main_film, flexibility(report)) == (1, {"T5": 30, "T11": 50})
-    assert "Brace correction: main thoracic 30% (50° to 35°)" in report.impression
+    assert "Brace correction: thoracic 30% (50° to 35°)" in report.impression
 
 
 def test_a_film_with_a_buckle_counts_as_in_a_brace():
@@ -91,7 +92,7 @@ def test_a_film_with_a_buckle_counts_as_in_a_brace():
         [film(tilts()), film(tilts(0, 35, 15), warnings=[FilmWarning("brace-suspected", "A buckle.")])], "test"
     )
     assert (report.main_film, flexibility(report)) == (0, {"T5": 30, "T11": 50})
-    assert "Caution (frontal, perhaps in brace): a buckle." in report.impression
+    assert "strap buckle" in report.cautions[0]
 
 
 def test_a_stitched_image_wins_over_its_parts():
@@ -126,7 +127,7 @@ def lenke(standing, on_bending=None, profile=None, **options):
         lateral(**profile or {}),
     ]
     report = assemble(films, "test")
-    return report.findings[0].text if report.findings else report.omitted[-1].reason
+    return next((each.text for each in report.findings if each.name == "lenke"), None) or report.omitted[-1].reason
 
 
 @pytest.mark.parametrize(
@@ -172,3 +173,18 @@ def test_no_lenke_type_without_its_films(lacking):
     assert "bends to 10°" in " ".join(assemble(films, "test").findings[0].reasons)
     report = assemble(films[:lacking] + films[lacking + 1 :], "test")
     assert not report.findings and "lenke" in [each.name for each in report.omitted]
+
+
+def test_lenke_is_listed_as_left_out_only_by_a_study_with_a_bending_film():
+    assert not assemble([film(tilts()), lateral()], "test").omitted
+
+
+def test_a_screen_capture_is_skipped_beside_its_original():
+    original, capture = replace(film(tilts()), uid="1"), {"screen_capture": True}
+    turned = replace(film(tilts() + 12, mirrored=True), **capture)
+    named = replace(film(tilts(0, 10, 10)), copy_of="1", **capture)
+    sheet = FilmReport(status="refused", reason="No.", reason_code="no-spine", **capture)
+    other = replace(lateral(), **capture)
+    report = assemble([turned, named, sheet, other, original], "test")
+    assert [each.reason_code for each in report.films] == ["copy", "copy", "copy", None, None]
+    assert assemble([turned], "test").main_film == 0

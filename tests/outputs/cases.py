@@ -12,7 +12,8 @@ from pydicom import dcmread
 from pydicom.pixels import pack_bits
 from pydicom.uid import Comprehensive3DSRStorage
 
-from scolio.followup.comparison import Comparison, CurveChange, Reference, Visit
+from scolio.followup.comparison import Comparison, CurveChange, DatedAngle, Reference
+from scolio.followup.comparison_words import worded
 from scolio.image.reading import read
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine
@@ -24,7 +25,7 @@ from scolio.report.study import Author, Review
 from scolio.synthetic.lateral_phantom import draw_lateral_phantom
 from scolio.synthetic.phantom import draw_phantom
 from scolionode.dicom.identity import KINDS
-from scolionode.outputs.results import Source, build_results
+from scolionode.outputs.results import FilmImage, build_results
 from tests.films import dx
 
 REFUSAL = "The film does not show enough of the spine."
@@ -35,36 +36,44 @@ WARNINGS = (
     FilmWarning("levels-uncertain", "The level names may be off by one."),
     FilmWarning("metal", "Metal lies over the spine and may hide endplates."),
 )
-COMPARISON = Comparison(
-    prior=Reference("2.25.11", "2.25.12", Comprehensive3DSRStorage, "2.25.13"),
-    prior_date=date(2023, 3, 1),
-    interval_days=366,
-    first_date=date(2021, 9, 1),
-    curves=(
-        CurveChange(
-            upper_end="T5",
-            lower_end="T11",
-            curve=1,
-            prior_cobb=24.0,
-            cobb=32.0,
-            change=8.0,
-            uncertainty=4.0,
-            verdict="progression",
-            first_cobb=17.0,
-            total_change=15.0,
-            possible_progression=True,
-            history=(Visit(date(2021, 9, 1), 17, True), Visit(date(2023, 3, 1), 24), Visit(date(2024, 3, 1), 32)),
+COMPARISON = worded(
+    Comparison(
+        prior=Reference("2.25.11", "2.25.12", Comprehensive3DSRStorage, "2.25.13"),
+        prior_date=date(2023, 3, 1),
+        interval_days=366,
+        first_date=date(2021, 9, 1),
+        curves=(
+            CurveChange(
+                name="thoracic",
+                upper_end="T5",
+                lower_end="T11",
+                curve=1,
+                prior_cobb=24.0,
+                cobb=32.0,
+                change=8.0,
+                uncertainty=4.0,
+                verdict="progression",
+                first_cobb=17.0,
+                total_change=15.0,
+                possible_progression=True,
+                history=(
+                    DatedAngle(date(2021, 9, 1), 17, True, 17),
+                    DatedAngle(date(2023, 3, 1), 24, False, 24),
+                    DatedAngle(date(2024, 3, 1), 32, False, 32),
+                ),
+            ),
+            CurveChange(
+                name="lumbar",
+                upper_end="T11",
+                lower_end="L4",
+                curve=2,
+                prior_cobb=25.0,
+                cobb=27.0,
+                change=2.0,
+                history=(DatedAngle(date(2023, 3, 1), 25, False, 25), DatedAngle(date(2024, 3, 1), 27, False, 27)),
+            ),
         ),
-        CurveChange(
-            upper_end="T11",
-            lower_end="L4",
-            curve=2,
-            prior_cobb=25.0,
-            cobb=27.0,
-            change=2.0,
-            history=(Visit(date(2023, 3, 1), 25), Visit(date(2024, 3, 1), 27)),
-        ),
-    ),
+    )
 )
 UNTIDY = {
     "SpecificCharacterSet": ["", "ISO 2022 IR 87"],
@@ -106,7 +115,7 @@ REVIEWED_AT = datetime(2024, 3, 2, 9, 30, tzinfo=UTC)
 class Case:
     """A study. Its first film is the one that `source`, `radiograph` and `film` mean."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[FilmImage, ...]
     films: tuple[FilmReport, ...]
 
     @property
@@ -225,7 +234,7 @@ def _lateral_phantom(front):
 def _measured(source, radiograph, landmarks):
     film = measure_film(landmarks, Frame.of(radiograph), posture=radiograph.posture)
     film = replace(film, uid=str(source.get("SOPInstanceUID")), conditions=radiograph.conditions)
-    return Case((Source(source, radiograph),), (film,))
+    return Case((FilmImage(source, radiograph),), (film,))
 
 
 def find(item, meaning):

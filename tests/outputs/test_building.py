@@ -15,7 +15,7 @@ from scolio.measurements.film import FilmReport
 from scolionode.dicom.identity import derived_uid, is_own_description
 from scolionode.dicom.private_block import predecessors_of, read_study
 from scolionode.dicom.short_header import parsed, short_header_of
-from scolionode.outputs.results import Source, build_rejection_note, build_results
+from scolionode.outputs.results import FilmImage, build_rejection_note, build_results
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 from tests.outputs.cases import COMPARISON, UNTIDY, WARNINGS, Case, case, four_films, gsps_text, lateral, reread, values
 
@@ -100,13 +100,13 @@ def test_each_object_carries_the_impression_and_the_whole_comparison():
     assert results["capture"].ImageComments.splitlines() == impression.splitlines()
     assert values(results["sr"], "Comparison with the prior") == [" ".join(COMPARISON.sentences)]
     said = gsps_text(results["gsps"])
-    assert all(text in said for text in [*impression.splitlines(), *COMPARISON.sentences, NOTICE, DISCLAIMER])
+    assert all(text in said for text in [*impression.splitlines(), *film.report().cautions, NOTICE, DISCLAIMER])
 
 
 def test_only_a_measured_grey_film_that_is_at_hand_gets_a_presentation_state():
     film = case()
     assert set(film.refused().results()) == {"sr", "capture"}
-    assert set(Case((Source(film.source, None),), film.films).results()) == {"sr", "capture"}
+    assert set(Case((FilmImage(film.source, None),), film.films).results()) == {"sr", "capture"}
     film.source.SamplesPerPixel = 3
     assert set(film.results("gsps")) == set()
 
@@ -123,7 +123,7 @@ def test_a_single_frame_of_any_class_gets_every_result(sop_class):
 
 def test_a_film_that_could_not_be_decoded_still_gets_its_reason():
     failed = FilmReport(status="failed", reason="The pixels are damaged.", reason_code="damaged")
-    results = Case((Source(case().source, None),), (failed,)).results()
+    results = Case((FilmImage(case().source, None),), (failed,)).results()
     assert values(results["sr"], "Impression") == ["Not measured. The pixels are damaged."]
     assert results["capture"].pixel_array.max() > 200
 
@@ -135,7 +135,7 @@ def test_a_film_without_its_uids_is_an_error():
 
 def test_a_picture_file_among_dicom_films_is_reported_and_not_referred_to():
     study = case() + lateral()
-    results = replace(study, sources=(Source(None, study.radiograph), study.sources[1])).built()
+    results = replace(study, sources=(FilmImage(None, study.radiograph), study.sources[1])).built()
     assert [each.kind for each in results] == ["sr", "capture", "gsps"]
     assert len(values(results[0].dataset, "Cobb angle")) == 3
     referred = {each.value for each in results[0].dataset.iterall() if each.keyword == "ReferencedSOPInstanceUID"}

@@ -69,9 +69,7 @@ def test_the_message_is_valid_and_has_every_measurement_under_its_code():
     ]
     assert [float(each.obx_5.value) for each in numbers] == pytest.approx([each.value for each in expected], abs=0.006)
     assert len({(each.obx_3.value, each.obx_4.value) for each in numbers}) == len(numbers)
-    assert any(
-        note.nte_3.value.startswith("Frontal, standing. Right main thoracic, T") for note in segments(message, "NTE")
-    )
+    assert any(note.nte_3.value.startswith("Frontal, standing. Right thoracic, T") for note in segments(message, "NTE"))
 
 
 @pytest.mark.parametrize(

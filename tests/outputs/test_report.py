@@ -13,7 +13,7 @@ from scolio.measurements.measure_film import measure_film, measure_lines
 from scolio.report.stored import FILM_JSON
 from scolionode.dicom.private_block import FORMAT, PRIVATE_GROUP, ReportError, attach_record, read_study
 from scolionode.outputs.objects.sr_groups import OHIF_COBB_TOOL
-from scolionode.outputs.results import Source, build_results
+from scolionode.outputs.results import FilmImage, build_results
 from tests.outputs.cases import (
     COMPARISON,
     REFUSAL,
@@ -115,7 +115,7 @@ def test_an_unknown_side_is_never_given_as_the_patients(stored):
     assert {side.split()[0] for side in values(sr, "Side of the offset")} == {"Image"}
     (impression,) = values(sr, "Impression")
     assert f"convex to image {side}, 32°" in impression
-    assert "The patient's side is unknown" in impression
+    assert values(sr, "Caution") == ["The patient's side is unknown."]
 
 
 def test_the_offset_needs_a_spacing():
@@ -142,11 +142,13 @@ def test_a_refusal_says_why_and_has_no_number():
     assert "NumericValue" not in {element.keyword for element in sr.iterall()}
 
 
-def test_warnings_reach_the_impression_and_each_curves_label():
-    sr = report(case().having(warnings=WARNINGS))
-    assert all(warning.message[1:] in values(sr, "Impression")[0] for warning in WARNINGS)
+def test_warnings_reach_the_cautions_and_each_curves_label_until_it_is_signed():
+    sr, signed = (report(case().having(warnings=WARNINGS), verdict=verdict) for verdict in (None, "approved"))
+    assert values(sr, "Caution") == [warning.message for warning in WARNINGS]
+    assert values(signed, "Caution") == values(signed, "Warning") == []
+    assert not any("Caution" in text for text in values(signed, "Comment"))
     assert len(values(sr, "Warning")) == 2
-    assert all("Warning" in label for label in values(find(sr, "Imaging Measurements")[0], "Comment"))
+    assert all("Caution" in label for label in values(find(sr, "Imaging Measurements")[0], "Comment"))
 
 
 def test_a_comparison_gives_each_change_and_names_the_prior():
@@ -201,7 +203,7 @@ def test_levels_beyond_the_usual_ones_get_private_codes():
 
 def test_a_skipped_part_and_a_refused_film_are_named_beside_the_result():
     skipped = FilmReport(status="skipped", reason="It is a part.", reason_code="part-of-whole")
-    sr = report(case() + lateral().refused("no-spine") + Case((Source(case().source),), (skipped,)))
+    sr = report(case() + lateral().refused("no-spine") + Case((FilmImage(case().source),), (skipped,)))
     assert [text.split()[-1] for text in values(sr, "Reason not measured")] == ["(no-spine)", "(part-of-whole)"]
     assert len(sr.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence) == 3
 

@@ -17,7 +17,7 @@ from scolio.followup.facts import FilmFacts, StudyFacts, reference_of
 from scolio.image.patient import filing_of
 from scolio.image.reading import read
 from scolio.report.assembly import derive
-from scolio.report.findings import findings_of
+from scolio.report.signature import signed_content
 from scolionode.store import reading
 from scolionode.store.errors import Conflict
 from tests.service.drawn import DrawnModel, film
@@ -112,7 +112,7 @@ class Practice(RuleBasedStateMachine):
         except Conflict:
             return
         report = self.rig.sign(case, signing)
-        assert verdict == "reject" or findings_of(report) == findings_of(shown.preview(draft))
+        assert verdict == "reject" or signed_content(report) == signed_content(shown.preview(draft))
         self.signed.append(report)
         self.reviews |= {each.model.uid: (each.person, each.rejection) for each in signing.films}
 
@@ -139,7 +139,7 @@ class Practice(RuleBasedStateMachine):
             afresh = derive(replace(facts[key], risser=study.risser, comment=study.comment), facts.values())
             if report.review:
                 assert report in self.signed
-                assert study.outdated == (findings_of(afresh) != findings_of(report)) == (study.review == "open")
+                assert study.outdated == (signed_content(afresh) != signed_content(report)) == (study.review == "open")
             else:
                 assert replace(report, revision=1).to_dict() == afresh.to_dict()
         wanted = Counter((patient, repr(report.to_dict())) for (patient, _), (_, report) in standing.items())

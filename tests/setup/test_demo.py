@@ -41,7 +41,7 @@ def saved():
 def test_the_phantom_is_labelled_and_its_known_curves_are_found(capfd):
     result = demo()
     assert (result.exit_code, "synthetic" in result.output, capfd.readouterr().err) == (0, True, "")
-    drawn, measured = re.search(r"([\d.]+)°  right main thoracic, .* ([\d.]+)°  right main", result.output).groups()
+    drawn, measured = re.search(r"([\d.]+)°  right thoracic, .* ([\d.]+)°  right thoracic", result.output).groups()
     assert float(measured) == pytest.approx(float(drawn), abs=5)
     frontal, lateral = read_study(OUT / "report.dcm").films
     assert frontal.max_cobb == pytest.approx(float(measured), abs=0.06)
@@ -62,7 +62,7 @@ def test_a_dicom_file_goes_as_it_is():
     film = dx(PatientID="TEST-DEMO")
     film.compress(JPEGLSLossless)
     film.save_as("IM0001", enforce_file_format=True)
-    assert "right main thoracic" in demo("IM0001", "--out", "a/b").output
+    assert "right thoracic" in demo("IM0001", "--out", "a/b").output
     sr = dcmread("a/b/report.dcm")
     assert (sr.PatientID, read_study(sr).films[0].uid) == ("TEST-DEMO", film.SOPInstanceUID)
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import copysign
 
+from scolio.followup.baselines import posture
 from scolio.followup.facts import DatedFilm
 from scolio.landmarks.spine import Spine
 from scolio.measurements.alignment import Alignment, align
 from scolio.measurements.anatomy import Curve, FilmWarning
-from scolio.measurements.curves import Span, between, between_levels
+from scolio.measurements.curves import THRESHOLD, Span, between, between_levels
+from scolio.measurements.film import METAL
 from scolio.measurements.film_roles import POSTURE_UNKNOWN
 
 SAME = Alignment(offset=0, slip=0, mirrored=False, misfit=0.0)
@@ -18,7 +20,9 @@ SAME = Alignment(offset=0, slip=0, mirrored=False, misfit=0.0)
 
 _WRONG_SIDE_MISFIT = 2
 """Films whose mirror image fits this many times better than their headers' sides do are taken to disagree."""
-_BEARING = (POSTURE_UNKNOWN, "metal", "angle-unstable", "endplate-unclear")
+_TREATED_MISFIT = 1.5
+"""A brace or surgery excuses so much that the usual limit would pass most strangers' spines."""
+_BEARING = (POSTURE_UNKNOWN, METAL, "angle-unstable", "endplate-unclear")
 """The warnings that bear on a change, the gravest first. The alignment settles level names and sides."""
 
 
@@ -68,12 +72,14 @@ class Aligned:
         index = self.covering(stretch)
         return None if index is None else self.dated.film.curves[index]
 
-    def doubt(self, stretch: Span) -> str | None:
-        """The code of the gravest warning about this stretch. A reviewed film is in no doubt."""
+    def warning(self, stretch: Span) -> str | None:
+        """The code of the gravest warning about this stretch. A person's own marks carry none but that of metal."""
+        film, curve = self.dated.film, self.curve(stretch)
         upper, lower = (end - self.alignments[0].offset for end in (stretch.upper, stretch.lower))
-        levels, curve = self.spine.levels[upper : lower + 1], self.curve(stretch)
-        codes = {warning.code for warning in self.dated.film.warnings if _is_about(warning, levels, curve)}
-        return None if self.dated.film.reviewed else next((code for code in _BEARING if code in codes), None)
+        levels = self.spine.levels[upper : lower + 1]
+        codes = {each.code for each in film.warnings if each.code != METAL and _is_about(each, levels, curve)}
+        codes |= {METAL} if film.under_metal(levels[0]) or film.under_metal(levels[-1]) else set()
+        return next((code for code in _BEARING if code in codes), None)
 
 
 def _is_about(warning: FilmWarning, levels: Sequence[str], curve: Curve | None) -> bool:
@@ -86,17 +92,33 @@ def _is_about(warning: FilmWarning, levels: Sequence[str], curve: Curve | None) 
     return not named.isdisjoint((levels[0], levels[-1]) if warning.code == "endplate-unclear" else levels)
 
 
-def lay_over(prior: DatedFilm, today: DatedFilm, treated: bool = False) -> Aligned | str:
+def lay_over(prior: DatedFilm, today: DatedFilm) -> Aligned | str:
     """The aligned film, or the code of the reason why there is none."""
+    films = prior.film, today.film
     if not (prior.film.vertebrae and today.film.vertebrae):
         return "by-hand"
+    if prior.film.has_metal and not today.film.has_metal:
+        return "metal-gone"
     assert prior.film.frame and today.film.frame
     sides = prior.film.frame.right_side, today.film.frame.right_side
     spines = prior.film.landmarks().spine, today.film.landmarks().spine
+    # Surgery leaves too little of the old shape to tell that the level names have slipped.
+    operated = today.film.has_metal and not prior.film.has_metal
+    treated = operated or len({posture(film) for film in films}) > 1
     mirrored = None if None in sides else sides[0] != sides[1]
-    fits = align(*spines, mirrored, treated)
+    fits = align(*spines, mirrored, treated, by_name=operated)
     if mirrored is not None and prior.film.curves and today.film.curves:
-        flipped = align(*spines, not mirrored, treated)
+        flipped = align(*spines, not mirrored, treated, by_name=operated)
         if flipped and flipped[0].misfit * _WRONG_SIDE_MISFIT < (fits[0].misfit if fits else float("inf")):
             return "sides-disagree"
-    return Aligned(prior, fits) if fits else "not-aligned"
+    if not fits or (treated and fits[0].misfit > _TREATED_MISFIT):
+        return "not-aligned"
+    laid, now = Aligned(prior, fits), Aligned(today, [SAME])
+    return "not-aligned" if _reverses(laid, now) or _reverses(now, laid) else laid
+
+
+def _reverses(film: Aligned, other: Aligned) -> bool:
+    """Whether a film's major curve is a curve to the other side on the other film, as in no one patient."""
+    major = max(film.stretches, key=lambda stretch: stretch.cobb, default=None)
+    angles = other.angles(major) if major and major.cobb >= 2 * THRESHOLD else []
+    return bool(angles) and angles[0] <= -THRESHOLD

@@ -1,4 +1,4 @@
-"""How a film's curves changed since the last and the first earlier film. Every output renders this."""
+"""How a study differs from the last and the first earlier one. Every output renders this."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -6,14 +6,20 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from scolio.followup import comparison_words
+from scolio.measurements.measurement import Plane
 
 PROGRESSION = 5.0
 """Degrees from which a rise is possible progression, unless a site sets another threshold."""
+MILESTONES = (25, 45)
+"""The angles from which a brace and surgery are usually considered."""
 
-Verdict = Literal["progression", "doubtful", "stable", "improved", "corrected", "unchanged"]
-"""`doubtful` is a rise with a warning against it, and `stable` a curve that grew long ago and has stopped."""
-_GRAVEST_FIRST: tuple[Verdict, ...] = ("progression", "doubtful", "corrected", "improved", "stable", "unchanged")
+POSTURE_REASONS = ("not-standing", "prior-not-standing")
+"""These reasons for not comparing are facts about the films. The others are the tool's doubts."""
+
+Verdict = Literal["progression", "doubtful", "corrected", "changed", "improved", "stable", "unchanged"]
+"""The gravest first. `doubtful` is a rise with something against it, `changed` is said of a lateral angle or of
+balance, and `stable` of a curve that grew long ago and has stopped."""
+VERDICTS: tuple[Verdict, ...] = ("progression", "doubtful", "corrected", "changed", "improved", "stable", "unchanged")
 Treatment = Literal["brace", "metal"]
 
 
@@ -28,20 +34,30 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Visit:
-    """One point of a curve's trend."""
+class DatedAngle:
+    """One curve on one day."""
 
     date: date
     cobb: float
     """Degrees between the same two vertebrae on that day's film; negative if they bent the other way."""
     doubted: bool = False
     """That film has a warning about this curve."""
+    reported: float | None = None
+    """The curve's angle in that day's report, whose end vertebrae may differ. None where it had no curve here."""
+
+    @property
+    def quoted(self) -> float:
+        return self.cobb if self.reported is None else self.reported
 
 
 @dataclass(frozen=True, kw_only=True)
 class CurveChange:
     """One curve, measured between the same two vertebrae on every film."""
 
+    name: str = ""
+    """The curve's lasting name, such as `thoracic`."""
+    earlier_name: str | None = None
+    """What the prior called it, if its apex has since moved too far for that name."""
     upper_end: str
     """As today's film names it, or as the prior does when today's film lacks it."""
     lower_end: str
@@ -49,8 +65,6 @@ class CurveChange:
     """The index of today's curve that covers this stretch; None when it is under 10 degrees today."""
     new: bool = False
     """The prior reported no curve here."""
-    name: str = ""
-    """The curve's lasting name, such as `thoracic`."""
     prior_cobb: float | None
     cobb: float | None
     """Today's angle. This, `prior_cobb` and `change` are None where a film lacks an end vertebra."""
@@ -61,11 +75,13 @@ class CurveChange:
     possible_progression: bool = False
     note: str | None = None
     """A sentence: why this curve was not compared, or how to read its angles."""
-    history: tuple[Visit, ...] = ()
+    history: tuple[DatedAngle, ...] = ()
     """Oldest first, ending with the prior and today."""
     verdict: Verdict = "unchanged"
     doubt: str | None = None
-    """What speaks against a rise, such as `today's film has metal over the spine`."""
+    """What speaks against the change, such as `today's film has metal over the spine`."""
+    model_change: float | None = None
+    """The rise between the model's marks on both films, where a person's marks on the prior hide it."""
     threshold: float = PROGRESSION
     first_cobb: float | None = None
     """On the first film of `history`. This and `total_change` are None when that is the prior."""
@@ -77,22 +93,57 @@ class CurveChange:
     crossed: tuple[int, ...] = ()
     """The milestones that the curve has reached."""
     correction: float | None = None
-    """In percent, for a film in a brace or after surgery."""
+    """In percent, between the reported angles, for a film in a brace or after surgery."""
+
+    @property
+    def levels(self) -> str:
+        return f"{self.upper_end} to {self.lower_end}"
 
     @property
     def text(self) -> str:
-        """Such as `T5 to T12: 25° to 32° (+7°)`."""
-        return comparison_words.change_text(self, self.prior_cobb)
+        """Such as `T5 to T12: 25° to 32° (+7°)`, with decimals where whole degrees seem to reach the threshold."""
+        before, after = self.prior_cobb, self.cobb
+        if before is None or after is None:
+            return f"{self.levels}: not compared"
+
+        def reaches(then: float, now: float) -> bool:
+            return abs(round(now - then, 2)) >= self.threshold
+
+        digits = next((n for n in (0, 1) if reaches(round(before, n), round(after, n)) == reaches(before, after)), 2)
+        then, now = round(before, digits) + 0.0, round(after, digits) + 0.0
+        rise = f"{now - then:+.{digits}f}" if now != then else "0"
+        return f"{self.levels}: {then:.{digits}f}° to {now:.{digits}f}° ({rise}°)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasurementChange:
+    """A lateral angle, a balance or a height, against the last film of like posture that has it."""
+
+    name: str
+    """The measurement's."""
+    unit: str
+    plane: Plane | None = None
+    prior_date: date
+    prior_value: float
+    value: float
+    change: float
+    verdict: Verdict = "unchanged"
+    """`progression` for a kyphosis that has grown to above the usual range. A height is never judged."""
+    rate: float | None = None
+    """A height's gain a year."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """Either `curves`, or the `reason` why the films were not compared. Two straight spines have neither."""
+    """Either `curves`, or the `reason` why the frontal films were not compared. Two straight spines have neither."""
 
     prior: Reference
+    """The earlier frontal film, or the earlier lateral one where only those can be compared."""
     prior_date: date
     interval_days: int
     curves: tuple[CurveChange, ...] = ()
+    """Head to foot."""
+    measurements: tuple[MeasurementChange, ...] = ()
     level_shift: int = 0
     """1 when the prior's T5 is today's T6."""
     reason: str | None = None
@@ -107,35 +158,32 @@ class Comparison:
     """The prior's own curves in words."""
     notes: tuple[str, ...] = ()
     """Sentences about earlier films that were not compared."""
-
-    @property
-    def possible_progression(self) -> bool:
-        return any(curve.possible_progression for curve in self.curves)
+    summary: str = ""
+    """The answer, which opens with the verdict. It is kept, so that an old report reads as it did."""
+    details: tuple[str, ...] = ()
+    """Sentences with the numbers behind the answer."""
 
     @property
     def verdict(self) -> Verdict | None:
-        """The gravest of the curves' verdicts. None when nothing was compared."""
-        found = {curve.verdict for curve in self.curves if curve.change is not None}
-        return None if self.reason else next((each for each in _GRAVEST_FIRST if each in found), "unchanged")
+        """The gravest of the curves' and the measurements'. None when no curve was compared and nothing moved."""
+        found = {each.verdict for each in self.curves if each.change is not None}
+        found |= {each.verdict for each in self.measurements if each.verdict != "unchanged"}
+        if not found:
+            return None if self.reason or self.curves else "unchanged"
+        return min(found, key=VERDICTS.index)
 
     @property
-    def interval(self) -> str:
-        """Such as `1 year 2 months`."""
-        return comparison_words.interval(self.interval_days)
-
-    @property
-    def summary(self) -> str:
-        """The impression's line."""
-        return " ".join(comparison_words.summary(self))
+    def possible_progression(self) -> bool:
+        return self.verdict == "progression" or any(curve.possible_progression for curve in self.curves)
 
     @property
     def sentences(self) -> tuple[str, ...]:
-        """All that there is to say, in order: the summary, then what it leaves out."""
-        return (self.summary, *comparison_words.remarks(self))
+        """All that there is to say."""
+        return tuple(each for each in (self.summary, *self.details, *self.notes) if each)
 
     def to_dict(self) -> dict[str, Any]:
-        """The `comparison` key of `scolionode measure --json`."""
-        derived = {"possible_progression": self.possible_progression, "verdict": self.verdict, "summary": self.summary}
+        """The `comparison` key of a report."""
+        derived = {"verdict": self.verdict, "possible_progression": self.possible_progression}
         return {**_JSON.dump_python(self, mode="json"), **derived}
 
 

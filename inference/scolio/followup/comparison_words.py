@@ -1,116 +1,241 @@
-"""A comparison in words."""
+"""A comparison in words. An earlier angle is quoted as it was reported, or the words say why not."""
 
-from __future__ import annotations
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import pairwise
 
-from bisect import bisect_right
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from scolio.followup.comparison import VERDICTS, Comparison, CurveChange, DatedAngle, MeasurementChange, Verdict
+from scolio.measurements.catalogue import label_of
+from scolio.measurements.curves import THRESHOLD
+from scolio.measurements.words import capital, cobb_text, listed, rounded, uncapital
 
-from scolio.measurements.words import rounded, uncapital
-
-if TYPE_CHECKING:
-    from scolio.followup.comparison import Comparison, CurveChange
-
-MILESTONES = (25, 45)
-"""The angles from which a brace and surgery are usually considered."""
+HEADLINES: dict[Verdict, str] = {
+    "progression": "Possible progression",
+    "doubtful": "Equivocal progression",
+    "corrected": "Corrected",
+    "changed": "Change",
+    "improved": "Improvement",
+    "stable": "No significant change",
+    "unchanged": "No significant change",
+}
 
 _DAYS_A_MONTH = 365.25 / 12
-_TREATMENTS = {"brace": "In the brace, against", "metal": "With metal (after surgery, or in a brace), against"}
+_NOUNS = {"kyphosis-t5-t12": "the kyphosis", "lordosis-l1-s1": "the lordosis"}
+_WAYS = {"sva": ("forward", "back"), "coronal-balance": ("to the right", "to the left")}
+_IMAGE_WAYS = ("to image left", "to image right")
+
+
+def worded(comparison: Comparison, sided: bool = True) -> Comparison:
+    """With its summary and details. `sided` says that the patient's side is known on today's frontal film."""
+    words = _Words(comparison, sided)
+    return replace(comparison, summary=" ".join(words.summary()), details=tuple(words.details()))
+
+
+def headline(comparison: Comparison) -> str:
+    """Such as `Possible progression since 2025-01-01`."""
+    if (verdict := comparison.verdict) is None:
+        return f"Not compared with {comparison.prior_date}"
+    if verdict == "corrected":
+        means = "in the brace" if comparison.treatment == "brace" else "by surgery"
+        return f"Corrected {means} since {comparison.prior_date}"
+    if verdict == "unchanged" and any(each.doubt for each in comparison.curves):
+        return f"No progression since {comparison.prior_date}"
+    days = [_since(each).date for each in major_first(comparison.curves) if each.verdict == verdict and each.history]
+    days += [each.prior_date for each in comparison.measurements if each.verdict == verdict]
+    moved = verdict not in ("stable", "unchanged")
+    return f"{HEADLINES[verdict]} since {days[0] if days and moved else comparison.prior_date}"
+
+
+def rises(comparison: Comparison) -> str:
+    """What the headline is about, such as `Thoracic 24° to 31°`."""
+    found, opening = [], headline(comparison)
+    for change in major_first(comparison.curves):
+        if change.verdict == comparison.verdict and change.history[1:]:
+            then, now = _since(change), change.history[-1]
+            found.append((f"{change.name or 'curve'} {_quoted(then)} to {_quoted(now)}", then.date))
+    for each in comparison.measurements:
+        if each.verdict == comparison.verdict and each.name in _NOUNS:
+            noun = _NOUNS[each.name].removeprefix("the ")
+            found.append((f"{noun} {rounded(each.prior_value)}° to {rounded(each.value)}°", each.prior_date))
+    return capital(", ".join(text + f" since {day}" * (not opening.endswith(str(day))) for text, day in found))
+
+
+def major_first(changes: Sequence[CurveChange]) -> list[CurveChange]:
+    """By today's angles, or by those before a brace or surgery."""
+    at = -2 if any(each.verdict == "corrected" for each in changes) else -1
+    return sorted(changes, key=lambda each: -(each.history[at].quoted if each.history[1:] else each.cobb or 0))
+
+
+def curve_title(change: CurveChange, changes: Sequence[CurveChange]) -> str:
+    """`the thoracic curve`, with its levels where two have that name."""
+    twice = sum(each.name == change.name for each in changes) > 1 or not change.name
+    return " ".join(filter(None, ["the", change.name, "curve", twice and f"from {change.levels}"]))
 
 
 def interval(days: int) -> str:
+    """Such as `1 year 2 months`."""
     if days < 60:
         return _count(days, "day")
     years, months = divmod(round(days / _DAYS_A_MONTH), 12)
     return " ".join(_count(number, unit) for number, unit in ((years, "year"), (months, "month")) if number)
 
 
-def change_text(change: CurveChange, before: float | None) -> str:
-    """Whole degrees, with decimals only where those would seem to reach the threshold or a milestone."""
-    levels, after = f"{change.upper_end} to {change.lower_end}", change.cobb
-    if before is None or after is None:
-        return f"{levels}: not compared"
-
-    def classes(then: float, now: float) -> tuple[int, ...]:
-        reached = abs(round(now - then, 2)) >= change.threshold
-        return reached, *(bisect_right(MILESTONES, angle) for angle in (then, now) if change.crossed)
-
-    digits = next((n for n in (0, 1) if classes(round(before, n), round(after, n)) == classes(before, after)), 2)
-    then, now = round(before, digits) + 0.0, round(after, digits) + 0.0
-    rise = f"{now - then:+.{digits}f}" if now != then else "0"
-    return f"{levels}: {then:.{digits}f}° to {now:.{digits}f}° ({rise}°)"
+@dataclass(frozen=True)
+class _Clause:
+    subject: str
+    verb: str
+    rest: str
 
 
-def summary(comparison: Comparison) -> Iterator[str]:
-    kind = "reviewed" if comparison.prior_reviewed else "automated"
-    prior = f"the {kind} measurement of {comparison.prior_date.isoformat()} ({comparison.interval} earlier)"
-    if comparison.reason:
-        yield f"Not compared with {prior}: {uncapital(comparison.reason)}"
-        if comparison.prior_angles:
-            yield f"It measured {comparison.prior_angles}."
-    elif not comparison.curves:
-        yield f"No curve of 10° or more in {prior} either."
-    else:
-        yield from _changes(comparison, prior)
-    if shift := comparison.level_shift:
-        place = f"{'one level' if abs(shift) == 1 else 'two levels'} {'higher' if shift > 0 else 'lower'}"
-        yield f"The earlier report named the same vertebrae {place}; today's names are used."
-    yield from comparison.notes
+def _joined(clauses: Sequence[_Clause]) -> str:
+    """Such as `the thoracic curve was 30° and the lumbar 22°`. A verb is not said twice running."""
+    parts = [" ".join(filter(None, (clauses[0].subject, clauses[0].verb, clauses[0].rest)))]
+    for last, clause in pairwise(clauses):
+        elided = clause.verb == last.verb and clause.rest
+        words = (
+            (clause.subject.removesuffix(" curve"), clause.rest)
+            if elided
+            else (clause.subject, clause.verb, clause.rest)
+        )
+        parts.append(" ".join(filter(None, words)))
+    if not any("," in part for part in parts):
+        return listed(parts)
+    return ", and ".join(parts) if len(parts) < 3 else f"{'; '.join(parts[:-1])}; and {parts[-1]}"
 
 
-def remarks(comparison: Comparison) -> Iterator[str]:
-    """What the summary leaves out."""
-    said = comparison.summary
-    yield from (f"{_recent(change)}." for change in comparison.curves if change.text not in said)
-    yield from (
-        f"{change.upper_end} to {change.lower_end}: {change.note}" for change in comparison.curves if change.note
-    )
+def _together(titles: Sequence[str]) -> str:
+    """Such as `the thoracic and lumbar curves are`."""
+    if len(titles) > 1 and all(title.endswith(" curve") for title in titles):
+        return f"the {listed([title.removeprefix('the ').removesuffix(' curve') for title in titles])} curves are"
+    return f"{listed(titles)} {'is' if len(titles) == 1 else 'are'}"
 
 
-def _changes(comparison: Comparison, prior: str) -> Iterator[str]:
-    """Rises first. Beside a rise, the other curves are left to the remarks, unless they have reached a milestone."""
-    risen = [change for change in comparison.curves if change.possible_progression or change.verdict == "doubtful"]
-    for sure, opening in ((True, "Possible progression"), (False, "A rise that is in doubt")):
-        chosen = [change for change in risen if change.possible_progression == sure]
-        if recent := [change for change in chosen if not change.since_first]:
-            yield f"{opening} against {prior}, {'; '.join(map(_recent, recent))}."
-            prior = "the same film"
-        for day in sorted({change.history[0].date for change in chosen if change.since_first}):
-            slow = [_detailed(c, c.first_cobb) for c in chosen if c.since_first and c.history[0].date == day]
-            yield f"{opening} against the first visit, {day.isoformat()}, {'; '.join(slow)}."
-    if others := [
-        c for c in comparison.curves if c not in risen and (not risen or c.crossed or c.verdict == "corrected")
-    ]:
-        opening = _TREATMENTS[comparison.treatment] if comparison.treatment else "Against"
-        yield f"{opening} {prior}, {'; '.join(map(_recent, others))}."
+class _Words:
+    def __init__(self, comparison: Comparison, sided: bool) -> None:
+        self._comparison, self._sided, self._headline = comparison, sided, headline(comparison)
+        self._curves = [each for each in major_first(comparison.curves) if each.change is not None]
+
+    def summary(self) -> Iterator[str]:
+        comparison = self._comparison
+        moved = [(c.verdict, self._curve(c)) for c in self._curves if c.verdict not in ("stable", "unchanged")]
+        moved += [(m.verdict, self._measurement(m)) for m in comparison.measurements if m.verdict != "unchanged"]
+        still = [each for each in self._curves if each.verdict in ("stable", "unchanged")]
+        for verdict in VERDICTS:
+            if clauses := [clause for each, clause in moved if each == verdict]:
+                opening = f"{self._headline}: " if verdict == comparison.verdict else ""
+                hedge = ", which is equivocal" * (verdict == "doubtful" != comparison.verdict)
+                yield capital(f"{opening}{_joined(clauses)}{hedge}.")
+        if moved and comparison.reason:
+            yield "The curves were not compared."
+        elif moved and comparison.treatment != "metal":
+            titles = [self._title(each) for each in still if each.curve is not None and not each.doubt]
+            yield from [f"{capital(_together(titles))} unchanged."] if titles else []
+        elif comparison.reason:
+            yield self._why_not()
+        elif not moved and comparison.verdict:
+            quoted = [_Clause(self._title(each), "was", was) for each in still if (was := _was(each))]
+            yield f"{self._headline}{f': {_joined(quoted)}' if quoted else ''}."
+        elif not moved:
+            yield f"{self._headline}: the two films do not show the same levels."
+
+    def _why_not(self) -> str:
+        return f"Not compared with {self._comparison.prior_date}: {uncapital(self._comparison.reason or '')}"
+
+    def details(self) -> Iterator[str]:
+        comparison = self._comparison
+        if comparison.reason and comparison.verdict:
+            yield self._why_not()
+        if comparison.reason and comparison.prior_angles:
+            yield f"The film of {comparison.prior_date} measured {comparison.prior_angles}."
+        if self._curves:
+            days = interval(comparison.interval_days)
+            yield f"Between the same end vertebrae, against {comparison.prior_date} ({days} earlier):"
+        for change in major_first(comparison.curves):
+            name = f"{change.name.capitalize()}, " if change.name else ""
+            yield f"{name}{', '.join([change.text, *_particulars(change)])}. {change.note or ''}".strip()
+        for each in comparison.measurements:
+            unit = "°" if each.unit == "deg" else f" {each.unit}"
+            then, now = (f"{rounded(value)}{unit}" for value in (each.prior_value, each.value))
+            yield f"{label_of(each.name)}: {then} on {each.prior_date}, and {now} now."
+        if shift := comparison.level_shift:
+            place = f"{'one level' if abs(shift) == 1 else 'two levels'} {'higher' if shift > 0 else 'lower'}"
+            yield f"The earlier report named the same vertebrae {place}; today's names are used."
+
+    def _title(self, change: CurveChange) -> str:
+        renamed = f" (then called {change.earlier_name})" if change.earlier_name else ""
+        return curve_title(change, self._comparison.curves) + renamed
+
+    def _dated(self, day: date) -> str:
+        return "" if self._headline.endswith(str(day)) else f" on {day}"
+
+    def _curve(self, change: CurveChange) -> _Clause:
+        title, then, now = self._title(change), _since(change), change.history[-1]
+        start, end = _quoted(then) + self._dated(then.date), _quoted(now)
+        if change.correction is not None:
+            share = f"{rounded(change.correction)}%" if round(change.correction) > 0 else "no correction"
+            if now.reported is not None and self._comparison.treatment == "metal" and then.reported is not None:
+                return _Clause(title, "", f"by {share}")
+            return _Clause(title, "", f"from {start} to {end}" + f" ({share})" * (now.reported is not None))
+        if change.verdict == "improved":
+            return _Clause(title, "has decreased", f"from {start} to {end}")
+        if change.model_change is not None:
+            both = f"{rounded(change.model_change)}° between the two automated measurements"
+            return _Clause(title, "has gone", f"from {start}, as corrected then, to {end}, but has grown by {both}")
+        if then.reported is None and now.reported is not None and then.cobb < THRESHOLD:
+            return _Clause(title, "is new", self._dated(then.date).replace(" on ", "since "))
+        rise, same_ends = round(now.quoted) - round(then.quoted), round(now.cobb) - round(then.cobb)
+        if rise < int(change.threshold) or then.reported is None:
+            other = f" (reported as {start} between other end vertebrae)" * (round(then.quoted) != round(then.cobb))
+            since = f"{rounded(then.cobb)}°{other or self._dated(then.date)}"
+            levels = f"between {change.upper_end} and {change.lower_end}"
+            return _Clause(title, "has grown", f"by {same_ends}° {levels}, from {since}")
+        last = change.history[-2]
+        lately = f" ({_quoted(last)} on {last.date})" * change.since_first
+        words = f"by {rise}°, from {start}" if rise == same_ends else f"from {start} to {end}"
+        return _Clause(title, "has grown", words + lately)
+
+    def _measurement(self, change: MeasurementChange) -> _Clause:
+        if change.unit == "deg":
+            rise = round(change.value) - round(change.prior_value)
+            start = f"{rounded(change.prior_value)}°{self._dated(change.prior_date)}"
+            verb = "has grown" if rise > 0 else "has decreased"
+            return _Clause(_NOUNS[change.name], verb, f"by {abs(rise)}°, from {start}")
+        ways = _WAYS[change.name] if self._sided or change.name == "sva" else _IMAGE_WAYS
+        since = self._dated(change.prior_date).replace(" on ", " since ")
+        return _Clause("C7", "", f"has moved {rounded(abs(change.change))} mm {ways[change.change < 0]}{since}")
 
 
-def _recent(change: CurveChange) -> str:
-    if change.since_first:
-        return f"{change.text} since {change.history[-2].date.isoformat()}"
-    text = _detailed(change, change.prior_cobb)
-    if change.first_cobb is None or (change.total_change or 0) < change.threshold or change.verdict == "improved":
-        return text
-    first = f"{rounded(change.first_cobb)}° on {change.history[0].date.isoformat()}"
-    if change.verdict == "stable":
-        return f"{text}, stable since {change.history[-3].date.isoformat()} after growing from {first}"
-    return f"{text}, up from {first} at the first visit"
+def _quoted(angle: DatedAngle) -> str:
+    return "under 10°" if angle.reported is None and angle.cobb < THRESHOLD else cobb_text(angle.quoted)
 
 
-def _detailed(change: CurveChange, before: float | None) -> str:
-    parts = [change_text(change, before)]
-    if change.correction is not None:
-        parts.append(f"{rounded(change.correction)}% correction" if change.correction > 0 else "no correction")
-    if change.verdict == "improved":
-        parts.append("improved")
-    if change.rate is not None and change.verdict in ("progression", "doubtful"):
-        parts.append(f"{change.rate:.{int(change.rate < 3)}f}° a year")
+def _since(change: CurveChange) -> DatedAngle:
+    return change.history[0 if change.since_first else -2]
+
+
+def _was(change: CurveChange) -> str | None:
+    """An unchanged curve's earlier angle. Under metal it would only show the noise."""
+    then, now = change.history[-2:]
+    if now.reported is None or (change.uncertainty or 0) > change.threshold:
+        return None
+    if then.reported is None:
+        return "under 10°" if then.cobb < THRESHOLD else None
+    apart = abs(round(now.reported) - round(then.reported)) >= change.threshold
+    if apart and abs(now.reported - then.reported) < change.threshold:
+        return f"{then.reported:.1f}° (now {now.reported:.1f}°)"
+    other_ends = apart and abs(change.change or 0) < change.threshold
+    return cobb_text(then.reported) + " between other end vertebrae" * other_ends
+
+
+def _particulars(change: CurveChange) -> Iterator[str]:
+    if change.first_cobb is not None and (change.total_change or 0) >= change.threshold:
+        first = f"{rounded(change.first_cobb)}° on {change.history[0].date}"
+        yield f"{'stable after growing' if change.verdict == 'stable' else 'up'} from {first}"
+    if change.rate is not None and change.verdict in ("progression", "doubtful") and change.model_change is None:
+        yield f"{change.rate:.{int(change.rate < 3)}f}° a year"
     if change.crossed:
-        ends = " between other end vertebrae" * ((change.cobb or 0) < change.crossed[-1])
-        parts.append(f"the curve has crossed {' and '.join(f'{limit}°' for limit in change.crossed)}{ends}")
-    if change.doubt:
-        parts.append(f"but {change.doubt}")
-    return ", ".join(parts)
+        yield f"and the curve has crossed {' and '.join(f'{limit}°' for limit in change.crossed)}"
 
 
 def _count(number: int, unit: str) -> str:

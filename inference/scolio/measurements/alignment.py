@@ -45,20 +45,22 @@ class Alignment:
     """About 1 or less for two films of one spine."""
 
 
-def align(prior: Spine, today: Spine, mirrored: bool | None, bent: bool = False) -> list[Alignment]:
+def align(
+    prior: Spine, today: Spine, mirrored: bool | None, bent: bool = False, by_name: bool = False
+) -> list[Alignment]:
     """The best alignment, then any that fit nearly as well; none when the shapes do not match.
 
     `mirrored` is what the headers say, or None when either film's sides are unknown. `bent` allows for bending,
-    a brace or surgery between the two.
+    a brace or surgery between the two. `by_name` takes the level names as they are.
     """
     shared = [level for level in prior.levels if level in today.levels]
     if len(shared) < _MIN_SHARED:
         return []
-    by_name = today.levels.index(shared[0]) - prior.levels.index(shared[0])
+    offset = today.levels.index(shared[0]) - prior.levels.index(shared[0])
     tried = [
-        Alignment(by_name + slip, slip, flip, _misfit(prior, today, by_name + slip, flip, bent))
+        Alignment(offset + slip, slip, flip, _misfit(prior, today, offset + slip, flip, bent))
         for flip in ((False, True) if mirrored is None else (mirrored,))
-        for slip in _SLIPS
+        for slip in ((0,) if by_name else _SLIPS)
     ]
     spread = min(float(spine.angles.mean(axis=1).std()) for spine in (prior, today))
     weight = _INDEPENDENT / 2 * min(1.0, (spread / _TELLING) ** 2)

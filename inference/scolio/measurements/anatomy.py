@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from scolio.image.radiograph import Side
+from scolio.landmarks.spine import Spine
+from scolio.measurements import curves
 from scolio.measurements.curves import Region
 
 Point = tuple[float, float]
@@ -56,6 +59,13 @@ class Instrumented:
     upper: str
     lower: str
 
+    def covers(self, level: str) -> bool:
+        return _place(self.upper) <= _place(level) <= _place(self.lower)
+
+
+def _place(level: str) -> tuple[int, int]:
+    return "CTLS".index(level[0]), int(level[1:])
+
 
 @dataclass(frozen=True)
 class FilmWarning:
@@ -65,3 +75,25 @@ class FilmWarning:
     message: str
     levels: tuple[str, ...] = ()
     """The vertebrae whose angles it is about. Empty for the whole film."""
+
+
+def describe_curve(spine: Spine, span: curves.Span, right_side: Side | None, major: bool = False) -> Curve:
+    apex = spine.levels[curves.apex(spine, span)]
+    return Curve(
+        upper_end=spine.levels[span.upper],
+        lower_end=spine.levels[span.lower],
+        apex=apex,
+        region=curves.region(apex, curves.last_thoracic(spine.levels)),
+        cobb=round(span.cobb, 3),
+        convexity=side_toward(span.convex_right, right_side),
+        vwi=round(curves.wedging_index(spine, span), 3),
+        major=major,
+        at_least=bool(curves.runs_off(spine, span)),
+    )
+
+
+def side_toward(image_right: bool, right_side: Side | None) -> Convexity:
+    """The patient's side that lies toward the upright image's right or left; the image's own when it is unknown."""
+    if right_side is None:
+        return "image-right" if image_right else "image-left"
+    return "right" if image_right == (right_side == "right") else "left"

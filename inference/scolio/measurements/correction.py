@@ -6,15 +6,15 @@ from math import copysign
 
 from scolio.measurements.alignment import align
 from scolio.measurements.anatomy import Curve
-from scolio.measurements.catalogue import BRACE_CORRECTION, FLEXIBILITY
+from scolio.measurements.catalogue import OF_STUDY
 from scolio.measurements.curves import THRESHOLD, between, between_levels
 from scolio.measurements.definition import DIGITS, Reading
-from scolio.measurements.definitions.cobb import COBB
+from scolio.measurements.definitions.curves import COBB
 from scolio.measurements.film import FilmReport
 from scolio.measurements.lines import angle_lines
 from scolio.measurements.marked_film import MissingError
 from scolio.measurements.measurement import Measurement, Omission
-from scolio.measurements.words import cobb_text, rounded, side_name, uncapital, zone
+from scolio.measurements.words import cobb_text, lasting_name, rounded, side_name, uncapital
 
 _AGREE = 5.0
 """Degrees within which the likely ways to match the levels must give one angle."""
@@ -22,7 +22,11 @@ _WORSENS = 10.0
 """Degrees of growth that neither a brace nor a bend toward the convex side explains."""
 _MIRROR_FITS_BETTER = 2
 _NOISE_FLOOR = 0.3
-_KINDS = {"flexibility": (FLEXIBILITY, "Flexibility"), "brace-correction": (BRACE_CORRECTION, "Brace correction")}
+_LABELS = {
+    "flexibility": "Flexibility",
+    "brace-correction": "Brace correction",
+    "surgical-correction": "Correction by surgery",
+}
 
 
 def stays_structural(bent: float) -> bool:
@@ -49,7 +53,7 @@ def bent_angle(films: Sequence[FilmReport], standing: FilmReport, curve: Curve) 
 def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Omission]:
     """Each curve's flexibility if the study has a bending film, and its correction if it has one in a brace."""
     standing = films[main]
-    if standing.posture in ("bending", "traction") or standing.braced:
+    if standing.bent or standing.braced:
         return []
     bending = any(film.posture == "bending" and film.view != "lateral" for film in films)
     braced = [n for n, film in enumerate(films) if film.braced and film.view == "frontal" and film.vertebrae]
@@ -63,7 +67,7 @@ def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Om
                     after = bent_angle(films, standing, curve)
                 else:
                     after = _carried(standing, curve, films, braced[-1])
-                share = straightening(name, zone(curve), curve.cobb, after.value)
+                share = straightening(name, lasting_name(curve), curve.cobb, after.value)
                 found.append(replace(share, film=main, curve=index, basis=after))
             except MissingError as error:
                 found.append(Omission(name, f"{curve.upper_end} to {curve.lower_end}: {uncapital(str(error))}"))
@@ -71,16 +75,19 @@ def corrections(films: Sequence[FilmReport], main: int) -> list[Measurement | Om
 
 
 def straightening(name: str, where: str, before: float, after: float) -> Measurement:
-    """A `flexibility` or a `brace-correction`."""
-    value, (code, label) = correction(before, after), _KINDS[name]
-    text = f"{rounded(value)}% ({cobb_text(before)} to {rounded(after, stays_structural)}°)"
-    return Measurement(name=name, value=value, unit="%", code=code, label=f"{label}, {where}", text=text)
+    """A `flexibility`, a `brace-correction` or a `surgical-correction`."""
+    value, label = correction(before, after), f"{_LABELS[name]}, {where}"
+    angle = rounded(after, stays_structural if name == "flexibility" else None)
+    text = f"{rounded(value)}% ({cobb_text(before)} to {angle}°)"
+    return Measurement(name=name, value=value, unit="%", code=OF_STUDY[name], label=label, text=text, before=before)
 
 
 def _carried(standing: FilmReport, curve: Curve, films: Sequence[FilmReport], index: int) -> Measurement:
     """The angle on another film between a curve's end vertebrae, negative if it has reversed."""
     other = films[index]
     assert standing.frame and other.frame
+    if other.max_cobb is None:
+        raise MissingError("No angle could be given on the other film.")
     first, second = standing.landmarks().spine, other.landmarks().spine
     mirrored = _sided(standing) and _sided(other) and standing.frame.right_side != other.frame.right_side
     fits, flipped = (align(first, second, flip, bent=True) for flip in (mirrored, not mirrored))

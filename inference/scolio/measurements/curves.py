@@ -15,6 +15,7 @@ Region = Literal["cervicothoracic", "thoracic", "thoracolumbar", "lumbar"]
 THRESHOLD = 10.0
 """Degrees from which a curve is scoliosis."""
 _RELAXED = ("L2", "L3", "L4")
+_FEW = 7
 _DIGITS = 6
 """Angles are compared at this many decimals, so that rounding noise never decides between equal tilts."""
 
@@ -89,6 +90,9 @@ def _spans(spine: Spine) -> list[Span]:
 def _svd_spans(spine: Spine) -> list[Span]:
     # C7 tilts with the neck, and the last lumbar vertebra with the sacrum, so neither ends a curve.
     start, stop = int(spine.levels[0] == "C7"), len(spine.levels) - (spine.levels[-1] in ("L5", "L6"))
+    # But a person who draws only a few vertebrae means all of them.
+    if len(spine.levels) <= _FEW:
+        start, stop = 0, len(spine.levels)
     if stop - start < 3:
         return []
     spans = _matrix_spans(angle_matrix(spine)[start:stop, start:stop], spine.levels[start:stop])
@@ -170,11 +174,9 @@ def _most_tilted(matrix: Floats, component: Floats, ends: list[int]) -> list[Spa
 
 
 def apex(spine: Spine, span: Span) -> int:
-    """The vertebra that lies farthest out, on the convex side, from the line between the end vertebrae."""
-    centres = spine.centres[span.upper : span.lower + 1] - spine.centres[span.upper]
-    chord = centres[-1] / max(float(centres[-1] @ centres[-1]), 1e-9)
-    rightward = np.round(centres[:, 0] * chord[1] - centres[:, 1] * chord[0], _DIGITS)
-    inner = (rightward if span.convex_right else -rightward)[1:-1]
+    """Between the end vertebrae, the one that lies farthest toward the convex side, measured horizontally."""
+    across = np.round(spine.centres[span.upper + 1 : span.lower, 0], _DIGITS)
+    inner = across if span.convex_right else -across
     return span.upper + (1 + int(inner.argmax()) if len(inner) else 0)
 
 

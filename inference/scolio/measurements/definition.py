@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from scolio.arrays import Floats
 from scolio.image.radiograph import View
-from scolio.measurements.anatomy import Convexity, Curve, Point
+from scolio.measurements.anatomy import Convexity, Curve, Point, side_toward
 from scolio.measurements.film import Frame
-from scolio.measurements.frontal import side_toward
-from scolio.measurements.marked_film import MarkedFilm, MissingError
+from scolio.measurements.marked_film import MarkedFilm, MissingError, NotApplicableError
 from scolio.measurements.measurement import Code, Measurement, Omission, Plane
 from scolio.measurements.words import length_text, rounded, side_name
 
@@ -54,6 +53,8 @@ class Definition:
                 found.append(self.measurement(self._read(film, index), film.frame, index))
             except MissingError as error:
                 found.append(Omission(self.name, str(error)))
+            except NotApplicableError:
+                continue
         return found
 
     def measurement(self, reading: Reading, frame: Frame, curve: int | None = None) -> Measurement:
@@ -86,12 +87,11 @@ def sideways(
     pixels: float,
     lines: Iterable[Floats],
     scale: tuple[float, Plane] | None = None,
-    classify: Callable[[float], object] | None = None,
 ) -> Reading:
     """A length toward the image's right, as one that is positive toward the patient's right."""
     spacing, plane = scale or film.scale
     value, side = round(pixels * spacing * film.rightward, DIGITS), side_toward(pixels > 0, film.frame.right_side)
-    text = length_text(rounded(abs(value), classify), f"to {side_name(side)}", plane)
+    text = length_text(rounded(abs(value)), f"to {side_name(side)}", plane)
     return Reading(value, text, lines, side=side if value else None, plane=plane)
 
 

@@ -14,6 +14,7 @@ from scolio.measurements.curves import Severity
 from scolio.measurements.measurement import Measurement, Omission
 
 BRACE_SUSPECTED, METAL, SIDE_DOUBTFUL = "brace-suspected", "metal", "side-doubtful"
+CUT_OFF, NEEDS_REVIEWER = "curve-cut-off", "needs-reviewer"
 """Codes of warnings."""
 REJECTED = "rejected"
 """The reason code of a film whose result a reviewer has withdrawn. Its reason is the reviewer's."""
@@ -80,6 +81,10 @@ class FilmReport:
     """The header says that this image was put together from others."""
     parts: tuple[str, ...] = ()
     """The SOP Instance UIDs of those, where the header lists them."""
+    screen_capture: bool = False
+    """The header says that it was saved from a screen, so the study may also hold its original."""
+    copy_of: str = ""
+    """The SOP Instance UID of that original, where the header names it."""
     reviewed: bool = False
     """A person has signed this film's landmarks."""
     never_prior: bool = False
@@ -93,6 +98,7 @@ class FilmReport:
     instrumented: Instrumented | None = None
     curves: tuple[Curve, ...] = ()
     max_cobb: float | None = None
+    """None for a lateral film, and where metal hides too much for any angle to be given."""
     severity: Severity | None = None
     """None for a bending film, and after surgery."""
     measurements: tuple[Measurement, ...] = field(default=(), repr=False)
@@ -113,6 +119,23 @@ class FilmReport:
     def has_metal(self) -> bool:
         """A film that an earlier release measured has the warning alone, and no levels."""
         return self.instrumented is not None or self.warns(METAL)
+
+    @property
+    def bent(self) -> bool:
+        """The spine is being bent or pulled, so its curves have no class and its balance means nothing."""
+        return self.posture in ("bending", "traction")
+
+    @property
+    def upright(self) -> bool:
+        """The spine bears its weight."""
+        return not self.bent and self.posture != "supine"
+
+    @property
+    def major(self) -> Curve | None:
+        return max(self.curves, key=lambda curve: (curve.major, curve.cobb), default=None)
+
+    def under_metal(self, level: str) -> bool:
+        return self.instrumented.covers(level) if self.instrumented else self.has_metal
 
     def warns(self, code: str) -> bool:
         return any(warning.code == code for warning in self.warnings)

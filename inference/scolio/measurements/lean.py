@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from scolio.image.radiograph import Posture
 from scolio.landmarks.spine import Spine, tilt
+from scolio.measurements.anatomy import side_toward
 from scolio.measurements.curves import severity
 from scolio.measurements.film import FilmReport
-from scolio.measurements.frontal import side_toward
 
 BENT = 10.0
 """The lean in degrees from which a film looks bent. Of 504 labelled films, 99% lean less."""
@@ -35,7 +35,7 @@ def lean(film: FilmReport, against: FilmReport | None = None) -> float:
 def with_posture(film: FilmReport, posture: Posture | None, upright: FilmReport | None = None) -> FilmReport:
     """A measured frontal film with what follows from its posture: a bending film has a direction and no severity."""
     if posture != "bending":
-        classed = None if film.has_metal else severity(film.max_cobb or 0.0)
+        classed = None if film.has_metal or film.max_cobb is None else severity(film.max_cobb)
         return replace(film, posture=posture, bend=None, severity=classed)
     assert film.frame
     moved = lean(film, upright)

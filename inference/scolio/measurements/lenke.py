@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from scolio.measurements.anatomy import Curve
-from scolio.measurements.catalogue import LENKE
+from scolio.measurements.catalogue import text_finding
 from scolio.measurements.correction import bent_angle, stays_structural
 from scolio.measurements.curves import THRESHOLD
-from scolio.measurements.definitions.kyphosis import makes_structural, sagittal_modifier
+from scolio.measurements.definitions.sagittal import USUAL_KYPHOSIS
 from scolio.measurements.film import FilmReport
 from scolio.measurements.marked_film import MarkedFilm, MissingError
 from scolio.measurements.measurement import Measurement, TextFinding
@@ -59,11 +59,20 @@ def lenke_type(films: Sequence[FilmReport], standing: FilmReport, lateral: FilmR
         reasons.append(f"It is {'5° or more' if number == 6 else 'less than 5°'} larger than the {MAIN} curve.")
     lumbar, why = ("C", "Types 5 and 6 have the lumbar modifier C.") if number > 4 else _lumbar(standing, curves)
     thoracic = _needed(lateral, "kyphosis-t5-t12")
-    sagittal = sagittal_modifier(thoracic.value)
-    reasons += [why, f"Sagittal modifier {sagittal}: {uncapital(thoracic.label)} is {thoracic.text}."]
+    sagittal = _sagittal_modifier(thoracic.value)
+    angle = rounded(thoracic.value, _sagittal_modifier)
+    reasons += [why, f"Sagittal modifier {sagittal}: {uncapital(thoracic.label)} is {angle}°."]
     reasons.append("This is an unvalidated suggestion, and holds only for adolescent idiopathic scoliosis.")
-    text = f"{number}{lumbar}{sagittal}"
-    return TextFinding(name="lenke", code=LENKE, label="Lenke type (suggested)", text=text, reasons=tuple(reasons))
+    return text_finding("lenke", f"{number}{lumbar}{sagittal}", *reasons)
+
+
+def _sagittal_modifier(t5_to_t12: float) -> str:
+    return "-" if t5_to_t12 < USUAL_KYPHOSIS[0] else "N" if t5_to_t12 <= USUAL_KYPHOSIS[1] else "+"
+
+
+def _makes_structural(kyphosis: float) -> bool:
+    """For T2 to T5 and for T10 to L2."""
+    return kyphosis >= 20
 
 
 def _region(curve: Curve) -> str:
@@ -84,8 +93,8 @@ def _minor(
     films: Sequence[FilmReport], standing: FilmReport, curve: Curve | None, kyphosis: Measurement
 ) -> tuple[bool, str]:
     """Whether a minor region is structural, and why."""
-    sagittal = f"{uncapital(kyphosis.label)} is {kyphosis.text}"
-    if makes_structural(kyphosis.value):
+    sagittal = f"{uncapital(kyphosis.label)} is {rounded(kyphosis.value, _makes_structural)}°"
+    if _makes_structural(kyphosis.value):
         return True, sagittal
     if curve is None:
         return False, f"it has no curve, and {sagittal}"

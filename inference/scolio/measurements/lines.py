@@ -30,11 +30,11 @@ def angle_lines(upper: Floats, lower: Floats, shape: tuple[int, ...]) -> Floats:
     return np.array([clipped(*line, shape) for line in zip(middles, along, reach, strict=True)])
 
 
-def slope_lines(plate: Floats, shape: tuple[int, ...]) -> Floats:
-    """An endplate drawn longer, and the horizontal through its middle."""
+def slope_lines(plate: Floats, shape: tuple[int, ...], reach: float = 2.5) -> Floats:
+    """An endplate drawn `reach` times as long, and the horizontal through its middle."""
     middle, half = plate.mean(axis=0), (plate[1] - plate[0]) / 2
     level = np.array([np.linalg.norm(half), 0.0])
-    return np.array([clipped(middle, along, np.array([-2.5, 2.5]), shape) for along in (half, level)])
+    return np.array([clipped(middle, along, np.array([-reach, reach]), shape) for along in (half, level)])
 
 
 def plumb_lines(start: Floats, target: Floats, shape: tuple[int, ...]) -> Floats:

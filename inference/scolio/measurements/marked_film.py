@@ -1,22 +1,31 @@
 """What a measurement is computed from. Asking for a landmark that is not there raises `MissingError`."""
 
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 
 from scolio.arrays import Floats
-from scolio.landmarks.landmarks import Endplate, Landmarks
+from scolio.landmarks.landmarks import Endplate, Landmarks, PointName
 from scolio.landmarks.spine import tilt
-from scolio.measurements.anatomy import Curve
+from scolio.measurements.anatomy import Curve, Instrumented
+from scolio.measurements.curves import last_thoracic
 from scolio.measurements.film import Frame
 from scolio.measurements.measurement import Plane
 
 UPPER, LOWER = 0, 1
 SACRUM: Endplate = ("S1", UPPER)
 
+_METAL_ERROR = 10.0
+"""Degrees by which a frontal angle can read low under rods. The model's own estimate of its error misses this."""
+
 
 class MissingError(Exception):
     """The message is the sentence that tells why a measurement is left out."""
+
+
+class NotApplicableError(Exception):
+    """The film could not have had this measurement, so it is not listed as left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +37,18 @@ class MarkedFilm:
     curves: tuple[Curve, ...] = ()
     largest: Curve | None = None
     """The stretch with the largest angle, which may be under 10 degrees."""
+    why_no_angle: str = "The film has too few vertebrae."
+
+    def counted(self, level: str) -> str:
+        """With 11 ribs there is no T12, and the last thoracic vertebra takes its place."""
+        levels = self.landmarks.spine.levels
+        return last_thoracic(levels) if level == "T12" and level not in levels else level
+
+    def placed(self, *names: PointName) -> Floats:
+        """(names, 2) points of bones that many films do not reach."""
+        if not all(name in self.landmarks.points for name in names):
+            raise NotApplicableError
+        return np.array([self.landmarks.points[name] for name in names])
 
     def corners(self, level: str) -> Floats:
         spine = self.landmarks.spine
@@ -64,7 +85,15 @@ class MarkedFilm:
         errors = self.landmarks.errors
         if errors is None or any(plate and plate[0] not in errors.levels for plate in (first, second)):
             return None
-        return errors.interval(first, second)
+        own = errors.interval(first, second)
+        if own is None or self.landmarks.view != "frontal" or not self.under_metal(first, second or first):
+            return own
+        return round(hypot(own, _METAL_ERROR), 1)
+
+    def under_metal(self, *plates: Endplate) -> bool:
+        """Whether any of them is."""
+        rods = self.landmarks.instrumented
+        return rods is not None and any(Instrumented(*rods).covers(level) for level, _ in plates)
 
     @property
     def sacrum(self) -> Floats:

@@ -9,20 +9,21 @@ from scolio.arrays import Floats
 from scolio.image.radiograph import Posture
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import Spine, tilt
-from scolio.measurements.anatomy import Curve, FilmWarning, Instrumented, Vertebra
+from scolio.measurements.anatomy import Curve, FilmWarning, Instrumented, Vertebra, describe_curve
 from scolio.measurements.catalogue import film_definitions
 from scolio.measurements.curves import Span, between_levels, find_curves, largest_span, runs_off
 from scolio.measurements.definition import DIGITS, Reading
-from scolio.measurements.definitions.cobb import MAX_COBB
-from scolio.measurements.film import SIDE_DOUBTFUL, FilmReport, Frame
-from scolio.measurements.frontal import describe_curve
+from scolio.measurements.definitions.curves import MAX_COBB
+from scolio.measurements.film import CUT_OFF, NEEDS_REVIEWER, SIDE_DOUBTFUL, FilmReport, Frame
 from scolio.measurements.lean import with_posture
 from scolio.measurements.lines import segment
 from scolio.measurements.marked_film import LOWER, UPPER, MarkedFilm
 from scolio.measurements.measurement import Measurement, Omission
 from scolio.measurements.words import cobb_text
 
-CUT_OFF = "curve-cut-off"
+_WIDEST_INTERVAL = 15.0
+"""Degrees. Under rods, no film has shown that a wider interval holds, and the angle would say little."""
+_HIDDEN = "Metal hides too much for an angle to be given."
 
 
 def measure_film(
@@ -41,13 +42,14 @@ def measure_film(
     marked = MarkedFilm(landmarks, frame)
     if landmarks.view == "frontal":
         marked = _with_curves(marked, ends)
+    warnings = [warning for warning in warnings if warning.code not in (CUT_OFF, NEEDS_REVIEWER)]
+    if any(_is_hidden(marked, curve) for curve in marked.curves):
+        marked = MarkedFilm(landmarks, frame, why_no_angle=_HIDDEN)
+        warnings.append(FilmWarning(NEEDS_REVIEWER, f"{_HIDDEN} A reviewer must place the lines."))
     results = [each for entry in film_definitions() if entry.view == landmarks.view for each in entry.apply(marked)]
     film = FilmReport(
         status="measured",
-        warnings=(
-            *(warning for warning in warnings if warning.code != CUT_OFF),
-            *_cut_off(landmarks.spine, marked.curves),
-        ),
+        warnings=(*warnings, *_cut_off(landmarks.spine, marked.curves)),
         view=landmarks.view,
         posture=posture,
         front=landmarks.front,
@@ -60,7 +62,7 @@ def measure_film(
         measurements=tuple(each for each in results if isinstance(each, Measurement)),
         omitted=tuple(dict.fromkeys(each for each in results if isinstance(each, Omission))),
     )
-    return with_posture(film, posture) if marked.largest else film
+    return with_posture(film, posture) if landmarks.view == "frontal" else film
 
 
 def measure_lines(frame: Frame, upper: Floats, lower: Floats, posture: Posture | None = None) -> FilmReport:
@@ -74,6 +76,22 @@ def measure_lines(frame: Frame, upper: Floats, lower: Floats, posture: Posture |
     return with_posture(film, posture)
 
 
+def remeasured(film: FilmReport, landmarks: Landmarks) -> FilmReport:
+    """The same curves and intervals, with what follows from a change to the film's side or its instrumented levels."""
+    assert film.frame
+    ends = [(curve.upper_end, curve.lower_end) for curve in film.curves]
+    new = measure_film(landmarks, film.frame, film.warnings, film.posture, ends)
+    intervals = {(each.name, each.curve): each.interval for each in film.measurements}
+    return replace(
+        film,
+        frame=new.frame,
+        instrumented=new.instrumented,
+        curves=tuple(replace(a, uncertainty=b.uncertainty) for a, b in zip(new.curves, film.curves, strict=True)),
+        measurements=tuple(replace(each, interval=intervals.get((each.name, each.curve))) for each in new.measurements),
+        omitted=new.omitted,
+    )
+
+
 def _with_curves(film: MarkedFilm, ends: Sequence[tuple[str, str]] | None) -> MarkedFilm:
     spine = film.landmarks.spine
     spans = list(find_curves(spine)[0]) if ends is None else [between_levels(spine, *pair) for pair in ends]
@@ -85,6 +103,11 @@ def _with_curves(film: MarkedFilm, ends: Sequence[tuple[str, str]] | None) -> Ma
         return replace(found, uncertainty=film.interval((found.upper_end, UPPER), (found.lower_end, LOWER)))
 
     return replace(film, curves=tuple(map(curve, spans)), largest=curve(largest) if largest else None)
+
+
+def _is_hidden(film: MarkedFilm, curve: Curve) -> bool:
+    ends = (curve.upper_end, UPPER), (curve.lower_end, LOWER)
+    return film.under_metal(*ends) and (curve.uncertainty or 0) > _WIDEST_INTERVAL
 
 
 def _cut_off(spine: Spine, curves: Sequence[Curve]) -> list[FilmWarning]:

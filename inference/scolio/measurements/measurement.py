@@ -30,7 +30,7 @@ class Measurement:
     """Such as `cobb` or `coronal-balance`."""
     value: float
     unit: str
-    """UCUM: `deg`, `mm` or `%`."""
+    """UCUM: `deg`, `mm`, `mm/a` or `%`."""
     interval: float | None = None
     """Half the width of the 90% interval, in the same unit."""
     code: Code
@@ -51,6 +51,8 @@ class Measurement:
     """The lines that show it, in the stored pixels of its film."""
     brief: bool = True
     """Whether a short table has room for it. The SR, the JSON and the CSV hold every measurement."""
+    before: float | None = None
+    """For a flexibility or a correction, the angle that it starts from."""
     basis: "Measurement | None" = None
     """For a flexibility or a correction, the curve's angle on the other film, which its `film` names."""
 

@@ -1,16 +1,17 @@
 """Numbers, curves and films in a surgeon's words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from scolio.measurements.anatomy import Convexity, Curve
-from scolio.measurements.curves import THRESHOLD, severity
+from scolio.measurements.anatomy import Convexity, Curve, CurveName
+from scolio.measurements.curves import THRESHOLD, Region, severity
 from scolio.measurements.film import FilmReport
 from scolio.measurements.measurement import Plane
 
 Zone = Literal["proximal thoracic", "main thoracic", "thoracolumbar", "lumbar"]
 Grade = Literal["none", "mild", "moderate", "severe"]
 
+_LOWEST_PROXIMAL_END = 8
 _POSTURES = {"in-brace": "in brace", "traction": "in traction"}
 
 
@@ -27,13 +28,18 @@ def grade(cobb: float) -> Grade:
 
 
 def cobb_text(cobb: float, at_least: bool = False) -> str:
-    """Such as `32°`, `19.6°` or `at least 32°`."""
-    return f"{'at least ' * at_least}{rounded(cobb, grade)}°"
+    """Such as `32°` or `at least 32°`. An angle that is not scoliosis never reads 10°."""
+    return f"{'at least ' * at_least}{rounded(cobb, lambda angle: angle < THRESHOLD)}°"
+
+
+def graded_text(cobb: float) -> str:
+    """For an angle beside its severity, such as `19.6°` for a mild curve."""
+    return f"{rounded(cobb, grade)}°"
 
 
 def length_text(amount: str, direction: str, plane: Plane) -> str:
     """Such as `12 mm to the right (magnified)`."""
-    words = "0 mm" if amount == "0" else f"{amount} mm {direction}"
+    words = "0 mm" if amount == "0" else f"{amount} mm {direction}".strip()
     return f"{words} ({'magnified' if plane == 'detector' else 'true size'})"
 
 
@@ -42,15 +48,32 @@ def side_name(side: Convexity) -> str:
     return side.replace("-", " ") if side.startswith("image") else f"the {side}"
 
 
+def name_at(apex: str, region: Region) -> CurveName:
+    if region == "thoracic":
+        return "proximal thoracic" if int(apex[1:]) <= 5 else "thoracic"
+    return "proximal thoracic" if region == "cervicothoracic" else region
+
+
 def zone(curve: Curve) -> Zone:
-    if curve.region == "thoracic":
-        return "proximal thoracic" if int(curve.apex[1:]) <= 5 else "main thoracic"
-    return "proximal thoracic" if curve.region == "cervicothoracic" else curve.region
+    """Lenke's name for it, by its apex on this film."""
+    name = name_at(curve.apex, curve.region)
+    return "main thoracic" if name == "thoracic" else name
+
+
+def own_name(curve: Curve) -> CurveName:
+    """By its apex. But a long curve of a leaning spine has its apex near the top, and is no proximal curve for that."""
+    name = name_at(curve.apex, curve.region)
+    long = curve.lower_end[0] == "L" or int(curve.lower_end[1:]) > _LOWEST_PROXIMAL_END
+    return "thoracic" if name == "proximal thoracic" and long else name
+
+
+def lasting_name(curve: Curve) -> CurveName:
+    return curve.name or own_name(curve)
 
 
 def curve_name(curve: Curve, noun: str = "") -> str:
-    """`right main thoracic`, or `main thoracic, convex to image left`. A noun follows the region."""
-    name = f"{zone(curve)} {noun}".strip()
+    """`right thoracic`, or `thoracic, convex to image left`. A noun follows the region."""
+    name = f"{lasting_name(curve)} {noun}".strip()
     if curve.convexity in ("left", "right"):
         return f"{curve.convexity} {name}"
     return f"{name}, convex to {side_name(curve.convexity)}"
@@ -68,6 +91,11 @@ def film_title(film: FilmReport) -> str:
 def levels_seen(film: FilmReport) -> str:
     """Such as `T3 to L4`."""
     return f"{film.vertebrae[0].level} to {film.vertebrae[-1].level}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Such as `T5, T6 and T7`."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def capital(text: str) -> str:

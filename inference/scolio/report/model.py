@@ -51,6 +51,8 @@ class Model:
             conditions=radiograph.conditions,
             stitched=radiograph.stitched,
             parts=radiograph.parts,
+            screen_capture=radiograph.screen_capture,
+            copy_of=radiograph.copy_of,
         ), finding
 
     def _examine(self, radiograph: Radiograph) -> tuple[FilmReport, Finding | None]:

@@ -53,7 +53,7 @@ class StudyReport:
     measurements: tuple[Measurement, ...] = ()
     """Those that need several films."""
     findings: tuple[TextFinding, ...] = ()
-    """The Lenke type and the Risser grade."""
+    """Results that are a class or a vertebra, such as the Lenke type."""
     omitted: tuple[Omission, ...] = field(default=(), repr=False)
     comparison: Comparison | None = None
     history: History | None = field(default=None, repr=False)
@@ -68,6 +68,14 @@ class StudyReport:
         """A reviewer has withdrawn all its numbers."""
         withdrawn = self.review.verdict == "rejected" if self.review else any(map(_is_rejected, self.films))
         return withdrawn and (self.review is not None or all(film.status != "measured" for film in self.films))
+
+    @property
+    def main(self) -> FilmReport | None:
+        return None if self.main_film is None else self.films[self.main_film]
+
+    @property
+    def lateral(self) -> FilmReport | None:
+        return None if self.lateral_film is None else self.films[self.lateral_film]
 
     @property
     def shown_cautions(self) -> tuple[str, ...]:

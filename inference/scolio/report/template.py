@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from scolio.measurements.words import cobb_text, grade
+from scolio.measurements.words import grade, graded_text
 
 MAX_CHARACTERS = 10_000
 """Of a rendered impression."""
@@ -35,7 +35,7 @@ def render(text: str, values: Mapping[str, Any]) -> str:
 @lru_cache(maxsize=4)
 def compiled(text: str) -> Template:
     sandbox = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-    sandbox.filters.update(angle=cobb_text, grade=grade)
+    sandbox.filters.update(angle=graded_text, grade=grade)
     try:
         return sandbox.from_string(text)
     except TemplateSyntaxError as error:

@@ -24,11 +24,12 @@ from scolionode.dicom import short_header
 from scolionode.dicom.identity import derived_uid
 from scolionode.engine.tasks import FilmFile, Measured, Outputs, Rendered, Setup
 from scolionode.outputs import results as objects
-from scolionode.outputs.results import Result, Source
+from scolionode.outputs.results import EarlierFilm, FilmImage, ResultObject
 from scolionode.store.records import Encoded
 
 _FILMS_KEPT = 4
 """Decoded films that wait for their study's outputs. Any others are decoded again."""
+_EARLIER_SIZE = 1536
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Stages:
     def __init__(self, setup: Setup) -> None:
         self.model = Model(setup.model, setup.runtime, setup.threads)
         self._setup = setup
-        self._decoded: dict[tuple[Path | None, bool], Source] = {}
+        self._decoded: dict[tuple[Path | None, bool], FilmImage] = {}
         if setup.station:
             objects.warm_up()
 
@@ -61,7 +62,7 @@ class Stages:
                 vocabulary=self._setup.vocabulary,
             )
         header, radiograph = examined.header or _header(film), examined.radiograph
-        self._decoded = dict([*self._decoded.items(), (_key(film), Source(header, radiograph))][-_FILMS_KEPT:])
+        self._decoded = dict([*self._decoded.items(), (_key(film), FilmImage(header, radiograph))][-_FILMS_KEPT:])
         uid = None if header is None else text(header, "SOPInstanceUID") or None
         short = None if header is None else short_header.short_header_of(header)
         measured = Measured(replace(examined.film, source=film.source, uid=uid), header, short)
@@ -78,21 +79,22 @@ class Stages:
         return None
 
     def render(self, report: StudyReport, films: Sequence[FilmFile], outputs: Outputs) -> Rendered:
-        sources = [
-            self._source(film, pixels=each.frame is not None) for film, each in zip(films, report.films, strict=True)
+        images = [
+            self._image(film, pixels=each.frame is not None) for film, each in zip(films, report.films, strict=True)
         ]
-        radiographs, picture = tuple(source.radiograph for source in sources), BytesIO()
+        radiographs, picture = tuple(image.radiograph for image in images), BytesIO()
+        pictured = outputs.picture or outputs.pdf or {"capture", "pdf"} & set(outputs.kinds)
+        earlier, font = self._earlier(outputs) if pictured else None, self._setup.font
         if outputs.picture and any(radiographs):
-            objects.draw_report(report, sources, font=self._setup.font).save(picture, "PNG", compress_level=1)
-        pdf = objects.pdf_bytes(report, sources, font=self._setup.font) if outputs.pdf else b""
+            objects.draw_report(report, images, earlier=earlier, font=font).save(picture, "PNG", compress_level=1)
+        pdf = objects.pdf_bytes(report, images, earlier=earlier, font=font) if outputs.pdf else b""
         rendered = Rendered((), picture.getvalue(), pdf, radiographs if outputs.radiographs else ())
-        if not outputs.kinds or all(source.header is None for source in sources):
+        if not outputs.kinds or all(image.header is None for image in images):
             return rendered
         try:
             last = short_header.parsed(outputs.predecessor) if outputs.predecessor else None
-            station, font = self._setup.station, self._setup.font
             results = objects.build_results(
-                report, sources, outputs.kinds, predecessor=last, station=station, font=font
+                report, images, outputs.kinds, earlier=earlier, predecessor=last, station=self._setup.station, font=font
             )
             return replace(rendered, results=tuple(map(_encode, results)))
         except Exception as error:  # An untidy header must not cost the report and the picture.
@@ -108,17 +110,29 @@ class Stages:
         hints = {name: value for name, value in vars(radiograph).items() if name not in ("pixels", "to_stored")}
         return derived_uid(self.model.version, film.forced, hints)
 
-    def _source(self, film: FilmFile, *, pixels: bool) -> Source:
-        source = self._decoded.pop(_key(film), None) if film.path else None
-        if source is None and pixels and film.path:
+    def _image(self, film: FilmFile, *, pixels: bool) -> FilmImage:
+        image = self._decoded.pop(_key(film), None) if film.path else None
+        if image is None and pixels and film.path:
             with suppress(UnreadableError):
-                source = Source(*read_with_header(film.path, trust_orientation=film.trust_orientation))
-        source = source or Source(_header(film), None)
-        if source.header is not None and film.short_header:
-            short_header.refile(source.header, film.short_header)
-        if source.header is not None and film.patient:
-            short_header.rename(source.header, film.patient)
-        return source
+                image = FilmImage(*read_with_header(film.path, trust_orientation=film.trust_orientation))
+        image = image or FilmImage(_header(film), None)
+        if image.header is not None and film.short_header:
+            short_header.refile(image.header, film.short_header)
+        if image.header is not None and film.patient:
+            short_header.rename(image.header, film.patient)
+        return image
+
+    def _earlier(self, outputs: Outputs) -> EarlierFilm | None:
+        """It is decoded only as large as the picture shows it. Without its pixels, its outline is drawn."""
+        if outputs.earlier_film is None:
+            return None
+        image, file = FilmImage(), outputs.earlier
+        with suppress(UnreadableError):
+            if file and file.path:
+                image = FilmImage(
+                    *read_with_header(file.path, trust_orientation=file.trust_orientation, longest=_EARLIER_SIZE)
+                )
+        return EarlierFilm(outputs.earlier_film, image)
 
     def _network_seconds(self) -> float:
         return sum(network.seconds for network in self.model.networks.values())
@@ -135,7 +149,7 @@ def _header(film: FilmFile) -> Dataset | None:
     return short_header.parsed(film.short_header) if film.short_header else None
 
 
-def _encode(result: Result) -> Encoded:
+def _encode(result: ResultObject) -> Encoded:
     file, uids = BytesIO(), result.reference
     result.dataset.save_as(file, enforce_file_format=True)
     short = short_header.short_header_of(result.dataset) if result.kind == "sr" else None

@@ -1,5 +1,6 @@
 """What is drawn on one film, in its upright frame. The picture and the presentation state both show this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import cycle
 
@@ -8,11 +9,13 @@ import numpy as np
 from scolio.arrays import Floats
 from scolio.image.radiograph import Side
 from scolio.landmarks.spine import Spine
-from scolio.measurements.film import Frame
+from scolio.measurements.anatomy import Curve
+from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.lines import segment
 from scolio.measurements.measurement import Measurement
+from scolio.measurements.words import film_title, uncapital
 from scolio.report.study import StudyReport
-from scolionode.outputs.summary import is_doubted, short_list, title
+from scolionode.outputs.summary import has_warning, short_list, title
 
 Colour = tuple[int, int, int]
 
@@ -21,6 +24,12 @@ BLUE: Colour = (125, 205, 255)
 """Amber and blue stay apart in the common kinds of colour blindness. Nothing is told by colour alone."""
 OTHERS: tuple[Colour, ...] = ((150, 235, 160), (255, 165, 205), (255, 180, 130), (200, 185, 255))
 
+_SIDE_TEXTS: dict[Side | None, tuple[str, ...]] = {"right": ("L", "R"), "left": ("R", "L"), None: ("side unknown",)}
+_FRONT_TEXTS: dict[Side | None, tuple[str, ...]] = {
+    "right": ("Back", "Front"),
+    "left": ("Front", "Back"),
+    None: ("front unknown",),
+}
 _NOT_FRONTAL = ("lateral", "not-upright")
 """Refusals of a picture whose left and right are not, or may not be, those of its header."""
 
@@ -57,7 +66,7 @@ class Drawing:
     corner_texts: tuple[str, ...]
     """For the top left and the top right corner. One text alone says that the sides are unknown."""
     right_side: Side | None = None
-    doubted: bool = False
+    remarks: tuple[str, ...] = ()
     spine: Spine | None = None
     label_sides: tuple[int, ...] = ()
     """For each level, the side that the lines leave free: -1 left, 1 right."""
@@ -87,15 +96,35 @@ def drawn_measurements(report: StudyReport, index: int) -> list[Measurement]:
 def drawing_of(report: StudyReport, index: int, frame: Frame) -> Drawing:
     """A film that was not measured, or whose result is withdrawn, has no lines."""
     film = report.films[index]
-    frontal = film.view != "lateral" and film.reason_code not in _NOT_FRONTAL and not report.rejected
-    side = frame.right_side if frontal else None
-    texts = {"right": ("L", "R"), "left": ("R", "L"), None: ("side unknown",)}[side]
     if film.status != "measured" or report.rejected:
-        return Drawing(frame, "Withdrawn" if report.rejected else "Not measured", texts, side)
-    if film.view == "lateral":
-        texts = {"right": ("Back", "Front"), "left": ("Front", "Back"), None: ("front unknown",)}[film.front]
-    marks = _marks(report, index, frame)
-    drawing = Drawing(frame, title(report, index), texts, side, is_doubted(film), marks=marks)
+        frontal = film.view != "lateral" and film.reason_code not in _NOT_FRONTAL and not report.rejected
+        side = frame.right_side if frontal else None
+        return Drawing(frame, "Withdrawn" if report.rejected else "Not measured", _SIDE_TEXTS[side], side)
+    standing = {
+        each.basis: report.films[each.film or 0].curves[each.curve or 0] for each in report.measurements if each.basis
+    }
+    shown = [(each, standing.get(each, _curve_of(each, film))) for each in drawn_measurements(report, index)]
+    remarks = ("has a caution",) * has_warning(report, film)
+    return _drawing(film, frame, title(report, index), remarks, _marks(film, frame, shown))
+
+
+def earlier_drawing(report: StudyReport, film: FilmReport) -> Drawing:
+    """The film that the report is compared with, as it was reported. Today's major curve has the major's pen on it."""
+    assert report.comparison and film.frame
+    major = report.main.curves.index(report.main.major) if report.main and report.main.major else None
+    then = [each.history[-2].reported for each in report.comparison.curves if each.curve == major and each.history[1:]]
+    shown = [
+        (each, curve and replace(curve, major=curve.cobb in then))
+        for each, curve in ((each, _curve_of(each, film)) for each in short_list(film) if each.lines)
+    ]
+    name, remarks = f"Earlier: {report.comparison.prior_date}", (uncapital(film_title(film)),)
+    return _drawing(film, film.frame, name, remarks, _marks(film, film.frame, shown))
+
+
+def _drawing(film: FilmReport, frame: Frame, name: str, remarks: tuple[str, ...], marks: tuple[Mark, ...]) -> Drawing:
+    side = frame.right_side if film.view == "frontal" else None
+    texts = _FRONT_TEXTS[film.front] if film.view == "lateral" else _SIDE_TEXTS[side]
+    drawing = Drawing(frame, name, texts, side, remarks, marks=marks)
     if not film.vertebrae:
         return drawing
     landmarks = replace(film, frame=frame).landmarks()
@@ -110,15 +139,14 @@ def dicom_points(frame: Frame, stored: Floats) -> Floats:
     return np.clip(stored + 0.5, 0, frame.stored_shape[::-1])
 
 
-def _marks(report: StudyReport, index: int, frame: Frame) -> tuple[Mark, ...]:
-    film = report.films[index]
+def _curve_of(measurement: Measurement, film: FilmReport) -> Curve | None:
+    return film.curves[measurement.curve] if measurement.name == "cobb" and measurement.curve is not None else None
+
+
+def _marks(film: FilmReport, frame: Frame, shown: Iterable[tuple[Measurement, Curve | None]]) -> tuple[Mark, ...]:
     marks, colours = [], cycle((AMBER, BLUE, *OTHERS) if film.view == "lateral" else OTHERS)
-    standing = {
-        each.basis: report.films[each.film or 0].curves[each.curve or 0] for each in report.measurements if each.basis
-    }
-    for each in drawn_measurements(report, index):
-        own = film.curves[each.curve] if each.name == "cobb" and each.curve is not None else None
-        if curve := standing.get(each, own):
+    for each, curve in shown:
+        if curve:
             caption, pen = f"{curve.upper_end} to {curve.lower_end}", MAJOR if curve.major else MINOR
         else:
             caption, pen = each.label, Pen(next(colours), thin=each.unit != "deg")

@@ -2,6 +2,7 @@
 
 import unicodedata
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from fontTools.ttLib import TTFont, TTLibError
@@ -10,6 +11,7 @@ from PIL import features
 _FOLDER = Path(__file__).with_name("fonts")
 REGULAR, BOLD = _FOLDER / "Inter-Regular.ttf", _FOLDER / "Inter-SemiBold.ttf"
 _NO_EMBEDDING = 0x0302
+_SYMBOL, _EMOJI_JOINERS = "[?]", "\u200d\ufe0e\ufe0f\u20e3"
 NO_FONT = "[No font for this text: see the structured report]"
 
 
@@ -25,6 +27,22 @@ def font_for(text: str, site_font: Path | None, bold: bool = False) -> Path | No
     wanted = set(map(ord, text))
     fonts = [BOLD if bold else REGULAR, *([site_font] if site_font else [])]
     return next((font for font in fonts if wanted <= _characters(font)), None)
+
+
+def settable(text: str, site_font: Path | None, bold: bool = False) -> tuple[Path, str]:
+    """A font and a tidy text. A symbol that no font has, such as an emoji, becomes `[?]`, and such words a notice."""
+    text = tidy(text)
+    if font := font_for(text, site_font, bold):
+        return font, text
+    own = BOLD if bold else REGULAR
+    kept = (c for c in text if c not in _EMOJI_JOINERS)
+    text = "".join(
+        _SYMBOL if unicodedata.category(c)[0] in "SC" and ord(c) not in _characters(own) else c for c in kept
+    )
+    if font := font_for(text, site_font, bold):
+        return font, text
+    runs = groupby(text.split(), lambda word: font_for(word, None, bold) is not None and not needs_shaping(word))
+    return own, " ".join(" ".join(words) if can_be_set else NO_FONT for can_be_set, words in runs)
 
 
 def needs_shaping(text: str) -> bool:

@@ -10,7 +10,7 @@ from scolio.followup.facts import FilmFacts, StudyFacts
 from scolio.measurements.film import FilmReport
 from scolio.measurements.film_roles import best_film, settle_roles
 from scolio.report.assembly import ReportSettings, derive
-from scolio.report.findings import findings_of
+from scolio.report.signature import signed_content
 from scolio.report.study import Author, Review, StudyReport
 from scolionode.review.checks import ImpossibleError
 from scolionode.review.corrections import Versions, corrected_films, differs
@@ -59,14 +59,14 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """Of all that a draft's report follows from, beside the draft."""
-        return digest_of(self.seen.basis, findings_of(self.proposed))
+        return digest_of(self.seen.basis, signed_content(self.proposed))
 
     def blank_draft(self) -> Draft:
         return self._unchanged().model_copy(update={"seen": self.digest})
 
     def is_current(self, draft: Draft) -> bool:
         """Whether the draft's author was shown what signing it would give."""
-        unchanged = draft.seen == self.digest if draft.seen else findings_of(self.proposed) == findings_of(self.report)
+        unchanged = draft.seen == self.digest if draft.seen else signed_content(self.proposed) == signed_content(self.report)
         return unchanged and draft.based_on == self.report.revision
 
     def preview(self, draft: Draft) -> StudyReport:

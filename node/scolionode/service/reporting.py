@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from scolio.image.patient import Patient, patient_of
 from scolio.report.assembly import ReportSettings, derive
-from scolio.report.findings import findings_of
 from scolio.report.priority import priority
+from scolio.report.signature import signed_content
 from scolio.report.study import StudyReport
 from scolionode.config.result_kinds import Kind
 from scolionode.config.schema import Config
@@ -91,7 +91,7 @@ class Reporter:
         """The facts are compared first, so that no upgrade reopens a report merely by wording it anew."""
         forgotten = publishing.forgotten(self._store, signed.basis)
         basis = {key: value for key, value in signed.basis.items() if key not in forgotten}
-        if basis == seen.basis or findings_of(derive(seen.facts, seen.earlier, self._settings)) == findings_of(
+        if basis == seen.basis or signed_content(derive(seen.facts, seen.earlier, self._settings)) == signed_content(
             signed.report
         ):
             return Publication(outdated=False)

@@ -1,1 +1,1 @@
-"""One file for each measurement of a film. Every `Definition` in this folder is measured and shown."""
+"""The measurements of one film. Every `Definition` in this folder is measured and shown."""

@@ -5,7 +5,7 @@ from math import atan2, degrees
 import numpy as np
 
 from scolio.measurements.definition import Definition, Reading
-from scolio.measurements.definitions.lordosis import lordosis
+from scolio.measurements.definitions.sagittal import lordosis
 from scolio.measurements.lines import segment
 from scolio.measurements.marked_film import SACRUM, MarkedFilm
 from scolio.measurements.measurement import private_code
@@ -28,7 +28,15 @@ def pelvic_incidence(film: MarkedFilm) -> Reading:
 
 
 def mismatch(film: MarkedFilm) -> Reading:
-    return Reading(pelvic_incidence(film).value - lordosis(film).value)
+    return Reading(pelvic_incidence(film).value - lordosis("L1", film).value)
+
+
+def t1_pelvic_angle(film: MarkedFilm) -> Reading:
+    """Against the line to the centre of T1, positive when that lies in front."""
+    hips, t1, shape = film.hip_axis, film.centre("T1"), film.frame.shape
+    ahead, below = t1 - hips
+    lines = [segment(hips, t1, shape), segment(hips, film.sacrum, shape)]
+    return Reading(pelvic_tilt(film).value + degrees(atan2(ahead * film.forward, -below)), lines=lines)
 
 
 PELVIC_INCIDENCE = Definition(
@@ -54,4 +62,13 @@ PI_LL = Definition(
     label="PI less LL",
     rank=36,
     of_film=mismatch,
+)
+T1_PELVIC_ANGLE = Definition(
+    name="t1-pelvic-angle",
+    view="lateral",
+    code=private_code("T1-PELVIC-ANGLE", "T1 pelvic angle"),
+    label="T1 pelvic angle",
+    brief=False,
+    rank=46,
+    of_film=t1_pelvic_angle,
 )

@@ -17,10 +17,10 @@ from scolio.measurements.film import Frame
 from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import drawing_of
+from scolionode.outputs.film_image import FilmImage
 from scolionode.outputs.objects.grey_scale import grey_transforms
 from scolionode.outputs.objects.gsps_layout import Annotations, Note
-from scolionode.outputs.objects.origin import Origin, plain_stand_in
-from scolionode.outputs.source import Source
+from scolionode.outputs.objects.origin import Origin, plain_stand_in, spare_searches
 from scolionode.outputs.wording import DISCLAIMER, NOTICE
 
 _WHITE, _AMBER = CIELabColor(97, 0, 0), CIELabColor(85, 6, 72)
@@ -29,18 +29,18 @@ _LAYERS = {
     "ENDPLATES": ("Every endplate", _WHITE),
     "LEVELS": ("Level names and sides", _WHITE),
     "CURVES": ("Lines and their measurements", _AMBER),
-    "SUMMARY": ("Impression and warnings", _AMBER),
+    "SUMMARY": ("Impression and cautions", _AMBER),
 }
 _OVERLAY_GROUPS = range(0x6000, 0x6020, 2)
 _OVERLAY_ROWS, _OVERLAY_ACTIVATION_LAYER = 0x0010, 0x1001
 
 
-def build_presentations(origin: Origin, report: StudyReport, sources: Sequence[Source]) -> list[Dataset]:
+def build_presentations(origin: Origin, report: StudyReport, images: Sequence[FilmImage]) -> list[Dataset]:
     """One series, with a state for each measured grey film of the study whose pixels are at hand."""
     films = []
     for index in [] if report.rejected else summary.ranked(report):
-        image, header, frame = origin.films[index], sources[index].header, report.films[index].frame
-        if image and image.study_uid == origin.study_uid and header and frame and _can_be_shown(sources[index]):
+        image, header, frame = origin.films[index], images[index].header, report.films[index].frame
+        if image and image.study_uid == origin.study_uid and header and frame and _can_be_shown(images[index]):
             films.append((index, image, frame, _appearance(header, frame)))
     content = [appearance.to_json_dict() for *_, appearance in films]
     states = []
@@ -52,11 +52,11 @@ def build_presentations(origin: Origin, report: StudyReport, sources: Sequence[S
         state.ContentDescription = f"{summary.title(report, index)}. {'Reviewed' if report.review else NOTICE}"
         state.BodyPartExamined = "SPINE"
         _show_upright(state, frame, annotations.extra_rows)
-        states.append(origin.finish(state))
+        states.append(spare_searches(origin.finish(state), state.GraphicAnnotationSequence))
     return states
 
 
-def _can_be_shown(source: Source) -> bool:
+def _can_be_shown(source: FilmImage) -> bool:
     """A state cannot refer to a colour image, and a deleted film's grey scale is not known."""
     if source.header is None or source.radiograph is None:
         return False
@@ -74,11 +74,12 @@ def _appearance(header: Dataset, frame: Frame) -> Dataset:
 
 
 def _sentences(report: StudyReport, index: int) -> list[str]:
-    film = report.films[index]
     if index == summary.ranked(report)[0]:
-        lines = [*report.impression.splitlines(), *summary.warnings(report), *summary.follow_up(report)]
+        patient = [f"{known}."] if (known := summary.age_and_sex(report)) else []
+        lines = [*patient, *report.impression.splitlines(), *(f"Caution: {each}" for each in report.shown_cautions)]
     else:
-        lines = [f"{summary.title(report, index)}.", *(f"Warning: {warning.message}" for warning in film.warnings)]
+        warnings = report.films[index].warnings if report.shown_cautions else ()
+        lines = [f"{summary.title(report, index)}.", *(f"Caution: {warning.message}" for warning in warnings)]
     return [*lines, summary.signature(report), f"{DISCLAIMER}."]
 
 
@@ -90,15 +91,12 @@ def _state(image: Reference, frame: Frame, drawn: Annotations, overlaid: bool, a
         "ENDPLATES": (_polylines(drawn.endplates), []),
         "LEVELS": ([], drawn.levels),
         "CURVES": (_polylines(drawn.lines), drawn.values),
-        "SUMMARY": ([], drawn.summary),
     }
-    used = ["OVERLAYS"] * overlaid + [name for name, content in contents.items() if any(content)]
+    used = ["OVERLAYS"] * overlaid + [name for name, content in contents.items() if any(content)] + ["SUMMARY"]
     layers = {name: pr.GraphicLayer(name, order, *_LAYERS[name]) for order, name in enumerate(used, 1)}
-    annotations = [
-        pr.GraphicAnnotation([film], layers[name], graphic_objects=lines, text_objects=list(map(_text, notes)))
-        for name, (lines, notes) in contents.items()
-        if name in layers
-    ]
+    # highdicom searches its copy of the standard for each annotation that it makes, so the others copy the first.
+    first = pr.GraphicAnnotation([film], layers["SUMMARY"], text_objects=list(map(_text, drawn.summary)))
+    annotations = [*(_like(first, name, *contents[name]) for name in used if name in contents), first]
     state = pr.GrayscaleSoftcopyPresentationState(
         referenced_images=[film],
         content_label="COBB_ANGLES",
@@ -109,6 +107,18 @@ def _state(image: Reference, frame: Frame, drawn: Annotations, overlaid: bool, a
     for item in (*state.ReferencedSeriesSequence, *annotations):
         item.ReferencedImageSequence[0].ReferencedSOPClassUID = image.sop_class_uid
     return state
+
+
+def _like(
+    first: pr.GraphicAnnotation, layer: str, lines: list[pr.GraphicObject], notes: list[Note]
+) -> pr.GraphicAnnotation:
+    annotation = pr.GraphicAnnotation.__new__(pr.GraphicAnnotation)
+    Dataset.__init__(annotation)
+    annotation.ReferencedImageSequence, annotation.GraphicLayer = first.ReferencedImageSequence, layer
+    for keyword, items in (("GraphicObjectSequence", lines), ("TextObjectSequence", list(map(_text, notes)))):
+        if items:
+            setattr(annotation, keyword, items)
+    return annotation
 
 
 def _polylines(lines: Floats) -> list[pr.GraphicObject]:

@@ -1,12 +1,14 @@
 """What the objects of one revision share: the films that they speak of, who made them, and where their UIDs start."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 import highdicom as hd
+import pydicom
 from pydicom import Dataset
+from pydicom.charset import convert_encodings, default_encoding
 from pydicom.uid import UID, DigitalXRayImageStorageForPresentation, ExplicitVRLittleEndian
 
 from scolio.followup.comparison import Reference
@@ -16,8 +18,8 @@ from scolionode.dicom import identity
 from scolionode.dicom.order import referenced_requests
 from scolionode.dicom.private_block import record_of
 from scolionode.dicom.subject import subject_of, zone_of
+from scolionode.outputs.film_image import FilmImage, leading_header
 from scolionode.outputs.objects import codes
-from scolionode.outputs.source import Source, leading_header
 
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 _BLANK = (
@@ -45,11 +47,13 @@ class Origin:
     """One for each film of the report; None for one that no object can refer to."""
 
     @classmethod
-    def of(cls, report: StudyReport, sources: Sequence[Source], station: str) -> "Origin":
-        films = tuple(None if source.header is None else reference_to(source.header) for source in sources)
-        header = leading_header(report, [each if film else Source() for each, film in zip(sources, films, strict=True)])
+    def of(cls, report: StudyReport, images: Sequence[FilmImage], station: str) -> "Origin":
+        films = tuple(None if source.header is None else reference_to(source.header) for source in images)
+        header = leading_header(
+            report, [each if film else FilmImage() for each, film in zip(images, films, strict=True)]
+        )
         if header is None:
-            headers = [source.header for source in sources if source.header is not None]
+            headers = [source.header for source in images if source.header is not None]
             missing = next((uid for each in headers for uid in _UIDS if not each.get(uid)), "DICOM header")
             raise ValueError(f"The film has no {missing}, so no result can refer to it.")
         content = subject_of(header).to_json_dict(), films, record_of(report)
@@ -133,6 +137,19 @@ def source_items(origin: Origin) -> list[Dataset]:
         item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = film.sop_class_uid, film.sop_instance_uid
         item.PurposeOfReferenceCodeSequence = [hd.sr.CodedConcept.from_code(codes.SOURCE_IMAGE)]
     return items
+
+
+def spare_searches(result: Dataset, items: Iterable[Dataset]) -> Dataset:
+    """Tells pydicom that a finished result has no ambiguous VR. At each level it would search all below for one."""
+    result.set_original_encoding(False, True, convert_encodings(result.SpecificCharacterSet))
+    pending = list(items)
+    while pending:
+        item = pending.pop()
+        item.set_original_encoding(False, True, default_encoding)
+        pending += (
+            each for element in item.values() if isinstance(element.value, pydicom.Sequence) for each in element.value
+        )
+    return result
 
 
 def person_name(name: str) -> str:

@@ -1,7 +1,7 @@
-"""The secondary capture."""
+"""The picture as a DICOM object."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import highdicom as hd
@@ -10,17 +10,19 @@ from pydicom import Dataset
 from scolio.image.values import text
 from scolio.report.study import StudyReport
 from scolionode.outputs.objects.origin import Origin, source_items
-from scolionode.outputs.picture.capture import capture_pixels, film_views
-from scolionode.outputs.source import Source
+from scolionode.outputs.picture.film import View
+from scolionode.outputs.picture.sheet import picture_pixels
 
 
-def build_secondary(origin: Origin, report: StudyReport, sources: Sequence[Source], font: Path | None) -> Dataset:
-    views = film_views(report, sources)
-    pixels = capture_pixels(report, views, font)
-    # A film's own pixels may not be free of names, so only the headers can say that the capture is.
-    said = {text(sources[index].header or Dataset(), "BurnedInAnnotation") for index in views}
+def build_secondary(
+    origin: Origin, report: StudyReport, views: Sequence[View], headers: Iterable[Dataset | None], font: Path | None
+) -> Dataset:
+    """`headers` are those of the films whose pixels the views show."""
+    pixels = picture_pixels(report, views, font)
+    # A film's own pixels may not be free of names, so only the headers can say that the picture is.
+    said = {text(header or Dataset(), "BurnedInAnnotation") for header in headers}
     burned_in = "YES" if "YES" in said else "NO" if said <= {"NO"} else None
-    sides = {view.drawing.right_side for view in views.values()}
+    sides = {view.drawing.right_side for view in views}
     capture = hd.sc.SCImage(
         pixel_array=pixels,
         photometric_interpretation="RGB",

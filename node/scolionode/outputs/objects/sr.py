@@ -1,21 +1,19 @@
 """The structured report."""
 
-from collections.abc import Iterable
 from dataclasses import astuple
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
-from pydicom import Dataset, Sequence
-from pydicom.charset import default_encoding
+from pydicom import Dataset
 
 from scolio.image.values import text
 from scolio.measurements.measurement import PRIVATE_SCHEME
 from scolio.report.study import StudyReport
 from scolionode.dicom import identity
 from scolionode.dicom.private_block import attach_record, record_of
-from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, stand_in
+from scolionode.outputs.film_image import same_filing
+from scolionode.outputs.objects.origin import Origin, person_name, plain_stand_in, spare_searches, stand_in
 from scolionode.outputs.objects.sr_content import report_content
-from scolionode.outputs.source import same_filing
 
 
 def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | None) -> Dataset:
@@ -46,18 +44,8 @@ def build_report(origin: Origin, report: StudyReport, predecessor: Dataset | Non
     document.ContentSequence.extend(children)
     if review:
         document.VerifyingObserverSequence[0].VerificationDateTime = f"{review.at:%Y%m%d%H%M%S%z}"
-    _spare_searches(document.ContentSequence)
     attach_record(document, record_of(report))
-    return origin.finish(document)
-
-
-def _spare_searches(items: Iterable[Dataset]) -> None:
-    """Tells pydicom that the items have no ambiguous VR. At each level it would search all those below for one."""
-    for item in items:
-        item.set_original_encoding(False, True, default_encoding)
-        for element in item.values():
-            if isinstance(element.value, Sequence):
-                _spare_searches(element.value)
+    return spare_searches(origin.finish(document), document.ContentSequence)
 
 
 def _replaced(origin: Origin, last: Dataset | None) -> list[Dataset]:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
 
 import numpy as np
 from highdicom import sr
-from pydicom import Sequence
+from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from scolio.followup.comparison import CurveChange, Reference
 from scolio.measurements.anatomy import Vertebra
+from scolio.measurements.catalogue import label_of
 from scolio.measurements.curves import THRESHOLD
 from scolio.measurements.film import FilmReport, Frame
 from scolio.measurements.measurement import Measurement
@@ -21,8 +21,8 @@ from scolionode.outputs import summary
 from scolionode.outputs.drawing import dicom_points, drawn_measurements
 from scolionode.outputs.objects import codes
 from scolionode.outputs.objects.origin import Origin
+from scolionode.outputs.objects.sr_items import MODIFIER, coded, group, holding, number, words
 
-CONTAINS, MODIFIER, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 OHIF_COBB_TOOL = "Cornerstone3DTools@^0.1.0:CobbAngle"
 """OHIF makes its own Cobb tool of a group with this identifier whose first number has a polyline of four points."""
 
@@ -30,21 +30,21 @@ _BETWEEN_ENDPLATES = re.compile("cobb|kyphosis|lordosis")
 _SQUARE = 0.003
 """Within this share, swapped spacings move an angle by less than 0.4 degrees."""
 
-Items = Iterator[sr.ContentItem]
-Group = tuple[str, Iterable[sr.ContentItem]]
+Items = Iterator[Dataset]
+Group = tuple[str, Iterable[Dataset]]
 """A tracking identifier, and the group's other items."""
 
 
-def measurement_groups(origin: Origin, report: StudyReport) -> tuple[list[sr.ContentItem], list[sr.ContentItem]]:
+def measurement_groups(origin: Origin, report: StudyReport) -> tuple[list[Dataset], list[Dataset]]:
     """The groups with lines, and those without. OHIF shows nothing of a report that mixes them."""
     drawn: list[Group] = []
     further: list[Group] = []
     for index in summary.ranked(report):
         film, image, main = report.films[index], origin.films[index], index == report.main_film
         shown = drawn_measurements(report, index) if image else []
-        drawn += [(_identifier(each, film), _described(each, film, image, main)) for each in shown]
+        drawn += [(_identifier(each, film), _described(each, report, index, image)) for each in shown]
         rest = [each for each in film.measurements if each not in shown and each.name != "vwi"]
-        further += [("Curve", _described(each, film, None, main)) for each in rest if each.name == "cobb"]
+        further += [("Curve", _described(each, report, index, None)) for each in rest if each.name == "cobb"]
         if rest := [each for each in rest if each.name != "cobb"]:
             further.append(("Whole spine" if main else film_title(film), _whole_film(rest, film, image)))
     if report.measurements:
@@ -54,38 +54,14 @@ def measurement_groups(origin: Origin, report: StudyReport) -> tuple[list[sr.Con
         if report.comparison and change.change is not None:
             name = f"Change of {change.upper_end} to {change.lower_end}"
             further.append((name, _change(change, report.comparison.interval_days)))
+    for moved in report.comparison.measurements if report.comparison else ():
+        further.append(
+            (f"Change of {label_of(moved.name)}", [number(codes.CHANGE, moved.change, codes.unit(moved.unit))])
+        )
     if report.main_film is not None:
         further += [(vertebra.level, _vertebra(vertebra)) for vertebra in report.films[report.main_film].vertebrae]
-    groups = [_group(derived_uid(origin.key, "group", n), *group) for n, group in enumerate([*drawn, *further])]
+    groups = [group(derived_uid(origin.key, "group", n), *each) for n, each in enumerate([*drawn, *further])]
     return groups[: len(drawn)], groups[len(drawn) :]
-
-
-@cache
-def coded(name: Code, value: Code, relationship: str = CONTAINS) -> sr.ContentItem:
-    """Items are slow to make, so reports share those that hold no value of their own."""
-    return sr.CodeContentItem(name, value, relationship)
-
-
-def words(name: Code, text: str) -> sr.ContentItem:
-    lines = (" ".join(re.sub(r"[\x00-\x1f\x7f]", " ", line).split()) for line in text.splitlines())
-    return sr.TextContentItem(concept(name), "\r\n".join(lines), CONTAINS)
-
-
-def holding(item: sr.ContentItem, children: Iterable[sr.ContentItem]) -> sr.ContentItem:
-    item.ContentSequence = Sequence(children)
-    return item
-
-
-def _group(uid: str, identifier: str, items: Iterable[sr.ContentItem]) -> sr.ContentItem:
-    group = sr.ContainerContentItem(concept(codes.MEASUREMENT_GROUP), False, "1501", CONTAINS)
-    return holding(
-        group, [_tracked_as(identifier), sr.UIDRefContentItem(concept(codes.TRACKING_UID), uid, _CONTEXT), *items]
-    )
-
-
-@lru_cache(maxsize=256)
-def _tracked_as(identifier: str) -> sr.ContentItem:
-    return sr.TextContentItem(codes.TRACKING_IDENTIFIER, identifier, _CONTEXT)
 
 
 def _identifier(measurement: Measurement, film: FilmReport) -> str:
@@ -97,28 +73,29 @@ def _identifier(measurement: Measurement, film: FilmReport) -> str:
     return OHIF_COBB_TOOL if abs(across / down - 1) < _SQUARE else "Curve"
 
 
-def _described(each: Measurement, film: FilmReport, image: Reference | None, main: bool) -> Items:
+def _described(each: Measurement, report: StudyReport, index: int, image: Reference | None) -> Items:
     """A group of one measurement, with its lines if they are to be drawn on `image`."""
+    film = report.films[index]
     curve = film.curves[each.curve] if each.name == "cobb" and each.curve is not None else None
     if curve and film.severity and curve.cobb >= THRESHOLD:
         yield coded(codes.FINDING, codes.SCOLIOSIS)
     yield coded(codes.FINDING_SITE, codes.REGIONS[curve.region] if curve else codes.SPINE, MODIFIER)
-    number = _number(codes.of(each.code), each.value, codes.unit(each.unit))
+    value = number(codes.of(each.code), each.value, codes.unit(each.unit))
     if image and film.frame:
-        holding(number, _lines(each, film.frame, image))
-    yield number
+        holding(value, _lines(each, film.frame, image))
+    yield value
     if each.interval is not None:
-        yield _number(codes.UNCERTAINTY, each.interval, codes.unit(each.unit))
-    yield from (coded(name, value) for name, value in _qualifiers(each))
+        yield number(codes.UNCERTAINTY, each.interval, codes.unit(each.unit))
+    yield from (coded(name, code) for name, code in _qualifiers(each))
     label = each.label
     if curve:
         wedging = (other for other in film.measurements if (other.name, other.curve) == ("vwi", each.curve))
-        yield from (_number(codes.of(other.code), other.value) for other in wedging)
+        yield from (number(codes.of(other.code), other.value) for other in wedging)
         yield coded(codes.UPPER_END, codes.vertebra(curve.upper_end))
         yield coded(codes.LOWER_END, codes.vertebra(curve.lower_end))
         yield coded(codes.APEX, codes.vertebra(curve.apex))
         yield coded(codes.CONVEXITY, codes.SIDES[curve.convexity])
-        if main:
+        if index == report.main_film:
             yield coded(codes.MAJOR, codes.YES if curve.major else codes.NO)
         label += f", {curve.upper_end} to {curve.lower_end}"
     if film.posture in codes.CONDITIONS:
@@ -128,12 +105,12 @@ def _described(each: Measurement, film: FilmReport, image: Reference | None, mai
     cautions = [
         film.posture in codes.CONDITIONS and film_title(film),
         each.at_least and "May be larger",
-        summary.is_doubted(film) and "Warning: see the overview",
+        summary.has_warning(report, film) and "Caution: see the picture",
     ]
     yield words(codes.COMMENT, ". ".join(text for text in [label, *cautions] if isinstance(text, str)))
 
 
-def _lines(measurement: Measurement, frame: Frame, image: Reference) -> list[sr.ContentItem]:
+def _lines(measurement: Measurement, frame: Frame, image: Reference) -> list[Dataset]:
     lines = dicom_points(frame, np.array(measurement.lines))
     source = sr.SourceImageForRegion(image.sop_class_uid, image.sop_instance_uid)
     polylines = [lines.reshape(4, 2)] if _BETWEEN_ENDPLATES.search(measurement.name) else lines
@@ -145,7 +122,7 @@ def _whole_film(measurements: list[Measurement], film: FilmReport, image: Refere
     for each in measurements:
         if each.name == "offset-t1-l5":
             # Its code stands for a distance, which the side follows.
-            yield _number(codes.of(each.code), abs(each.value), codes.unit(each.unit))
+            yield number(codes.of(each.code), abs(each.value), codes.unit(each.unit))
             yield from [coded(codes.OFFSET_SIDE, codes.SIDES[each.side])] if each.side else []
         else:
             yield _qualified(each, film)
@@ -154,17 +131,15 @@ def _whole_film(measurements: list[Measurement], film: FilmReport, image: Refere
         yield sr.SourceImageForMeasurementGroup(image.sop_class_uid, image.sop_instance_uid)
 
 
-def _qualified(measurement: Measurement, film: FilmReport) -> sr.ContentItem:
+def _qualified(measurement: Measurement, film: FilmReport) -> Dataset:
     """A number that shares its group with others, and so has all that is about it as its own children."""
-    number, qualifiers = _number(codes.of(measurement.code), measurement.value, codes.unit(measurement.unit)), []
+    item, qualifiers = number(codes.of(measurement.code), measurement.value, codes.unit(measurement.unit)), []
     if measurement.curve is not None:
         qualifiers.append((codes.APEX, codes.vertebra(film.curves[measurement.curve].apex)))
     children = [coded(name, value, MODIFIER) for name, value in (*qualifiers, *_qualifiers(measurement))]
     if measurement.interval is not None:
-        children.append(
-            _number(codes.UNCERTAINTY, measurement.interval, codes.unit(measurement.unit), "HAS PROPERTIES")
-        )
-    return holding(number, children) if children else number
+        children.append(number(codes.UNCERTAINTY, measurement.interval, codes.unit(measurement.unit), "HAS PROPERTIES"))
+    return holding(item, children) if children else item
 
 
 def _qualifiers(measurement: Measurement) -> Iterator[tuple[Code, Code]]:
@@ -184,10 +159,10 @@ def _change(change: CurveChange, interval_days: int) -> Items:
         codes.CURRENT_ANGLE: change.cobb,
         codes.TOTAL_CHANGE: change.total_change,
     }
-    yield from (_number(name, value) for name, value in numbers.items() if value is not None)
+    yield from (number(name, value) for name, value in numbers.items() if value is not None)
     if change.correction is not None:
-        yield _number(codes.CORRECTION, change.correction, codes.unit("%"))
-    yield _number(codes.INTERVAL, interval_days, codes.DAYS)
+        yield number(codes.CORRECTION, change.correction, codes.unit("%"))
+    yield number(codes.INTERVAL, interval_days, codes.DAYS)
     yield coded(codes.UPPER_END, codes.vertebra(change.upper_end))
     yield coded(codes.LOWER_END, codes.vertebra(change.lower_end))
     # Never "No": a doubt withholds the words without ruling progression out.
@@ -197,13 +172,6 @@ def _change(change: CurveChange, interval_days: int) -> Items:
 
 def _vertebra(vertebra: Vertebra) -> Items:
     yield coded(codes.FINDING_SITE, codes.vertebra(vertebra.level), MODIFIER)
-    yield _number(codes.UPPER_TILT, vertebra.upper_angle)
-    yield _number(codes.LOWER_TILT, vertebra.lower_angle)
-    yield _number(codes.WEDGING, vertebra.wedging)
-
-
-def _number(name: Code, value: float, unit: Code = codes.DEGREES, relationship: str = CONTAINS) -> sr.ContentItem:
-    return sr.NumContentItem(concept(name), round(value, 2) + 0.0, concept(unit), relationship_type=relationship)
-
-
-concept = cache(sr.CodedConcept.from_code)
+    yield number(codes.UPPER_TILT, vertebra.upper_angle)
+    yield number(codes.LOWER_TILT, vertebra.lower_angle)
+    yield number(codes.WEDGING, vertebra.wedging)

@@ -14,7 +14,7 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
 from scolionode.outputs.picture.canvas import Font
-from scolionode.outputs.typefaces import NO_FONT, REGULAR, font_for, is_embeddable, needs_shaping, tidy
+from scolionode.outputs.typefaces import font_for, is_embeddable, needs_shaping, settable, tidy
 
 _PIXELS_A_POINT = 6
 
@@ -27,17 +27,14 @@ class Typesetter:
         return font_for(tidy(text), self._site_font) is not None
 
     def paragraph(
-        self, text: str, size: float = 9.5, *, bold: bool = False, muted: bool = False, width: float = 480
+        self, text: str, size: float = 9.5, *, bold: bool = False, colour: str = "black", width: float = 480
     ) -> list[platypus.Flowable]:
         """`width` is the room in points that a text drawn as a picture may take."""
-        text = tidy(text)
-        file = font_for(text, self._site_font, bold)
-        if file is None:
-            file, text = REGULAR, NO_FONT
+        file, text = settable(text, self._site_font, bold)
         if needs_shaping(text) or max(text, default="") > "\uffff" or not is_embeddable(file):
             return _drawn(text, Font(round(size * _PIXELS_A_POINT), file=file), width)
         style = ParagraphStyle("", fontName=registered(file), fontSize=size, leading=1.35 * size, spaceAfter=0.3 * size)
-        style.textColor = colors.dimgrey if muted else colors.black
+        style.textColor = colors.toColor(colour)
         # "Image right" stays on one line, or it could be read as the patient's right.
         return [platypus.Paragraph(escape(text).replace("image ", "image&nbsp;"), style)]
 

@@ -13,13 +13,14 @@ from PIL import ImageDraw, ImageFont
 from scolio.arrays import Floats, Image
 from scolionode.outputs.drawing import Colour, Pen
 from scolionode.outputs.label_placement import Box
-from scolionode.outputs.typefaces import BOLD, NO_FONT, REGULAR, font_for, tidy
+from scolionode.outputs.typefaces import BOLD, REGULAR, settable
 
 BLACK: Colour = (0, 0, 0)
 PANEL: Colour = (20, 24, 30)
 RULE: Colour = (58, 66, 78)
 MUTED: Colour = (168, 178, 190)
 WHITE: Colour = (244, 246, 248)
+RED: Colour = (190, 24, 32)
 
 _SHIFT = 4
 """OpenCV takes fractions of a pixel as this many bits."""
@@ -38,9 +39,9 @@ class Font:
         return round((1.7 if self.file else 1.3) * self.size)
 
     def suited(self, text: str, site_font: Path | None) -> tuple["Font", str]:
-        """This size in a font that can set the text, and the text; or else the words that say there is none."""
-        file = font_for(text := tidy(text), site_font, self.bold)
-        return (replace(self, file=file) if file == site_font else self), text if file else NO_FONT
+        """This size in a font that can set the text, and as much of the text as it can."""
+        file, text = settable(text, site_font, self.bold)
+        return (replace(self, file=file) if file == site_font else self), text
 
     def width(self, text: str) -> int:
         words = self._words(text)
@@ -84,7 +85,7 @@ def _face(font: Font) -> ImageFont.FreeTypeFont:
 
 @lru_cache(maxsize=2048)
 def _word(font: Font, word: str) -> Image:
-    """Rasterising is the slow part of text, and the same few hundred words make every capture."""
+    """Rasterising is the slow part of text, and the same few hundred words make every picture."""
     face = _face(font)
     image = Pillow.new("L", (round(face.getlength(word)) + 1, font.height))
     ImageDraw.Draw(image).text((0, round((1.2 if font.file else 1.01) * font.size)), word, 255, face, anchor="ls")
@@ -116,6 +117,14 @@ class Canvas:
         """(lines, points, 2) polylines."""
         fixed = np.round(np.asarray(lines) * 2**_SHIFT).astype(np.int32)
         cv2.polylines(self.pixels, list(fixed), False, colour, thickness, cv2.LINE_AA, _SHIFT)
+
+    def polygons(self, outlines: Floats, colour: Colour) -> None:
+        """(polygons, points, 2), filled."""
+        for outline in np.round(outlines * 2**_SHIFT).astype(np.int32, order="C"):
+            cv2.fillConvexPoly(self.pixels, outline, colour, cv2.LINE_AA, _SHIFT)
+
+    def paste(self, x: int, y: int, grey: Image) -> None:
+        self.pixels[y : y + grey.shape[0], x : x + grey.shape[1]] = grey[..., None]
 
     def dot(self, point: Floats, radius: int, colour: Colour) -> None:
         centre = np.round(point * 2**_SHIFT).astype(int).tolist()

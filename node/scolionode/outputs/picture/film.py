@@ -35,11 +35,15 @@ class View:
     film: Box
     """The whole upright film, which may reach outside the view."""
     grey: Image | None
-    """(ROWS, columns) uint8: the film as it is shown. None for a film that is no longer stored."""
+    """(ROWS, columns) uint8: the film as it is shown. None for a film whose pixels are not at hand."""
     spine: Spine | None
     endplates: Floats
     lines: tuple[tuple[Floats, Pen], ...]
     labels: tuple[Label, ...]
+    pixels: Floats | None
+    """The upright film, as decoded."""
+    index: int | None = None
+    """The film's in the report. None for an earlier study's."""
 
     @property
     def cropped(self) -> bool:
@@ -69,7 +73,7 @@ def plan_view(drawing: Drawing, pixels: Floats | None, alone: bool = True) -> Vi
         large = len(mark.value) <= len("19.6°")
         rows = ((mark.value, Font(38 if large else 22, True)), (mark.caption, Font(18, True)))
         labels.append(Label(layout.beside_lines(shown(mark.lines), _size(rows)), rows, mark.pen.colour))
-    return View(drawing, columns, film, grey, spine, shown(drawing.endplates), lines, tuple(labels))
+    return View(drawing, columns, film, grey, spine, shown(drawing.endplates), lines, tuple(labels), pixels)
 
 
 def draw_view(pixels: Image, view: View) -> None:
@@ -78,6 +82,8 @@ def draw_view(pixels: Image, view: View) -> None:
     canvas = Canvas(pixels[STRIP_ROWS:])
     if view.grey is not None:
         canvas.pixels[:] = cv2.cvtColor(view.grey, cv2.COLOR_GRAY2RGB)
+    elif view.spine is not None:
+        canvas.polygons(view.spine.corners[:, [0, 1, 3, 2]], RULE)
     # Only each endplate's ends are marked, so that the bone's own edge stays in sight between them.
     plates = view.endplates
     ticks = np.stack([plates, 0.76 * plates + 0.24 * plates[:, ::-1]], axis=2).reshape(-1, 2, 2)
@@ -100,14 +106,15 @@ def _draw_strip(canvas: Canvas, view: View) -> None:
     canvas.fill(Box(0, 0, view.columns, STRIP_ROWS), PANEL)
     texts = view.drawing.corner_texts
     remarks = [*texts] if len(texts) == 1 else []
-    remarks += ["has a warning"] * view.drawing.doubted + ["film no longer stored"] * (view.grey is None)
+    remarks += [*view.drawing.remarks, *["outline only"] * (view.grey is None)]
     if len(texts) == 2:
         font = Font(40 if len(texts[0]) == 1 else 24, True)
         canvas.text(20, (STRIP_ROWS - font.height) // 2, texts[0], font)
         canvas.text(view.columns - 20, (STRIP_ROWS - font.height) // 2, texts[1], font, align=1)
     canvas.text(view.columns // 2, 7 if remarks else 20, view.drawing.title, Font(24, True), align=0.5)
-    if remarks:
-        canvas.text(view.columns // 2, 40, " · ".join(remarks), Font(19), MUTED, align=0.5)
+    if text := " · ".join(remarks):
+        font = next((font for font in (Font(19), Font(16)) if font.width(text) < view.columns - 180), Font(13))
+        canvas.text(view.columns // 2, 40, text, font, MUTED, align=0.5)
 
 
 def _size(rows: tuple[tuple[str, Font], ...]) -> tuple[int, int]:

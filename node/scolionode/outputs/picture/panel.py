@@ -1,30 +1,38 @@
-"""The impression, the table and the trend: the right part of the picture."""
+"""The impression, the visits and the table: the right part of the picture."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from scolio.followup.history import History
+from scolio.measurements.findings import ADULT
 from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import Colour
 from scolionode.outputs.label_placement import Box
 from scolionode.outputs.picture.canvas import BLACK, MUTED, PANEL, RULE, WHITE, Canvas, Font
+from scolionode.outputs.picture.crests import CREST_SHAPE, crest_pixels
 from scolionode.outputs.picture.film import View
-from scolionode.outputs.picture.trend import draw_trend, trends
+from scolionode.outputs.picture.visits import PENS, TREND_ROWS, draw_trend
+from scolionode.outputs.trend import trend_of, visits_table
 
 _MARGIN = 32
 _TITLE, _STRONG, _BODY, _SMALL = Font(32, True), Font(23, True), Font(21), Font(17)
 _HEADING, _ANGLE = Font(16, True), Font(30, True)
+_MOST_VISITS, _MOST_SERIES = 5, 4
+_DATE_COLUMNS, _FOOTER_ROWS = 250, 180
 
 
 class Panel:
     """Laid out from the top before anything is drawn, so that the picture can grow to hold all of it."""
 
-    def __init__(self, report: StudyReport, views: Mapping[int, View], font: Path | None, min_rows: int) -> None:
-        self.columns = 620 if len(views) < 2 else 780
+    def __init__(self, report: StudyReport, views: Sequence[View], font: Path | None, min_rows: int) -> None:
+        self.columns = 620 if len(views) < 2 and not report.history else 780
         self._site_font, self._right, self._y = font, self.columns - _MARGIN, 26
         self._steps: list[Callable[[Canvas], None]] = []
         self._paragraph("Scoliosis measurement", _TITLE)
+        self._paragraph(summary.age_and_sex(report), _STRONG)
         self._paragraph(
             summary.standing(report), _STRONG if report.review else _BODY, WHITE if report.review else MUTED
         )
@@ -32,13 +40,16 @@ class Panel:
             self._paragraph(report.author.name, _STRONG)
         if report.rejected:
             self._banner("Reviewed and withdrawn: do not use")
-        elif any(summary.is_doubted(film) for film in report.films if film.status == "measured"):
-            self._banner("Warning: see the caution below" if report.review else "Warning: check before use")
-        self._block("IMPRESSION", [*report.impression.splitlines(), *summary.warnings(report)])
+        self._block("IMPRESSION", report.impression.splitlines())
+        self._cautions(report)
         self._block("REVIEWER'S COMMENT", summary.comment(report).splitlines())
+        if report.history and not report.rejected:
+            self._visits(report.history)
+        by_film = {view.index: view for view in views if view.index is not None}
         for section in summary.sections(report, brief=True):
-            self._section(section, None if section.film is None else views.get(section.film))
-        self._follow_up(report)
+            self._section(section, None if section.film is None else by_film.get(section.film))
+        if report.main_film is not None and report.age is not None and report.age < ADULT and not report.rejected:
+            self._crests(report, by_film.get(report.main_film), min_rows)
         self._footer(report, views, max(min_rows, self.columns))
         self.rows = self._y
 
@@ -73,26 +84,74 @@ class Panel:
             self._paragraph(row.detail, _SMALL, MUTED, width=room)
         self._y = max(self._y, top + font.height) + 6
 
-    def _follow_up(self, report: StudyReport) -> None:
-        sentences, curves = summary.follow_up(report), trends(report)
-        if sentences or curves:
-            self._heading("FOLLOW-UP")
-        for sentence in sentences:
-            self._paragraph(sentence, _BODY, after=4)
-        if curves:
-            box = Box(_MARGIN, self._y + 10, self._right, self._y + 230)
-            self._steps.append(partial(draw_trend, box=box, curves=curves))
+    def _cautions(self, report: StudyReport) -> None:
+        if any(summary.has_warning(report, film) for film in report.films if film.status == "measured"):
+            self._banner("Caution: check before use")
+            self._y += 8
+        elif report.shown_cautions:
+            self._heading("CAUTION")
+        for sentence in report.shown_cautions:
+            self._paragraph(sentence, Font(19), after=3)
+
+    def _visits(self, history: History) -> None:
+        """The first visit and the latest ones. From three visits on, all of them are plotted too."""
+        lateral = [each for each in history.series if each.view == "lateral"]
+        frontal = [each for each in history.series if each.view == "frontal"][: _MOST_SERIES - len(lateral[:1])]
+        history = replace(history, series=(*frontal, *lateral)[:_MOST_SERIES])
+        if (trend := trend_of(history)) is None:
+            return
+        head, first, *later = visits_table(history)
+        width = min(150, (self._right - _MARGIN - _DATE_COLUMNS) // len(history.series))
+        edges = [self._right - width * place for place in reversed(range(len(history.series)))]
+        colours = [PENS[line.kind].colour for line in trend.lines]
+        self._heading("VISITS")
+        labels = [_SMALL.wrap(label, width - 10) for label in head[1:]]
+        depth = max(map(len, labels))
+        for row in range(-depth, 0):
+            for edge, lines, colour in zip(edges, labels, colours, strict=True):
+                self._text(edge, lines[row] if len(lines) >= -row else "", _SMALL, colour, align=1)
+            self._y += _SMALL.height
+        for day, *cells in (first, *later[1 - _MOST_VISITS :]):
+            font = Font(21, bold=day == later[-1][0])
+            self._text(_MARGIN, day, Font(19, font.bold), WHITE)
+            for edge, cell in zip(edges, cells, strict=True):
+                self._text(edge, cell, font, WHITE, align=1)
+            self._y += font.height + 1
+        if later[1:]:
+            box = Box(_MARGIN, self._y + 10, self._right, self._y + 10 + TREND_ROWS)
+            self._steps.append(partial(draw_trend, box=box, trend=trend))
             self._y = box.bottom
 
-    def _footer(self, report: StudyReport, views: Mapping[int, View], min_rows: int) -> None:
+    def _crests(self, report: StudyReport, view: View | None, min_rows: int) -> None:
+        """One above the other where the picture has room for that, which makes them larger."""
+        assert report.main
+        room = self._right - _MARGIN
+        tall = round((min_rows - _FOOTER_ROWS - self._y - 110) / 2 * CREST_SHAPE)
+        stacked, pixels = tall > room * 0.6, view.pixels if view else None
+        width = min(room, tall) if stacked else (room - 12) // 2
+        cuts = [] if pixels is None else crest_pixels(report.main, pixels, width)
+        self._heading("ILIAC CRESTS")
+        grade = "Risser has not been graded." if report.risser is None else f"Risser {report.risser}."
+        missing = " The crests are not on the film." * (pixels is not None and not cuts)
+        self._paragraph(grade + missing, Font(19), after=6)
+        sides = view.drawing.corner_texts if view and view.drawing.right_side else ("image left", "image right")
+        for place, cut in enumerate(cuts):
+            left = _MARGIN + (0 if stacked else place * (width + 12))
+            plate = Box(left, self._y, left + _STRONG.width(sides[place]) + 16, self._y + _STRONG.height)
+            self._steps += [partial(Canvas.paste, x=left, y=self._y, grey=cut), partial(Canvas.darken, box=plate)]
+            self._text(left + 8, sides[place], _STRONG, WHITE)
+            self._y += len(cut) + 8 if stacked or place else 0
+
+    def _footer(self, report: StudyReport, views: Sequence[View], min_rows: int) -> None:
         notes = summary.unmeasured(report)
-        if not report.rejected and (hidden := len(summary.ranked(report)) - len(views)) > 0:
+        shown = sum(view.index is not None for view in views)
+        if not report.rejected and (hidden := len(summary.ranked(report)) - shown) > 0:
             notes.append(f"The structured report has {hidden} more of the measured films.")
-        if any(view.cropped for view in views.values()):
+        if any(view.cropped for view in views):
             notes.append("Part of a film is shown, around the spine.")
-        if any(mark.measurement.interval is not None for view in views.values() for mark in view.drawing.marks):
+        if any(mark.measurement.interval is not None for view in views for mark in view.drawing.marks):
             notes.append("± is the 90% interval.")
-        if any(view.spine for view in views.values()):
+        if any(view.spine for view in views):
             notes.append("Ticks mark both ends of each endplate.")
         notes += summary.footer(report)
         lines = sum(len(_SMALL.wrap(note, self._right - _MARGIN)) for note in notes)

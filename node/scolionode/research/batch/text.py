@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from scolio.measurements.anatomy import Curve
 from scolio.measurements.film import FilmReport
-from scolio.measurements.measurement import Measurement, Omission
-from scolio.measurements.words import cobb_text, film_title, levels_seen, side_name
+from scolio.measurements.findings import wedged_vertebra
+from scolio.measurements.measurement import Measurement
+from scolio.measurements.words import cobb_text, film_title, graded_text, levels_seen, side_name
 from scolio.report.study import LoneFilmReport, StudyReport
+from scolionode.outputs import summary
+from scolionode.outputs.trend import visits_table
 from scolionode.research.batch.terminal import shown
 
 _UNITS = {"deg": "°", "mm": " mm"}
@@ -17,19 +20,29 @@ def as_text(film: LoneFilmReport) -> str:
     if film.status != "measured":
         return f"{film.status}: {film.reason}"
     if film.view == "lateral":
-        return "\n".join(_film(film)).removeprefix(f"{shown(film.source or '')}: ")
-    angle = cobb_text(film.max_cobb or 0)
-    lines = [
-        ", ".join(filter(None, [angle, film.severity])) if film.curves else f"no curve of 10° or more (largest {angle})"
-    ]
+        lines = [*_film(film), *(f"  Warning: {warning.message}" for warning in film.warnings)]
+        return "\n".join(lines).removeprefix(f"{shown(film.source or '')}: ")
+    lines = [_headline(film)]
+    if levels := summary.instrumented(film):
+        lines.append(f"Instrumented from {levels}")
     for curve in film.curves:
         interval = "" if curve.uncertainty is None else f" ± {curve.uncertainty:.0f}°"
         major = ", major" * (curve.major and len(film.curves) > 1)
         lines.append(f"{_described(curve)}{interval}, VWI {curve.vwi:.1f}°{major}")
+    if wedged := wedged_vertebra(film):
+        lines += wedged.reasons
     if film.conditions:
         lines.append(f"{', '.join(film.conditions)} film.".capitalize())
     lines += [f"Warning: {warning.message}" for warning in film.warnings]
     return "\n  ".join([*lines, *(film.comparison.sentences if film.comparison else ())])
+
+
+def _headline(film: FilmReport) -> str:
+    if film.max_cobb is None:
+        return "no angle"
+    if not film.curves:
+        return f"no curve of 10° or more (largest {cobb_text(film.max_cobb)})"
+    return f"{graded_text(film.max_cobb)}, {film.severity}" if film.severity else cobb_text(film.max_cobb)
 
 
 def _described(curve: Curve) -> str:
@@ -47,10 +60,12 @@ def study_text(report: StudyReport) -> str:
     rows = [_row(each, report.films[each.film or 0]) for each in report.measurements]
     rows += [(each.label, each.text) for each in report.findings]
     study = [*_aligned(rows), *(reason for each in report.findings for reason in each.reasons)]
-    compared = report.comparison.sentences if report.comparison else ()
     sections = {
-        "Study": [*study, *_left_out(report.omitted)],
-        "Comparison": [sentence for sentence in compared if sentence not in report.impression],
+        "Study": [*study, *summary.omissions(report.omitted)],
+        "Comparison": summary.follow_up(report),
+        "Visits": _aligned(visits_table(report.history)) if report.history and report.history.series else [],
+        "Patient": list(filter(None, [summary.age_and_sex(report)])),
+        "Cautions": report.shown_cautions,
         "Impression": report.impression.splitlines(),
     }
     for title, body in sections.items():
@@ -64,8 +79,9 @@ def _film(film: FilmReport) -> Iterator[str]:
         yield f"{source}: {film.status}: {film.reason}"
         return
     yield f"{source}: {film_title(film)}, {levels_seen(film)}"
-    warnings = [f"Warning: {warning.message}" for warning in film.warnings]
-    for line in (*_aligned([_row(each, film) for each in film.measurements]), *warnings, *_left_out(film.omitted)):
+    rows = [("Instrumented", levels)] if (levels := summary.instrumented(film)) else []
+    rows += [_row(each, film) for each in (summary.short_list(film) if film.bent else film.measurements)]
+    for line in (*_aligned(rows), *(() if film.bent else summary.omissions(film.omitted))):
         yield f"  {line}"
 
 
@@ -81,11 +97,6 @@ def _row(measurement: Measurement, film: FilmReport) -> tuple[str, str]:
     return label, value
 
 
-def _aligned(rows: Sequence[tuple[str, str]]) -> list[str]:
-    width = max((len(label) for label, _ in rows), default=0)
-    return [f"{label:{width}}  {value}" for label, value in rows]
-
-
-def _left_out(omitted: Sequence[Omission]) -> list[str]:
-    reasons = dict.fromkeys(each.reason for each in omitted)
-    return [f"No {', '.join(each.name for each in omitted if each.reason == why)}: {why}" for why in reasons]
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -5,7 +5,7 @@ from scolio.measurements.measurement import Measurement
 from scolio.report.study import StudyReport
 
 
-def findings_of(report: StudyReport) -> object:
+def signed_content(report: StudyReport) -> object:
     """A report's words and numbers, to compare. Who made it, the patient's particulars and its cautions are no part."""
     comparison = report.comparison
     changes = (
@@ -19,11 +19,12 @@ def findings_of(report: StudyReport) -> object:
         _values(report.measurements),
         [(each.name, each.text) for each in report.findings],
         (comparison.prior_date, changes) if comparison and changes else None,
+        [(each.name, each.prior_date, each.change) for each in comparison.measurements] if comparison else [],
     )
 
 
 def _film(film: FilmReport) -> object:
-    return film.uid, film.status, film.view, film.posture, _values(film.measurements)
+    return film.uid, film.status, film.view, film.posture, film.instrumented, _values(film.measurements)
 
 
 def _values(measurements: tuple[Measurement, ...]) -> object:

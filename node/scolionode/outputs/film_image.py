@@ -1,4 +1,4 @@
-"""What an output needs of a film beside its report."""
+"""What an output needs of a film beside its report: its header and its pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from scolionode.outputs.summary import ranked
 
 
 @dataclass(frozen=True)
-class Source:
+class FilmImage:
     header: Dataset | None = None
     """None for a picture file, which no DICOM object can refer to."""
     radiograph: Radiograph | None = None
@@ -26,12 +26,23 @@ class Source:
         if self.radiograph is None or film.frame is None:
             return self.radiograph
         upright = self.radiograph.corrected(film.frame.turns, film.frame.negative)
-        return upright if np.allclose(upright.to_stored, film.frame.to_stored, atol=1e-4) else None
+        # It may have been decoded at another size, so it is its corners that must be the frame's.
+        own = upright.stored(np.array([[0, 0], upright.pixels.shape[::-1]]) - 0.5)
+        wanted = film.frame.stored(np.array([[0, 0], film.frame.shape[::-1]]) - 0.5)
+        return upright if np.allclose(own, wanted, atol=0.004 * max(film.frame.stored_shape)) else None
 
 
-def leading_header(report: StudyReport, sources: Sequence[Source]) -> Dataset | None:
+@dataclass(frozen=True)
+class EarlierFilm:
+    """The film that a report's comparison is with."""
+
+    film: FilmReport
+    image: FilmImage = FilmImage()
+
+
+def leading_header(report: StudyReport, images: Sequence[FilmImage]) -> Dataset | None:
     """The main film's header, or else the next that there is. Raises `ValueError` if two name different patients."""
-    ordered = (sources[index].header for index in [*ranked(report), *range(len(sources))])
+    ordered = (images[index].header for index in [*ranked(report), *range(len(images))])
     headers = [header for header in ordered if header is not None]
     if any(contradict(patient_of(headers[0]), patient_of(header)) for header in headers):
         raise ValueError("The films name different patients, so they cannot share a report.")

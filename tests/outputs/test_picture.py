@@ -1,4 +1,4 @@
-"""The capture: nothing hidden, and the sides true."""
+"""The picture: nothing hidden, and the sides true."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from scolio.image.radiograph import Radiograph
+from scolio.image.reading import read
 from scolio.landmarks.landmarks import Landmarks
 from scolio.landmarks.spine import C7_TO_L5, Spine
 from scolio.measurements.anatomy import FilmWarning
@@ -18,12 +19,14 @@ from scolio.report.study import Author
 from scolionode.outputs import drawing
 from scolionode.outputs.picture import canvas
 from scolionode.outputs.picture import film as view
-from scolionode.outputs.picture.capture import film_views
-from scolionode.outputs.results import Source, draw_report
+from scolionode.outputs.picture.crests import crest_pixels
+from scolionode.outputs.picture.sheet import film_views
+from scolionode.outputs.results import EarlierFilm, FilmImage, draw_report
 from scolionode.outputs.typefaces import NO_FONT
 from tests.needs import validation_films
 from tests.outputs.cases import (
     COMPARISON,
+    DOUBLE_CURVE,
     REFUSAL,
     REVIEWER,
     SEVERE,
@@ -36,12 +39,14 @@ from tests.outputs.cases import (
     four_films,
     lateral,
 )
+from tests.report.studies import changed, double
+from tests.report.studies import report as derived
 
 
 def planned(pixels, corners):
     radiograph = Radiograph(pixels, np.eye(3), pixels.shape)
     film = measure_film(Landmarks("frontal", Spine(C7_TO_L5[1:], corners)), Frame.of(radiograph))
-    return film_views(assemble([film], "test"), [Source(None, radiograph)])[0]
+    return film_views(assemble([film], "test"), [FilmImage(None, radiograph)])[0]
 
 
 def assert_nothing_is_hidden(plan):
@@ -64,8 +69,8 @@ class Texts(dict):
     whole = ""
 
 
-def written(monkeypatch, film, **options):
-    """Each piece of text on the capture with the x of its anchor. None may run off, or into another."""
+def written(monkeypatch, film, report=None, earlier=None, **options):
+    """Each piece of text on the picture with the x of its anchor. None may run off, or into another."""
     found, areas, draw = Texts(), [], canvas.Canvas.text
 
     def note(self, x, y, text, font, colour=canvas.WHITE, align=0):
@@ -79,7 +84,7 @@ def written(monkeypatch, film, **options):
 
     with monkeypatch.context() as patch:
         patch.setattr(canvas.Canvas, "text", note)
-        draw_report(film.report(**options), film.sources)
+        draw_report(report or film.report(**options), film.sources, earlier=earlier)
     return found
 
 
@@ -99,7 +104,7 @@ def test_no_label_hides_anything_on_real_lateral_films():
         points = {"s1-left": back, "s1-right": front, "hip-axis": (back + front) / 2 + (22, 75)}
         spine = Spine(C7_TO_L5, np.array(labels["corners"][-18:]) / 4)
         report = assemble([measure_film(Landmarks("lateral", spine, points, "right"), Frame.of(radiograph))], "test")
-        assert_nothing_is_hidden(film_views(report, [Source(None, radiograph)])[0])
+        assert_nothing_is_hidden(film_views(report, [FilmImage(None, radiograph)])[0])
 
 
 @pytest.mark.parametrize("margins", [((0, 0), (0, 0)), ((300, 1500), (0, 0)), ((0, 0), (1500, 200))])
@@ -148,15 +153,16 @@ def test_the_panel_grows_to_say_everything_and_names_no_patient(monkeypatch):
     expected = {
         "Automated measurement, for review",
         "Frontal, in brace",
-        "Warning: check before use",
+        "Caution: check before use",
         "32°",
-        "Main thoracic, convex to image left",
+        "Thoracic, convex to image left",
         "T5 to T11, apex T8 · major",
-        "2021-09-01",
+        "Possible progression since 2023-03-01",
+        "Thoracic 24° to 32°",
         "Not a certified medical device.",
     }
     assert expected | set(C7_TO_L5[1:]) <= set(texts)
-    assert all(sentence in texts.whole for sentence in (*COMPARISON.sentences, WARNINGS[1].message))
+    assert all(sentence in texts.whole for sentence in (COMPARISON.summary, WARNINGS[1].message))
     assert "TEST" not in texts.whole
 
 
@@ -171,15 +177,15 @@ def test_a_study_shows_its_films_side_by_side_with_one_table(monkeypatch):
     report = study.report()
     views = film_views(report, study.sources)
     titles = ["Frontal, standing", "Lateral, standing", "Bending to the left", "Bending to the right"]
-    assert [each.drawing.title for each in views.values()] == titles
-    for each in views.values():
+    assert [each.drawing.title for each in views] == titles
+    for each in views:
         assert_nothing_is_hidden(each)
-    assert {mark.measurement for index in (0, 1) for mark in views[index].drawing.marks} == {
+    assert {mark.measurement for each in views[2:] for mark in each.drawing.marks} == {
         each.basis for each in report.measurements
     }
     texts = written(monkeypatch, study)
     short = [each for index in (2, 3) for each in report.films[index].measurements if each.brief]
-    for each in (*short, *report.measurements, *report.findings):
+    for each in (*short, *report.measurements, report.findings[0]):
         assert {each.label, each.text} <= set(texts)
 
 
@@ -189,12 +195,11 @@ def test_films_of_one_kind_are_told_apart(monkeypatch):
     )
 
 
-def test_it_says_what_is_left_out_cut_off_or_skipped(monkeypatch):
+def test_it_says_what_is_cut_off_or_skipped(monkeypatch):
     skipped = FilmReport(status="skipped", reason="It is a part.", reason_code="part-of-whole")
-    parts = Case((Source(case().source),) * 2, (skipped,) * 2)
+    parts = Case((FilmImage(case().source),) * 2, (skipped,) * 2)
     texts = written(monkeypatch, case(levels=slice(6, None)) + lateral(hips=False) + parts)
     assert any(text.startswith("at least ") and text.endswith("°") for text in texts)
-    assert "Left out: Pelvic incidence, Pelvic tilt, PI less LL. The femoral heads" in texts.whole
     assert "2 films were skipped. It is a part." in texts
 
 
@@ -212,15 +217,15 @@ def test_a_reviewed_picture_says_so_and_a_withdrawn_one_has_no_number(monkeypatc
 def test_lines_are_never_drawn_on_pixels_that_they_do_not_belong_to(monkeypatch):
     film = case()
     for radiograph in (None, case(turns=2).radiograph):
-        texts = written(monkeypatch, replace(film, sources=(Source(film.source, radiograph),)))
-        assert {"film no longer stored", "32°"} <= set(texts)
+        texts = written(monkeypatch, replace(film, sources=(FilmImage(film.source, radiograph),)))
+        assert {"outline only", "32°"} <= set(texts)
 
 
 def test_a_film_that_was_put_right_is_shown_so():
     film = case()
     wrong = replace(film.radiograph, pixels=1 - np.rot90(film.radiograph.pixels, 2))
     frame = Frame.of(wrong.corrected(2, True), 2, True)
-    mended = Case((Source(None, wrong),), (measure_film(film.film.landmarks(), frame),))
+    mended = Case((FilmImage(None, wrong),), (measure_film(film.film.landmarks(), frame),))
     shown, expected = (film_views(each.report(), each.sources)[0].grey for each in (mended, film))
     assert np.abs(shown.astype(int) - expected).max() <= 1
 
@@ -231,3 +236,62 @@ def test_text_stays_clear_in_grey_even_over_white_bone(colour):
     plate.darken(canvas.Box(0, 0, 1, 1))
     text, ground = (np.dot(rgb, (0.299, 0.587, 0.114)) / 255 for rgb in (colour, plate.pixels[0, 0]))
     assert (text**2.2 + 0.05) / (ground**2.2 + 0.05) > 4.5
+
+
+def test_the_earlier_film_stands_beside_todays_under_a_banner_with_or_without_its_pixels(monkeypatch):
+    then, now = case(tuple(0.75 * tilt for tilt in DOUBLE_CURVE)), case()
+    report = derived(then.film, then.film, now.film)
+    smaller = FilmImage(then.source, read(then.source, longest=450))
+    for image, pixels in ((smaller, True), (FilmImage(), False)):
+        earlier = EarlierFilm(then.film, image)
+        views = film_views(report, now.sources, earlier)
+        assert [(each.drawing.title, each.grey is not None) for each in views] == [
+            ("Frontal", True),
+            ("Earlier: 2025-01-01", pixels),
+        ]
+        assert_nothing_is_hidden(views[1])
+        assert [mark.value for mark in views[1].drawing.marks if mark.pen == drawing.MAJOR] == ["24°"]
+        texts = written(monkeypatch, now, report, earlier)
+        assert {"Female, 13 years", "VISITS", "2024-01-01", "2026-01-01", "Right thoracic", "24°"} <= set(texts)
+    banner = np.asarray(draw_report(report, now.sources))[:100]
+    assert (banner == canvas.RED).all(axis=-1).mean() > 0.7
+    assert not (np.asarray(draw_report(derived(now.film, now.film), now.sources)) == canvas.RED).all(axis=-1).any()
+
+
+def test_many_visits_with_a_brace_and_surgery_fit_the_table_and_the_plot(monkeypatch):
+    visits = [double(angle, 20) for angle in range(20, 56, 4)]
+    visits[3:4] = [double(22, 14, posture="in-brace")]
+    report = derived(*visits, changed(double(20, 12), rods=("T4", "L1")))
+    texts = written(monkeypatch, Case((FilmImage(),), report.films), report)
+    assert {"Brace", "Surgery", "2017-01-01", "2026-01-01 after surgery", "T4 to L1"} <= set(texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"age": 17.9}, "Risser has not been graded."), ({"age": 12, "risser": 2}, "Risser 2."), ({"age": 18}, None)],
+)
+def test_a_child_gets_the_iliac_crests(monkeypatch, options, words):
+    texts = written(monkeypatch, case(), **options)
+    assert f"ILIAC CRESTS {words}" in texts.whole if words else "Risser" not in texts.whole
+
+
+def test_the_crests_are_cut_around_their_points_and_not_where_the_film_ends():
+    marks, pixels = case().film.landmarks(), np.full((1000, 900), 0.2, np.float32)
+    points = {"iliac-crest-left": np.array([150.0, 800]), "iliac-crest-right": np.array([750.0, 820])}
+    pixels[798:803, 148:153] = 1
+    frame = Frame.of(Radiograph(pixels, np.eye(3), pixels.shape))
+    film = measure_film(replace(marks, points=points), frame)
+    left, right = crest_pixels(film, pixels, 400)
+    assert left.max() > 200 > right.max() and (left > 128).sum() > 4 * 25
+    assert crest_pixels(replace(film, frame=replace(frame, shape=(790, 900))), pixels[:790], 400) == []
+
+
+@pytest.mark.parametrize("columns", [0, 60])
+def test_no_label_is_cut_where_the_spine_touches_the_films_edge(columns):
+    corners = drawn(SEVERE).spine.corners
+    corners = corners - corners.min(axis=(0, 1)) + (columns, 0)
+    plan = planned(np.zeros(np.ceil(corners.max(axis=(0, 1))[::-1]).astype(int), np.float32), corners)
+    for label in plan.labels:
+        box = label.box
+        assert min(box.left, box.top, plan.columns - box.right, view.ROWS - box.bottom) >= 0
+        assert all(font.width(text) <= box.right - box.left for text, font in label.rows)
