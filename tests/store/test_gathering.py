@@ -2,6 +2,7 @@
 
 import time
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -69,3 +70,14 @@ def test_fetched_films_and_their_results_wait_behind_new_ones(rig):
     assert (rig.job(old).state, rig.job(new).state) == ("queued", "measured")
     rig.rest()
     assert [each.PatientID for each in rig.pacs.received] == ["TEST-0001"] * 2 + ["TEST-OLD"] * 2
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_results_that_are_made_ahead_serve_only_if_nothing_has_changed(rig, wait, late):
+    rig.receive(film(study="A")), wait(19)
+    with patch.object(rig.workers.reporter, "prepare", wraps=rig.workers.reporter.prepare) as prepare:
+        rig.loop.work(), rig.loop.work()
+        assert (prepare.call_count, wait(0)) == (1, [])
+        if late:
+            rig.receive(film(view="lateral", study="A"))
+        assert (wait(21), prepare.call_count) == ([1 + late], 1 + late)

@@ -46,7 +46,7 @@ def test_a_node_that_wakes_commits_no_measurement_and_no_report(rig, other):
     freeze(rig), other.rest()
     files = sorted(rig.store.storage.listing())
     with pytest.raises(Conflict):
-        rig.workers.reporter.bring_up_to_date(rig.loop._worker, lease, seen)
+        rig.workers.reporter.publish(lease, seen, rig.workers.reporter.prepare(rig.loop._worker, seen))
     assert (rig.study(frontal).revision, sorted(rig.store.storage.listing())) == (1, files)
 
 

@@ -45,7 +45,7 @@ def _against_receivers(figures: Figures) -> list[Row]:
     times = figures.one_film
     trip = "First byte to SR and capture, over a bare C-STORE to pynetdicom"
     receive = "Receive, over DCMTK's storescp"
-    rows = [_ratio(trip, times["round trip"], times["bare"], None)]
+    rows = [_ratio(trip, times["round trip"], times["bare"], 4)]
     if "storescp" not in times:
         return [*rows, _missing(receive, "DCMTK")]
     return [*rows, _ratio(receive, times["receive"], times["storescp"], None)]
@@ -55,7 +55,7 @@ def _waits(figures: Figures, study: StudyFigures) -> list[Row]:
     four = f"Four films ({study.measured} measured): from {QUIET_SECONDS} s of quiet to the last result"
     fetched = f"A new film behind {figures.fetched} fetched ones, over its usual round trip"
     return [
-        _ratio(f"{four}, over a bare C-STORE of the four", study.after_quiet, study.bare, 3),
+        _ratio(f"{four}, over a bare C-STORE of the four", study.after_quiet, study.bare, 1.7),
         _ratio(fetched, figures.behind_fetched, figures.one_film["round trip"], 3),
     ]
 

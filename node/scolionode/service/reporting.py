@@ -38,7 +38,8 @@ class Reporter:
     def __init__(self, config: Config, store: Store, journal: Journal, settings: ReportSettings) -> None:
         self._config, self._store, self._journal, self._settings = config, store, journal, settings
 
-    def bring_up_to_date(self, worker: Worker, lease: Lease, seen: Snapshot) -> None:
+    def prepare(self, worker: Worker, seen: Snapshot) -> Publication:
+        """What is to be stored and sent for the study as it is. Nothing is, yet."""
         started, publication = time.perf_counter(), self._decide(seen)
         report = publication.report or seen.standing[-1].report
         to = routes(self._config, seen.study, report, seen.films)
@@ -50,10 +51,13 @@ class Reporter:
         else:
             rendered = self._results_again(worker, seen, to)
         times = {"priors": derived - started, "results": time.perf_counter() - derived}
-        publishing.publish(self._store, lease, seen, replace(publication, rendered=rendered, routes=to, times=times))
-        self._journal.timed(times)
+        return replace(publication, rendered=rendered, routes=to, times=times)
+
+    def publish(self, lease: Lease, seen: Snapshot, publication: Publication) -> None:
+        publishing.publish(self._store, lease, seen, publication)
+        self._journal.timed(publication.times)
         if publication.report:
-            self._journal.reported(seen, report, publication.note)
+            self._journal.reported(seen, publication.report, publication.note)
 
     def sign(self, worker: Worker, seen: Snapshot, signing: Signing) -> None:
         to = routes(self._config, seen.study, signing.report, seen.films)

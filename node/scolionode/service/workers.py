@@ -24,6 +24,7 @@ from scolionode.service.routing import source_of
 from scolionode.store import filing, jobs, publishing, reading
 from scolionode.store.errors import Conflict
 from scolionode.store.leases import Lease
+from scolionode.store.publishing import Publication
 from scolionode.store.records import Job
 from scolionode.store.schedule import Timing
 from scolionode.store.store import Store
@@ -31,6 +32,7 @@ from scolionode.store.store import Store
 T = TypeVar("T")
 
 _RELOAD_SECONDS = 10
+_AHEAD_SECONDS = 2.5
 _NO_SOURCE = Verdict(
     "failed", "unknown-source", "Its source has left the configuration, so its site is unknown. Add it, and re-run."
 )
@@ -82,6 +84,7 @@ class WorkerLoop(Loop):
             workers.setup, self._config.limits.measure_seconds, self._journal.metrics.worker_restarted
         )
         self._had_room = True
+        self._prepared: tuple[tuple[int, int] | None, Publication | None] = None, None
         self.first_load: Future[Loaded] = Future()
         self.problem: str | None = "the model is loading"
 
@@ -95,8 +98,10 @@ class WorkerLoop(Loop):
                 return _RELOAD_SECONDS
             answered = self._answer_request()
             if not (self._next(background=False) or self._next(background=True) or answered):
-                due = publishing.next_due(self._store)
-                return due and min(max(due - time.time(), 0), POLL_SECONDS)
+                if (due := publishing.next_due(self._store)) is None:
+                    return None
+                self._prepare_next()
+                return min(max(due - time.time(), 0), POLL_SECONDS)
             self._workers.progress()
         return None
 
@@ -179,11 +184,23 @@ class WorkerLoop(Loop):
         self._journal.timed(times)
         self._journal.finished(job, Verdict(report.status, report.reason_code, report.reason), report.warnings)
 
+    def _prepare_next(self) -> None:
+        """An idle worker makes a study's results as its quiet time ends. They serve if nothing changes until then."""
+        key = publishing.due_soon(self._store, _AHEAD_SECONDS)
+        if key and key != self._prepared[0] and self._had_room and (seen := reading.snapshot(self._store, key[0])):
+            self._prepared = key, None
+            with suppress(Exception):  # Its own turn tries again, and counts the failure.
+                self._prepared = (seen.study.id, seen.study.changes), self._workers.reporter.prepare(self._worker, seen)
+
     def _report(self, lease: Lease) -> None:
         if (seen := reading.snapshot(self._store, lease.subject)) is None:
             return publishing.rest(self._store, lease)
         try:
-            self._workers.reporter.bring_up_to_date(self._worker, lease, seen)
+            reporter, (key, publication) = self._workers.reporter, self._prepared
+            self._prepared = None, None
+            if publication is None or key != (seen.study.id, seen.study.changes):
+                publication = reporter.prepare(self._worker, seen)
+            reporter.publish(lease, seen, publication)
         except (Conflict, ModelError, OSError):
             raise
         except Exception as error:  # One study must not hold up all others.

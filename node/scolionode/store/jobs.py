@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, insert, select, update
@@ -13,7 +14,7 @@ from scolionode.dicom.verdict import Verdict
 from scolionode.store import audit, filing
 from scolionode.store.folding import fold
 from scolionode.store.gathering import search_text
-from scolionode.store.leases import Lease
+from scolionode.store.leases import Lease, Leases
 from scolionode.store.reading import films_where, fits, revisions_where, values_for
 from scolionode.store.records import Arrival, Job
 from scolionode.store.schedule import Timing
@@ -62,14 +63,9 @@ def add(
 
 def take(store: Store, *, background: bool) -> tuple[Lease, Job] | None:
     """The next film to measure. A dead node's comes first, and one that has crashed a worker last."""
-    free = store.leases.free("measure", jobs.c.id)
 
     def first(db: Connection) -> Row[Any] | None:
-        for state in reversed(UNFINISHED):
-            query = select(jobs).where(jobs.c.state == state, jobs.c.background == background, free)
-            if row := db.execute(query.order_by(jobs.c.tries, jobs.c.id).limit(1)).first():
-                return row
-        return None
+        return next(filter(None, (db.execute(query).first() for query in _queues(store.leases, background))), None)
 
     with store.reading() as db:
         if first(db) is None:
@@ -205,6 +201,12 @@ def follow_sites(store: Store, site_of: Callable[[str, str], str | None]) -> Non
             if source and (new := site_of(source, address)) not in (None, old):
                 with store.writing() as db:
                     db.execute(update(table).where(table.c.source == source, table.c.address == address), {"site": new})
+
+
+@lru_cache(maxsize=8)
+def _queues(leases: Leases, background: bool) -> list[Select[Any]]:
+    query = select(jobs).where(jobs.c.background == background, leases.free("measure", jobs.c.id))
+    return [query.where(jobs.c.state == state).order_by(jobs.c.tries, jobs.c.id).limit(1) for state in UNFINISHED[::-1]]
 
 
 def _jobs(store: Store, query: Select[Any]) -> list[Job]:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, Double, Select, bindparam, delete, exists, func, insert, or_, select, update
 
 from scolio.followup.facts import FilmFacts
+from scolio.image.patient import patient_of
 from scolio.report.study import StudyReport
 from scolionode.dicom.short_header import parsed, rename, short_header_of
 from scolionode.store import audit, reconciling, schedule
@@ -18,7 +20,7 @@ from scolionode.store.drafts import ANYONE, OFFERED
 from scolionode.store.errors import Conflict
 from scolionode.store.filing import film_values
 from scolionode.store.jobs import UNFINISHED
-from scolionode.store.leases import Lease
+from scolionode.store.leases import Lease, Leases
 from scolionode.store.reading import digest_of, snapshot_in
 from scolionode.store.reconciling import Routes
 from scolionode.store.records import Basis, Encoded, Revision, Snapshot, Study
@@ -70,16 +72,19 @@ class Signing:
 
 def take(store: Store, *, background: bool) -> Lease | None:
     """Of a study whose report is due, and whose films have all been measured."""
-    now = time.time()
-    query = _ready(store).where(studies.c.background == background).order_by(studies.c.due).limit(1)
-    # An `updated` in the future shows that the clock has been set back.
-    on_time = (studies.c.due <= now) & (studies.c.search_waited.is_(None) | (studies.c.search_waited <= now))
-    query = query.where(on_time | (studies.c.updated > now + 60))
+    query, values = _due(store.leases, background), {"now": time.time()}
     with store.reading() as db:
-        if db.scalar(query) is None:
+        if db.scalar(query, values) is None:
             return None
     with store.writing() as db:
-        return None if (study := db.scalar(query)) is None else store.leases.take(db, "report", study)
+        return None if (study := db.scalar(query, values)) is None else store.leases.take(db, "report", study)
+
+
+def due_soon(store: Store, seconds: float) -> tuple[int, int] | None:
+    """A study that will be due within so long unless more films come, and its count of changes."""
+    with store.reading() as db:
+        row = db.execute(_due(store.leases, False), {"now": time.time() + seconds}).first()
+    return (row.id, row.changes) if row else None
 
 
 def next_due(store: Store) -> float | None:
@@ -185,12 +190,11 @@ def dismiss(store: Store, study: int, **who: object) -> None:
 def main_header(seen: Snapshot, report: StudyReport) -> bytes | None:
     """The short header that a report's results take their patient and their order from."""
     leading = [index for index in (report.main_film, report.lateral_film) if index is not None]
-    if short := next(
-        filter(None, (seen.films[index].short_header for index in (*leading, *range(len(seen.films))))), None
-    ):
-        rename(header := parsed(short), seen.study.patient)
+    headers = (seen.films[index].short_header for index in (*leading, *range(len(seen.films))))
+    if (short := next(filter(None, headers), None)) and patient_of(header := parsed(short)) != seen.study.patient:
+        rename(header, seen.study.patient)
         return short_header_of(header)
-    return None
+    return short
 
 
 def revision_values(
@@ -221,11 +225,17 @@ def _storing(store: Store, kept: Sequence[Mapping[str, str]]) -> Iterator[Connec
         raise
 
 
-def _ready(store: Store) -> Select[Any]:
-    """A report waits for the films that came before its deadline."""
+@lru_cache(maxsize=8)
+def _due(leases: Leases, background: bool) -> Select[Any]:
+    """A report waits for the films that came before its deadline. Building this takes longer than running it."""
+    now = bindparam("now", type_=Double)
     coming = jobs.c.study_uid == studies.c.study_uid, jobs.c.site == studies.c.site, jobs.c.finished.is_(None)
-    unmeasured = exists().where(*coming, jobs.c.state.concat("").in_(UNFINISHED), jobs.c.received <= studies.c.deadline)
-    return select(studies.c.id).where(studies.c.due > 0, ~unmeasured, store.leases.free("report", studies.c.id))
+    unmeasured = exists().where(*coming, jobs.c.received <= studies.c.deadline)
+    on_time = (studies.c.due <= now) & (studies.c.search_waited.is_(None) | (studies.c.search_waited <= now))
+    clock_set_back = studies.c.updated > now + 60
+    query = select(studies.c.id, studies.c.changes).where(studies.c.due > 0, studies.c.background == background)
+    query = query.where(on_time | clock_set_back, ~unmeasured, leases.free("report", studies.c.id))
+    return query.order_by(studies.c.due).limit(1)
 
 
 def _require_unchanged(db: Connection, study: Study) -> None:

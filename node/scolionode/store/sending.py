@@ -4,12 +4,13 @@ import json
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
 
 from scolionode.store import audit, reconciling
-from scolionode.store.leases import Lease
+from scolionode.store.leases import Lease, Leases
 from scolionode.store.reading import deliveries_where, revisions_where, values_for
 from scolionode.store.records import Backlog, Delivery, Encoded, Revision
 from scolionode.store.schedule import settle, touch
@@ -53,14 +54,14 @@ def register(store: Store, withdraws: Mapping[str, bool]) -> None:
 def seconds_until_due(store: Store, destination: str) -> float | None:
     """None when nothing waits that another node is not sending."""
     with store.reading() as db:
-        row = db.execute(_next(store, destination)).first()
+        row = db.execute(_next(store.leases, destination)).first()
     return None if row is None else _wait(row)
 
 
 def take(store: Store, destination: str) -> tuple[Lease, Delivery] | None:
     """From now on the destination may hold the result, until the record is told otherwise."""
     with store.writing() as db:
-        if (row := db.execute(_next(store, destination)).first()) is None or _wait(row):
+        if (row := db.execute(_next(store.leases, destination)).first()) is None or _wait(row):
             return None
         (delivery,) = deliveries_where(db, deliveries.c.id == row.id)
         _change(db, delivery, unanswered=delivery.unanswered + 1)
@@ -227,14 +228,15 @@ def job_of(db: Connection, delivery: Delivery) -> int | None:
     return job
 
 
-def _next(store: Store, destination: str) -> Select[Any]:
+@lru_cache(maxsize=64)
+def _next(leases: Leases, destination: str) -> Select[Any]:
     """The oldest pending result. Fetched films' come later, and those that have failed last, so they block none."""
     pauses = destinations.c.reachable_at, destinations.c.failed_at
     query = select(deliveries.c.id, deliveries.c.tries, *pauses).outerjoin(
         destinations, destinations.c.name == destination
     )
     pending = deliveries.c.state == "pending", deliveries.c.destination == destination
-    query = query.where(*pending, store.leases.free("send", deliveries.c.study, destination))
+    query = query.where(*pending, leases.free("send", deliveries.c.study, destination))
     return query.order_by(deliveries.c.tries, deliveries.c.background, deliveries.c.id).limit(1)
 
 
