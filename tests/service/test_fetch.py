@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from pydicom import Dataset
 from pydicom.uid import CTImageStorage, JPEGLSLossless
 
 from scolionode.cli import main
@@ -26,7 +27,6 @@ from tests.followup.visits import stored_report
 from tests.nodes import destination, settings
 from tests.servers import free_port, wait_for
 from tests.service.pacs import CarelessPacs, careless_pacs
-from tests.service.parts import configured
 
 MARCH = ["--from", "2001-03-01", "--to", "2001-03-03"]
 
@@ -42,7 +42,7 @@ def fetch(config, *arguments):
 
 def spooled(folder):
     """Accession numbers, in the order of arrival."""
-    with closing(Store(configured(folder))) as store:
+    with closing(Store(Config.model_validate(settings(folder)))) as store:
         return [job.accession for job in reversed(jobs.listed(store))]
 
 
@@ -157,6 +157,54 @@ def test_a_bad_study_stops_nothing_but_a_failing_pacs_ends_the_run(tmp_path, los
     with careless_pacs([*films, film("20020101", "LATER")], lost={films[n].StudyInstanceUID for n in lost}) as pacs:
         result = fetch(configured(tmp_path, pacs.port), *MARCH)
     assert (result.exit_code, words in result.output, spooled(tmp_path)) == (1, True, fetched)
+
+
+def listed_only(count, time=lambda number: f"{8 + number % 10:02}{number % 60:02}{number % 7:02}.5"):
+    studies = [Dataset() for _ in range(count)]
+    for number, study in enumerate(studies):
+        study.update({"StudyInstanceUID": f"2.25.{number}", "StudyDate": "20010301", "StudyTime": time(number)})
+    return studies
+
+
+@pytest.mark.parametrize(
+    ("studies", "faults", "found", "complete"),
+    [
+        (listed_only(70), {"most": 50, "by_time": True}, 70, True),
+        (listed_only(30), {"most": 17, "by_time": True}, 30, True),
+        (listed_only(9), {"most": 5, "by_time": True, "cut_status": 0xFE00}, 9, True),
+        (listed_only(50), {"by_time": True}, 50, True),
+        (listed_only(23), {}, 23, True),
+        (listed_only(70), {"most": 50}, 50, False),
+        (listed_only(9), {"most": 5, "cut_status": 0xA700}, 5, False),
+        (listed_only(70, lambda _: ""), {"most": 50, "by_time": True}, 50, False),
+    ],
+)
+def test_a_list_that_the_pacs_cuts_short_is_completed_or_else_a_failure(tmp_path, studies, faults, found, complete):
+    with careless_pacs(studies, **faults) as pacs:
+        result = fetch(configured(tmp_path, pacs.port), "--from", "2001-03-01", "--to", "2001-03-01", "--dry-run")
+    assert f"Studies found: {found}." in result.output
+    assert (result.exit_code, "cut its list short" in result.output) == (int(not complete), not complete)
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+@pytest.mark.parametrize(
+    ("faults", "words"),
+    [
+        *(({"index": {"ModalitiesInStudy": listed}}, "") for listed in ("DX,SR", "SR/DX", "SR dx", ["SR", "DX"])),
+        ({"index": {"ModalitiesInStudy": "CT,SR"}}, "no study with radiographs"),
+        ({"index": {"StudyInstanceUID": ""}}, "with no Study Instance UID"),
+        ({"index": {"SeriesInstanceUID": ""}}, "a series with no UID"),
+        ({"index": {"SeriesInstanceUID": "2.25.1"}}, "sent nothing"),
+        ({"index": {"StudyInstanceUID": "2.25.1"}}, "no series"),
+        ({"index": {"Modality": "CT"}}, "none of these studies has a series of radiographs"),
+        ({"most": 0, "cut_status": 0xA700}, 'it says "Ask again later"'),
+    ],
+)
+def test_an_untidy_list_brings_the_film_or_the_true_cause(tmp_path, faults, words):
+    with careless_pacs([film("20010301", "C1")], **faults) as pacs:
+        result = fetch(configured(tmp_path, pacs.port), "--accession", "C1")
+    assert (result.exit_code, words in result.output) == (int(bool(words)), True), result.output
+    assert spooled(tmp_path) == ([] if words else ["C1"])
 
 
 def test_an_absent_pacs_is_one_line(tmp_path):

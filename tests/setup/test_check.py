@@ -259,5 +259,5 @@ def test_a_pacs_whose_address_may_not_send(check):
 def test_an_archive_with_plain_reports_and_no_rejection_notes_passes(check):
     with choosy_archive([ComprehensiveSRStorage]) as old:
         faults, output = check(destinations=[destination(old.port, results=["sr", "rejection-note"])])
-    says(faults, "warn", "takes no rejection notes")
+    assert (faults, "takes no rejection notes" in output) == ([], True)
     assert "accepts sr (Comprehensive SR Storage)" in output

@@ -77,7 +77,7 @@ def test_a_chest_film_is_refused_and_no_earlier_result_stays():
     assert saved() == ["capture.dcm", "capture.png", "notes.txt", "report.dcm"]
 
 
-def test_a_knee_with_no_file_header_is_passed_over():
+def test_a_knee_with_no_file_header_is_skipped():
     film = dx(BodyPartExamined="KNEE")
     del film.file_meta
     film.preamble = None

@@ -14,6 +14,7 @@ const ACCOUNTS = {
 new Provider(`http://127.0.0.1:${port}`, {
   clients: [{ client_id: "scolionode", client_secret: secret, redirect_uris: [redirect] }],
   claims: { profile: ["name", "preferred_username", "groups", "roles", "hasgroups"] },
+  scopes: ["openid", "roles"],
   pkce: { required: () => true },
   findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, name: `Test ${sub}`, groups: [sub], ...ACCOUNTS[sub] }) }),
   // Keycloak's roles are in its access token alone, which is a JWT.

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 import pytest
 import requests
+from flask import g
 
 from scolionode.config.web import WebSettings
 from scolionode.web.app import page_app
@@ -30,23 +31,26 @@ def issuer():
             process.kill()
 
 
-def client_of(site, issuer, secret=SECRET):
+def client_of(site, issuer, secret=SECRET, **keys):
     roles = {"viewer": ["surgeon", "radiologist"], "reviewer": "radiologist"}
-    settings = {"issuer": issuer, "client_id": "scolionode", "client_secret": secret, "roles": roles}
+    settings = {"issuer": issuer, "client_id": "scolionode", "client_secret": secret, "roles": roles} | keys
     return page_app(site.node, WebSettings(single_sign_on=settings)).test_client()
 
 
-def way_back(client, login):
-    """Fills in the provider's two forms, and returns the address at the node to which it then sends the browser."""
+def way_back(client, login, cookies=None):
+    """Fills in the provider's forms, and returns the address at the node to which it then sends the browser."""
     url, form = client.get("/login/sso?next=/jobs/1").location, None
     with requests.Session() as browser:
-        browser.trust_env = False
+        browser.trust_env, browser.cookies = False, browser.cookies if cookies is None else cookies
         while not url.startswith("http://localhost"):
             answer = browser.request("POST" if form else "GET", url, data=form, allow_redirects=False, timeout=120)
             answer.raise_for_status()
+            # The provider's own page ends the previous person's session with a form that posts itself.
+            ending = re.search('<form method="post" action="(.+?)"', answer.text)
             prompt = re.search('name="prompt" value="(.+?)"', answer.text)
             form = prompt and {"prompt": prompt[1], "login": login, "password": "any"}
-            url = urljoin(url, answer.headers.get("Location", ""))
+            form = dict(re.findall('name="(.+?)" value="(.*?)"', answer.text)) if ending else form
+            url = urljoin(url, ending[1] if ending else answer.headers.get("Location", ""))
     return url
 
 
@@ -62,6 +66,44 @@ def test_an_account_in_no_listed_group_is_told_so(site, issuer):
     client = client_of(site, issuer)
     assert "in no group" in client.get(way_back(client, "porter")).text
     assert client.get("/").status_code == 303
+
+
+def test_the_next_person_at_a_workstation_is_asked_who_they_are(site, issuer):
+    client, cookies = client_of(site, issuer), requests.cookies.RequestsCookieJar()
+    client.get(way_back(client, "radiologist", cookies))
+    client.post("/logout")
+    client.get(way_back(client, "surgeon", cookies))
+    assert [each["user"] for each in site.audited("sign-in")[-2:]] == ["sso:radiologist", "sso:surgeon"]
+
+
+@pytest.mark.parametrize(
+    ("login", "keys"),
+    [
+        ("keycloak", {"groups_claim": "realm_access.roles", "scopes": ["profile", "roles"]}),
+        ("paths", {}),
+        ("entra-roles", {"groups_claim": "roles"}),
+    ],
+)
+def test_the_documented_settings_of_other_providers(site, issuer, login, keys):
+    client = client_of(site, issuer, **keys)
+    assert client.get(way_back(client, login)).location == "/jobs/1"
+    assert site.audited("sign-in")[-1].items() >= {"user": f"sso:{login}", "role": "reviewer"}.items()
+
+
+@pytest.mark.parametrize(
+    ("login", "words"),
+    [("porter", 'holds ["porter"]'), ("keycloak", "groups is missing; check"), ("entra-overage", "too many groups")],
+)
+def test_the_log_says_why_there_was_no_role_and_the_link_is_kept(site, issuer, caplog, login, words):
+    client = client_of(site, issuer)
+    page = client.get(way_back(client, login)).text
+    assert words in caplog.text and 'action="/login?next=/jobs/1"' in page
+
+
+def test_a_login_is_not_taken_for_a_persons_name(site, issuer):
+    with client_of(site, issuer) as client:
+        client.get(way_back(client, "nameless"))
+        assert (g.session.user, g.session.full_name) == ("sso:nameless", "")
 
 
 def test_an_answer_is_good_only_in_the_browser_that_asked(site, issuer):

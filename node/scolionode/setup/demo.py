@@ -14,7 +14,7 @@ from pynetdicom import AE, build_context, evt
 
 from scolionode.config.peers import Destination
 from scolionode.config.schema import Config
-from scolionode.dicom.identity import SOP_CLASSES, Kind
+from scolionode.dicom.identity import RESULT_CLASSES, Kind
 from scolionode.service.node import Node
 from scolionode.store import jobs
 from scolionode.store.records import Job
@@ -91,7 +91,7 @@ def _archive(received: dict[str, bytes]) -> Iterator[int]:
         return 0
 
     archive = AE(_ARCHIVE)
-    archive.supported_contexts = [build_context(sop_class) for sop_class in SOP_CLASSES.values()]
+    archive.supported_contexts = [build_context(sop_class) for sop_class in RESULT_CLASSES.values()]
     server = archive.start_server((_LOOPBACK, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
     assert server is not None
     try:

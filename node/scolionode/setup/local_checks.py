@@ -1,7 +1,6 @@
 """Checks of the node's own machine. None of them makes the spool, which may be meant for another user."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from shutil import disk_usage
@@ -21,6 +20,7 @@ from scolionode.config.tls import ClientTls, ServerTls
 from scolionode.config.web import is_loopback
 from scolionode.outputs.typefaces import font_problem
 from scolionode.setup.check_line import Line
+from scolionode.store.spool import locked
 from scolionode.store.store import Store
 from scolionode.transport.receiver import bind
 
@@ -116,9 +116,12 @@ def _spool(config: Config) -> tuple[Line, bool]:
         nearest = next(each for each in (folder, *folder.parents) if each.exists())
         with TemporaryFile(dir=nearest):
             free = disk_usage(nearest).free // MEGABYTE
-        if config.database or any(folder.glob("*.sqlite")):
-            with closing(Store(config)) as store:
-                running = store.in_use()
+        if nearest == folder:
+            with locked(folder) as got:
+                running = not got
+        # Opening a store migrates it, which must not happen under a node that runs.
+        if not (config.database or running) and any(folder.glob("*.sqlite")):
+            Store(config).close()
     except OSError as error:
         cure = "give it to the user who runs the node, or set spool to another folder"
         text = f"{folder} is not writable by {_user()} ({error.strerror}); {cure}"

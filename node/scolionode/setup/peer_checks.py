@@ -49,8 +49,7 @@ def _classes(config: Config, destination: Destination, subject: str) -> Iterator
         if taken := next(filter(accepted.__contains__, offered), None):
             yield Line("ok", subject, f"accepts {kind} ({taken.name})")
         elif kind == "rejection-note":
-            text = "takes no rejection notes, so superseded results stay in sight there"
-            yield Line("warn", subject, f"{text}; allow {name} there, or leave {kind} out of its results")
+            yield Line("ok", subject, f"takes no rejection notes ({name}), so superseded results stay in sight there")
         else:
             cure = f"allow {name} there, or leave {kind} out of its results"
             yield Line("FAIL", subject, f"does not accept {kind}; {cure}")

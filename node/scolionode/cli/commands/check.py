@@ -11,7 +11,7 @@ _COLOURS = {"warn": "yellow", "FAIL": "red"}
 def command(path: Path) -> None:
     """Say what works in a configuration, and how to cure what does not.
 
-    It loads the model, tries the spool, ports and certificates, and asks each destination what it accepts. Run it as
+    It loads the model, tries the store, ports and certificates, and asks each destination what it accepts. Run it as
     the user who runs the node; the node may be running. Exits 1 if anything fails.
     """
     from scolionode.config.loading import load
@@ -22,11 +22,13 @@ def command(path: Path) -> None:
     from scolionode.setup.check_line import Line
     from scolionode.setup.local_checks import check_machine
     from scolionode.setup.peer_checks import check_destination
+    from scolionode.setup.store_checks import check_store
 
     failures = 0
     for line in chain(
         [Line("ok", "configuration", f"{path} is valid")],
         check_machine(config),
+        check_store(config),
         check_access(config),
         *(check_destination(config, destination) for destination in config.destinations),
     ):
