@@ -111,13 +111,19 @@ class Archive:
 
 
 @contextmanager
-def archive(port=0, kinds=tuple(SOP_CLASSES), syntaxes=(ExplicitVRLittleEndian, ImplicitVRLittleEndian), status=0):
+def archive(
+    port=0,
+    kinds=tuple(SOP_CLASSES),
+    syntaxes=(ExplicitVRLittleEndian, ImplicitVRLittleEndian),
+    status=0,
+    host="127.0.0.1",
+):
     """A storage SCP on loopback that keeps what it gets in memory."""
     entity, kept = AE("PACS"), Archive(port, status=status)
     for sop_class in (Verification, *(RESULT_CLASSES[kind] for kind in kinds)):
         entity.add_supported_context(sop_class, list(syntaxes))
     entity.maximum_pdu_size = 2**20
-    server = entity.start_server(("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, kept._store)])
+    server = entity.start_server((host, port), block=False, evt_handlers=[(evt.EVT_C_STORE, kept._store)])
     kept.port = server.server_address[1]
     try:
         yield kept

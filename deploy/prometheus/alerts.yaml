@@ -52,6 +52,13 @@ groups:
         annotations:
           summary: "{{ $labels.destination }} has rejected results. Cure the cause, then press Retry."
 
+      - alert: ScolionodeAuditWaiting
+        expr: min by (job) (scolionode_syslog_lines) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Audit lines have not reached the syslog server for 15 minutes. The log says why."
+
       - alert: ScolionodeDiskLow
         expr: scolionode_disk_free_bytes < 5 * 1024 ^ 3
         for: 10m
@@ -114,4 +121,4 @@ groups:
         expr: max by (job) (scolionode_misfiled_studies) > 0
         labels: {severity: critical}
         annotations:
-          summary: "Results went out for a film that later came again under another patient or study. See the status page."
+          summary: "A study's results are misfiled, rest on a withdrawn fact, or could not be made. See the status page."

@@ -44,7 +44,7 @@ def stack(tmp_path_factory):
     text = (DEPLOY / "compose/node.yaml").read_text().replace("host: orthanc", "host: 127.0.0.1")
     for name in compose["services"]["scolionode"]["secrets"]:
         text = text.replace(f"/run/secrets/{name}", str(secrets[name]))
-    settings = yaml.safe_load(text) | {"spool": "spool", "threads": 1}
+    settings = yaml.safe_load(text) | {"spool": "spool", "threads": 1, "studies": {"quiet_seconds": 0}}
 
     with orthanc(folder / "orthanc", **pacs) as archive:
         assert not is_healthy()
@@ -89,19 +89,21 @@ def test_the_page_speaks_tls_alone_and_a_silent_client_holds_nobody_up(browser):
         assert browser.get("/login").ok
 
 
-def test_the_kubernetes_configuration_is_valid_and_has_the_pods_ports(tmp_path):
+def test_the_postgresql_configuration_differs_only_in_its_store():
+    plain, shared = (yaml.safe_load((DEPLOY / f"compose/node{name}.yaml").read_text()) for name in ("", ".postgresql"))
+    assert shared == plain | {key: shared[key] for key in ("database", "storage")}
+
+
+def test_the_kubernetes_replicas_share_a_store_and_have_the_pods_ports(tmp_path, keys):
     objects = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes/scolionode.yaml").read_text())}
-    (tmp_path / "web-password").write_text("not a real password")
+    for name in ("web-password", "database-url", "s3-access-key", "s3-secret-key"):
+        (tmp_path / name).write_text("postgresql://not-a-real-secret")
     text = objects["ConfigMap"]["data"]["node.yaml"].replace("/run/secrets/scolionode", str(tmp_path))
-    (tmp_path / "node.yaml").write_text(text)
+    (tmp_path / "node.yaml").write_text(text.replace("/run/secrets/tls/tls", str(keys / "node")))
     config = load(tmp_path / "node.yaml")
-    (container,) = objects["StatefulSet"]["spec"]["template"]["spec"]["containers"]
+    assert config.database and config.bucket and "sessionAffinity" not in objects["Service"]["spec"]
+    (container,) = objects["Deployment"]["spec"]["template"]["spec"]["containers"]
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
-    assert ports == {"dicom": config.listen.port, "monitoring": config.monitoring.port}
+    assert ports == {"dicom": config.listen.port, "https": config.web.port, "monitoring": config.monitoring.port}
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
     assert config.spool.is_relative_to(mounts["spool"])
-
-
-def test_the_kubernetes_service_keeps_a_sender_with_one_replica():
-    objects = yaml.safe_load_all((DEPLOY / "kubernetes/scolionode.yaml").read_text())
-    assert next(each for each in objects if each["kind"] == "Service")["spec"]["sessionAffinity"] == "ClientIP"

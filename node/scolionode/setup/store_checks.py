@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from shutil import disk_usage
 from tempfile import TemporaryFile
 
 from sqlalchemy import Connection, inspect, select, text
@@ -14,7 +15,6 @@ from scolionode.setup.check_line import Line
 from scolionode.store import schema
 from scolionode.store.database import open_database
 from scolionode.store.s3 import Bucket
-from scolionode.store.storage import Folder
 from scolionode.store.store import open_storage
 from scolionode.transport.peers import PeerError
 from scolionode.transport.syslog import send_lines
@@ -80,7 +80,7 @@ def _storage(config: Config, marks: dict[str, str] | None) -> Line:
     folder = Path(storage.name)
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     with TemporaryFile(dir=nearest):
-        free = Folder(nearest).free_bytes() // MEGABYTE
+        free = disk_usage(nearest).free // MEGABYTE
     if free <= config.limits.free_megabytes:
         return Line("FAIL", "storage", f"only {free:,} MB is free for {folder}, so films would be refused")
     state = "is writable" if nearest == folder else "can be made"

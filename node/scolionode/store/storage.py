@@ -139,6 +139,7 @@ class Folder:
                 path.unlink(missing_ok=True)
 
     def free_bytes(self) -> int:
+        self._require_mounted()
         return shutil.disk_usage(self._folder).free
 
     def identity(self) -> str | None:

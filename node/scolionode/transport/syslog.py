@@ -3,10 +3,11 @@
 import json
 import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from scolionode.config.monitoring import SyslogSettings
+from scolionode.config.tls import ClientTls
 from scolionode.transport.peers import PeerError, cause_of
 
 _PRIORITY = 13 * 8 + 6
@@ -29,18 +30,37 @@ def _send(settings: SyslogSettings, messages: list[bytes]) -> None:
             for message in messages:
                 datagrams.sendto(message, address)
         return
-    with socket.create_connection((settings.host, settings.port), _SECONDS) as plain:
-        if not settings.tls:
-            plain.sendall(_framed(messages))
-            plain.shutdown(socket.SHUT_WR)
-            # Syslog has no answer. A server closes its end once it has read to the end of ours.
-            plain.recv(1)
-            return
-        name = settings.tls.server_name or settings.host
-        with settings.tls.context().wrap_socket(plain, server_hostname=name) as encrypted:
-            encrypted.sendall(_framed(messages))
-            with suppress(ssl.SSLEOFError):
-                encrypted.unwrap().close()
+    # Syslog has no answer. But a server closes its end in good order only once it has read to the end of ours.
+    with socket.create_connection((settings.host, settings.port), _SECONDS) as connection:
+        if settings.tls:
+            _send_encrypted(connection, settings.tls, settings.host, _framed(messages))
+        else:
+            connection.sendall(_framed(messages))
+            connection.shutdown(socket.SHUT_WR)
+            connection.recv(1)
+
+
+def _send_encrypted(connection: socket.socket, tls: ClientTls, host: str, data: bytes) -> None:
+    """TLS 1.3 refuses a client after its handshake, and `SSLSocket.unwrap` would take that for a good-bye."""
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    session = tls.context().wrap_bio(incoming, outgoing, server_hostname=tls.server_name or host)
+
+    def complete(step: Callable[[], object]) -> object:
+        while True:
+            with suppress(ssl.SSLWantReadError):
+                return step()
+            connection.sendall(outgoing.read())
+            if received := connection.recv(2**16):
+                incoming.write(received)
+            else:
+                incoming.write_eof()
+
+    complete(session.do_handshake)
+    session.write(data)
+    with suppress(ssl.SSLWantReadError):
+        session.unwrap()
+    with suppress(ssl.SSLZeroReturnError, ssl.SSLEOFError):
+        complete(session.read)
 
 
 def _framed(messages: list[bytes]) -> bytes:
