@@ -20,9 +20,10 @@ SECONDS = 600
 
 
 def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=SECONDS, **options)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "timeout": SECONDS} | options
+    done = subprocess.run(list(map(str, command)), **options)
     assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
-    return done.stdout.strip()
+    return (done.stdout or "").strip()
 
 
 def eventually(condition):

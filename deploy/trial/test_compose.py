@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 from io import BytesIO
@@ -55,10 +56,10 @@ def test_a_study_stored_in_orthanc_ends_with_one_set_of_results(engine, tmp_path
     (folder / "stand-ins.json").write_text(json.dumps({"services": images}))
     files = ["compose.yaml", *["compose.postgresql.yaml"] * postgresql, "stand-ins.json"]
 
-    def compose(*arguments):
+    def compose(*arguments, **options):
         program = ROOT / ".cache/deploy-checkers/bin/docker-compose"
         environment = os.environ | {"DOCKER_HOST": f"unix://{SOCKET}", "COMPOSE_FILE": ":".join(files)}
-        return run(program, *arguments, cwd=folder, env=environment)
+        return run(program, *arguments, cwd=folder, env=environment, **options)
 
     compose("up", "--detach", "--no-build", "--pull", "never")
     wait_until_ready("http://127.0.0.1:9464")
@@ -86,5 +87,10 @@ def test_a_study_stored_in_orthanc_ends_with_one_set_of_results(engine, tmp_path
     compose("up", "--detach", "--no-build", "--pull", "never")
     wait_until_ready("http://127.0.0.1:9464")
     assert "TRIAL-COMPOSE" in page.get("https://127.0.0.1:8080/").text, "The record or the sign-in was lost."
-    check = compose("exec", "scolionode", "scolionode", "check", "--config", "/etc/scolionode/node.yaml")
-    assert ("PostgreSQL" in check) == postgresql
+    inside, configuration = ("exec", "-T", "scolionode", "scolionode"), ("--config", "/etc/scolionode/node.yaml")
+    assert ("PostgreSQL" in compose(*inside, "check", *configuration)) == postgresql
+
+    with (tmp_path / "backup.zip").open("wb") as backup:
+        compose(*inside, "backup", *configuration, "-", stdout=backup)
+    (tmp_path / "node.yaml").write_text("spool: restored")
+    assert "Restored 1 study" in run(sys.executable, "-m", "scolionode", "restore", "backup.zip", cwd=tmp_path)
