@@ -153,7 +153,7 @@ class Site:
         """What the store has of each study, and the acknowledged reviews, as `judge` takes them."""
         with closing(self._store()) as store:
             kept, uids = {}, {}
-            for study, _, _ in list(reading.standing_reports(store)):
+            for study, _ in list(reading.standing_reports(store)):
                 made = [
                     {each.sop_instance_uid for each in revision.results}
                     for revision in reading.history(store, study.id)

@@ -131,7 +131,7 @@ class Practice(RuleBasedStateMachine):
         rig.rest()
         standing = {
             (study.patient.id, study.accession): (study, report)
-            for study, report, _ in reading.standing_reports(rig.store)
+            for study, report in reading.standing_reports(rig.store)
         }
         facts = self.facts()
         assert standing.keys() == facts.keys()

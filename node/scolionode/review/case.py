@@ -66,7 +66,9 @@ class Case:
 
     def is_current(self, draft: Draft) -> bool:
         """Whether the draft's author was shown what signing it would give."""
-        unchanged = draft.seen == self.digest if draft.seen else signed_content(self.proposed) == signed_content(self.report)
+        unchanged = (
+            draft.seen == self.digest if draft.seen else signed_content(self.proposed) == signed_content(self.report)
+        )
         return unchanged and draft.based_on == self.report.revision
 
     def preview(self, draft: Draft) -> StudyReport:

@@ -79,18 +79,17 @@ def films_by_id(store: Store, film_ids: Sequence[int]) -> list[Film | None]:
     return list(map(found.get, film_ids))
 
 
-def standing_reports(store: Store) -> Iterator[tuple[Study, StudyReport, list[Film | None]]]:
-    """Every report that stands, with its films, by site, Patient ID and day. Memory does not grow with their number."""
+def standing_reports(store: Store) -> Iterator[tuple[Study, StudyReport]]:
+    """Every report that stands, by Patient ID, site and day. Memory does not grow with their number."""
     order = studies.c.patient_id, studies.c.site, studies.c.day, studies.c.id
     with store.reading() as db:
         for numbers in db.scalars(
             select(studies.c.id).order_by(*order), execution_options={"yield_per": _BATCH}
         ).partitions():
             known = {each.id: each for each in studies_where(db, studies.c.id.in_(numbers))}
-            held = {film.id: film for film in films_where(db, films.c.study.in_(numbers))}
             rows = db.execute(select(revisions).where(revisions.c.study.in_(numbers), revisions.c.standing))
             for row in sorted(rows, key=lambda row: (numbers.index(row.study), row.id)):
-                yield known[row.study], _report(row.report), list(map(held.get, json.loads(row.films)))
+                yield known[row.study], _report(row.report)
 
 
 def reviewed_films(store: Store) -> Iterator[Film]:
