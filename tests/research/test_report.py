@@ -156,7 +156,7 @@ def test_agreement_takes_the_folder_or_the_lines_and_measures_nothing(run, tmp_p
     monkeypatch.setattr("subprocess.Popen", pytest.fail)
     (readings := tmp_path / "readings.csv").write_text("Patient ID,Date,Cobb\nTEST-0001,2025-03-01,40")
     (printed := tmp_path / "reports.jsonl").write_text(run.result.stdout)
-    for number, paths in enumerate([[run.out], [run.films / "a", run.out / "measurements.csv"], [printed]]):
+    for number, paths in enumerate([[run.out], [run.films / "a", run.out / "measurements.csv"], [printed, readings]]):
         result = call("agreement", *paths, "--readings", readings, "--json", "--out", tmp_path / str(number))
         assert lines(result)[0]["bias"] == pytest.approx(run.found[2]["films"][0]["max_cobb"] - 40)
         assert ("data:image/jpeg" in (tmp_path / str(number) / "agreement.html").read_text("utf-8")) == (number < 2)

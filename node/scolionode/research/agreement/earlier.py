@@ -1,34 +1,22 @@
 """The results of an earlier run of `report`, so that their films are not measured again."""
 
 import json
-import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from datetime import date
-from itertools import takewhile
-from pathlib import Path, PurePosixPath
-from typing import cast
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from scolio.image.patient import Filing, Patient
 from scolio.image.radiograph import View
-from scolio.measurements.anatomy import Curve
-from scolio.measurements.curves import region
 from scolio.report.study import StudyReport
-from scolionode.research.agreement.quantities import COBB, LOWER_BOUND, QUANTITIES, FilmValues, Value, of_curves
-from scolionode.research.batch.inputs import OVERLAY, Input
+from scolionode.research.agreement.earlier_tables import MeasuredStudy, inputs_of, studies_in
+from scolionode.research.agreement.quantities import FilmValues
+from scolionode.research.batch.inputs import OVERLAY
 from scolionode.research.batch.out_folder import PROGRESS
 from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, surveyed
 from scolionode.research.errors import CallError
-from scolionode.research.sheets.table import Cells, TableError, is_yes, number, read_table
-from scolionode.research.sheets.visit_keys import no_date, read_dates
-from scolionode.research.tables.reading import as_written, is_ours
-from scolionode.research.tables.study import REGIONS, name_of
-from scolionode.research.tables.visit_table import column_of
+from scolionode.research.sheets.table import TableError
 
 _JSON = (".json", ".jsonl")
-_CURVE_NAMES = dict(zip(REGIONS, ("proximal thoracic", "thoracic", "lumbar"), strict=True))
 
 
 def holds_results(path: str) -> bool:
@@ -45,100 +33,60 @@ def values_of(report: StudyReport) -> list[FilmValues]:
 
 
 class EarlierResults:
-    """Of two results of one study, the later counts."""
+    """Of two runs' results of one study, the later counts."""
 
     def __init__(self, paths: Sequence[Path], date_order: str | None, tell: Callable[[str], None]) -> None:
-        self.values: dict[SurveyedFile, FilmValues] = {}
-        self.model_versions: set[str] = set()
-        self._studies: dict[object, SurveyedStudy] = {}
+        by_key: dict[object, list[MeasuredStudy]] = {}
         self._pictures: dict[str, Path] = {}
-        self._date_order, self._tell = date_order, tell
         for path in paths:
+            folder = path if path.is_dir() else path.parent
+            saved = sorted(folder.rglob("*.json")) if (folder / PROGRESS).exists() else []
             try:
-                self._read(path)
+                runs = _runs(path, saved, date_order, tell)
             except TableError as error:
                 raise CallError(f"{path}: {error}", "PATH") from None
-
-    @property
-    def studies(self) -> list[SurveyedStudy]:
-        return list(self._studies.values())
+            if not any(runs):
+                tell(f"{path}: skipped, since it holds no results of `report` that name their films")
+            for run in runs:
+                of_run = defaultdict(list)
+                for study in run:
+                    of_run[_key_of(tuple(study))].append(study)
+                by_key |= of_run
+            for file in saved:
+                picture = file.with_name(file.name.removesuffix(".json") + OVERLAY)
+                self._pictures |= {film.source or "": picture for each in _reports(file) for film in each.films}
+        measured = [study for studies in by_key.values() for study in studies]
+        self.studies: list[SurveyedStudy] = list(map(tuple, measured))
+        self.values = {file: values for study in measured for file, values in study.items()}
+        self._keys = set(by_key)
 
     def holds(self, study: SurveyedStudy) -> bool:
-        return _key_of(study) in self._studies
+        return _key_of(study) in self._keys
 
     def picture(self, source: str) -> bytes:
         """The PNG that `--out` saved of the film's study, or nothing."""
         path = self._pictures.get(source)
         return path.read_bytes() if path and path.exists() else b""
 
-    def _read(self, path: Path) -> None:
-        folder = path if path.is_dir() else path.parent
-        files = sorted(folder.rglob("*.json")) if (folder / PROGRESS).exists() else []
-        if path.is_dir():
-            tables = sorted(path.glob("measurements*.csv"), key=lambda each: (len(each.name), each.name))
-            found = sum(map(self._add_table, tables)) or self._add_reports(files)
-        else:
-            found = self._add_reports([path]) if path.suffix.lower() in _JSON else self._add_table(path)
-        if not found:
-            raise TableError("it holds no results of `report`, or pseudonymised ones, which name no film")
-        for file in files:
-            picture = file.with_name(file.name.removesuffix(".json") + OVERLAY)
-            self._pictures |= {film.source: picture for each in _reports(file) for film in each.films if film.source}
 
-    def _add_reports(self, paths: Sequence[Path]) -> bool:
-        """A report names no patient, so the headers are read from those of its films that are still there."""
-        found = False
-        for report in (report for path in paths for report in _reports(path)):
-            inputs = _inputs(film.source or "" for film in report.films)
-            self._add([surveyed(each) or SurveyedFile(each) for each in inputs], values_of(report))
-            self.model_versions.add(report.model_version)
-            found = True
-        return found
+def _runs(
+    path: Path, saved: Sequence[Path], order: str | None, tell: Callable[[str], None]
+) -> list[list[MeasuredStudy]]:
+    """Oldest first. `saved` are a folder's JSON files, which serve when it has no table that names its films."""
+    if not path.is_dir():
+        return [_of_reports([path]) if path.suffix.lower() in _JSON else studies_in(path, order, tell)]
+    tables = sorted(path.glob("measurements*.csv"), key=lambda each: (len(each.name), each.name))
+    runs = [studies_in(table, order, tell) for table in tables]
+    return runs if any(runs) else [_of_reports(saved)]
 
-    def _add_table(self, path: Path) -> bool:
-        """Whether it is one of ours that names its films."""
-        table = read_table(path, is_ours)
-        if table is None or "study_date" not in (table := as_written(table)).head:
-            return False
-        rows = dict(table.records())
-        days, births = (self._dates(rows, name) for name in ("study_date", "birth_date"))
-        studies: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for line, cells in rows.items():
-            study = cells["patient_id"], cells["person"], cells["visit"], cells["study_uid"] or cells["source"]
-            studies[study][cells["source"], cells["film"], cells["sop_instance_uid"]].append(line)
-            self.model_versions.add(cells["model_version"])
-        inputs = {each.path: each for each in _inputs({cells["source"] for cells in rows.values()})}
-        for films in studies.values():
-            files, values = [], []
-            for lines in films.values():
-                cells = rows[lines[0]]
-                try:
-                    filing = _filing(cells, days[lines[0]], births[lines[0]])
-                    values.append(
-                        _of_rows([rows[line] for line in lines]) if "value" in table.head else _of_visit(cells)
-                    )
-                except ValueError:
-                    raise TableError(f"line {lines[0]}: a value of this film is not as `report` wrote it") from None
-                files.append(SurveyedFile(inputs[cells["source"]], filing, cells["accession"], cells["xray_unit"]))
-            self._add(files, values)
-        if reviewed := sum(bool(rows[min(min(films.values()))]["review"]) for films in studies.values()):
-            self._tell(f"{path}: {reviewed} studies were reviewed, so their values may be a person's, not the model's.")
-        return True
 
-    def _dates(self, rows: dict[int, Cells], column: str) -> dict[int, date | None]:
-        dates = read_dates({line: cells[column] for line, cells in rows.items()}, self._date_order, self._tell)
-        if wrong := [line for line, day in dates.items() if rows[line][column] and not day]:
-            raise TableError(f"line {wrong[0]}: {no_date(rows[wrong[0]][column])}")
-        return dates
-
-    def _add(self, files: Sequence[SurveyedFile], values: Sequence[FilmValues]) -> None:
-        # The node's tables name no files, and each film needs a name of its own.
-        files = [
-            replace(file, input=replace(file.input, path=file.input.path or f"film {len(self.values) + at + 1}"))
-            for at, file in enumerate(files)
-        ]
-        self._studies[_key_of(tuple(files))] = tuple(files)
-        self.values |= zip(files, values, strict=True)
+def _of_reports(paths: Sequence[Path]) -> list[MeasuredStudy]:
+    """A report names no patient, so the headers are read from those of its films that are still there."""
+    studies = []
+    for report in (report for path in paths for report in _reports(path)):
+        files = (surveyed(each) or SurveyedFile(each) for each in inputs_of(film.source or "" for film in report.films))
+        studies.append(dict(zip(files, values_of(report), strict=True)))
+    return studies
 
 
 def _key_of(study: SurveyedStudy) -> object:
@@ -153,67 +101,3 @@ def _reports(path: Path) -> Iterator[StudyReport]:
                 yield StudyReport.from_dict(json.loads(line))
             except (ValueError, AttributeError):
                 continue
-
-
-def _inputs(sources: Iterable[str]) -> list[Input]:
-    """Named from the folder that holds them all, as if that had been given."""
-    paths = list(sources)
-    levels = zip(*(Path(path).parent.parts for path in paths), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [Input(path, PurePosixPath(*Path(path).parts[shared:]), False) for path in paths]
-
-
-def _filing(cells: Cells, day: date | None, born: date | None) -> Filing | None:
-    if not (cells["patient_id"] or cells["study_uid"]):
-        return None
-    patient = Patient(cells["patient_id"], cells["patient_issuer"], f"{born:%Y%m%d}" if born else "", sex=cells["sex"])
-    return Filing(patient, cells["study_uid"], day, None if math.isnan(age := number(cells["age"])) else age)
-
-
-def _film(cells: Cells, speaks_for: Iterable[str], values: dict[str, Value]) -> FilmValues:
-    reason = None if cells["status"] == "measured" else f"It was {cells['status']} as {cells['reason_code']}."
-    views = cast(tuple[View, ...], tuple(speaks_for))
-    return FilmValues(
-        cells["source"], views, values, reason, cells["status"] == "failed", (*cells["warnings"].split(),)
-    )
-
-
-def _is_given(cell: str) -> bool:
-    return not math.isnan(number(cell))
-
-
-def _of_rows(rows: Sequence[Cells]) -> FilmValues:
-    values: dict[str, Value] = {
-        row["measurement"]: LOWER_BOUND if is_yes(row["at_least"]) else number(row["value"])
-        for row in rows
-        if row["measurement"] in QUANTITIES and _is_given(row["value"])
-    }
-    curves = [row for row in rows if row["measurement"] == "cobb" and _is_given(row["value"])]
-    if COBB in values:
-        values |= of_curves([(number(row["value"]), _curve_name(row), is_yes(row["at_least"])) for row in curves])
-    film = rows[0]
-    lateral = (
-        is_yes(film["lateral_film"])
-        if film["lateral_film"]
-        else (film["view"], film["status"]) == ("lateral", "measured")
-    )
-    return _film(film, ["frontal"] * is_yes(film["main_film"]) + ["lateral"] * lateral, values)
-
-
-def _curve_name(row: Cells) -> str:
-    """The table of release 0.1.0 has only the apex."""
-    if row["curve_name"]:
-        return row["curve_name"]
-    return name_of(Curve(row["upper_end"], row["lower_end"], row["apex"], region(row["apex"]), 0, "left", 0, False))
-
-
-def _of_visit(cells: Cells) -> FilmValues:
-    bounds = cells["at_least"].split()
-    given = {name: column for name in QUANTITIES if _is_given(cells[column := column_of(name)])}
-    values: dict[str, Value] = {name: LOWER_BOUND if at in bounds else number(cells[at]) for name, at in given.items()}
-    if COBB in values:
-        angles = {f"{region}_cobb": name for region, name in _CURVE_NAMES.items()}
-        values |= of_curves(
-            [(number(cells[at]), name, at in bounds) for at, name in angles.items() if _is_given(cells[at])]
-        )
-    return _film(cells, {QUANTITIES[name].view for name in values}, values)

@@ -52,6 +52,7 @@ class FilmValues:
     """Why the film was not measured."""
     failed: bool = False
     warnings: tuple[str, ...] = ()
+    model_version: str = ""
 
     @classmethod
     def of(cls, film: FilmReport, speaks_for: tuple[View, ...]) -> "FilmValues":
@@ -60,7 +61,9 @@ class FilmValues:
         if film.max_cobb is not None:
             values |= of_curves([(curve.cobb, name_of(curve), curve.at_least) for curve in film.curves])
         codes = tuple(warning.code for warning in film.warnings)
-        return cls(film.source or "", speaks_for, values, film.reason, film.status == "failed", codes)
+        return cls(
+            film.source or "", speaks_for, values, film.reason, film.status == "failed", codes, film.model_version
+        )
 
     def largest_among(self, regions: Sequence[str]) -> Value:
         """A curve elsewhere is one that the readers did not look at."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from scolionode.engine.tasks import Outcome, Outputs, StudyFiles
-from scolionode.research.agreement.analysis import Pair, pairs_of
+from scolionode.research.agreement.analysis import pairs_of
 from scolionode.research.agreement.columns import Hints
 from scolionode.research.agreement.earlier import EarlierResults, holds_results, values_of
 from scolionode.research.agreement.matching import Case, match
-from scolionode.research.agreement.quantities import CURVES, QUANTITIES
+from scolionode.research.agreement.quantities import CURVES, QUANTITIES, FilmValues
 from scolionode.research.agreement.readings import read_readings
 from scolionode.research.agreement.result import Result
 from scolionode.research.batch.request import Request
@@ -42,7 +42,9 @@ class Audit:
             terminal.tell(f"Line {row.line} ({row.key}) is {row.kind}: {row.reason}")
         if not any(name in CURVES for case in cases for name in case.values):
             raise CallError("No row with a Cobb angle matches a film.")
-        pairs, versions = self._pairs(cases, readings.largest_among)
+        values = self._values(cases)
+        pairs = [pair for each in zip(cases, values, strict=True) for pair in pairs_of(*each, readings.largest_among)]
+        versions = {film.model_version for films in values for film in films}
         for pair in (pair for pair in pairs if pair.reason):
             terminal.tell(f"{pair.source or pair.case.label}: no {pair.name}: {pair.reason}")
         if all(pair.model is None for pair in pairs if pair.name in CURVES):
@@ -59,15 +61,10 @@ class Audit:
         page = self.result.page(shown(self._path.name), pictures)
         return save_page(page, (self._request.out or Path()) / "agreement.html")
 
-    def _pairs(self, cases: Sequence[Case], largest_among: Sequence[str]) -> tuple[list[Pair], set[str]]:
-        """And the versions of the model."""
-        versions, measured = set(self._earlier.model_versions), {}
-        for case, outcome in self._measured(cases, Outputs()):
-            measured[id(case)] = values_of(outcome.report)
-            versions.add(outcome.report.model_version)
-        values = (measured.get(id(case)) or [self._earlier.values[file] for file in case.films] for case in cases)
-        pairs = (pairs_of(case, films, largest_among) for case, films in zip(cases, values, strict=True))
-        return [pair for each in pairs for pair in each], versions
+    def _values(self, cases: Sequence[Case]) -> list[list[FilmValues]]:
+        """The model's, on each film of each case."""
+        measured = {id(case): values_of(outcome.report) for case, outcome in self._measured(cases, Outputs())}
+        return [measured.get(id(case)) or [self._earlier.values[file] for file in case.films] for case in cases]
 
     def _measured(self, cases: Sequence[Case], wanted: Outputs) -> Iterator[tuple[Case, Outcome]]:
         """Of the cases that have no earlier result."""
