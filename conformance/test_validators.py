@@ -2,15 +2,18 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from scolio.report.study import Author
 from scolionode.dicom.identity import ALL_KINDS
-from scolionode.outputs.results import build_rejection_note
+from scolionode.outputs.results import EarlierFilm, build_rejection_note, build_results
 from tests.needs import program, require
 from tests.outputs.cases import COMPARISON, STRAIGHT, UNTIDY, WARNINGS, case, four_films, lateral, with_overlay
+from tests.report.studies import changed
+from tests.report.studies import report as derived
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
 LATIN = UNTIDY | {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Tést^Phantöm"}
@@ -34,13 +37,15 @@ def results(tmp_path_factory):
     first = study.built("sr")[0]
     doubted = untidy.having(warnings=WARNINGS, conditions=("supine", "traction"))
     mixed = doubted + lateral(hips=False, **LATIN) + case(**LATIN).refused()
+    fused = case(STRAIGHT)
+    fused = replace(fused, films=(changed(fused.film, rods=("T3", "L3")),))
     reviewed = {"verdict": "corrected", "comment": "Levels counted.", "author": Author("person", "Tést Reviewer")}
     outcomes = {
         "study": study.built(
             *ALL_KINDS, comparison=COMPARISON, predecessor=first.dataset, station="SCOLIO", **reviewed
         ),
         "untidy": mixed.built(*ALL_KINDS),
-        "straight": case(STRAIGHT).built(),
+        "straight": build_results(derived(fused.film, fused.film), fused.sources, earlier=EarlierFilm(fused.film)),
         "refused": untidy.refused().built(*ALL_KINDS),
         "withdrawn": study.built(*ALL_KINDS, **reviewed | {"verdict": "rejected"}),
     }

@@ -1,8 +1,7 @@
-"""Tries follow-up on the validation films, warped and as real series: `python -m tools.followup_trial`."""
+"""Tries follow-up, and the intervals under rods, on the validation films: `python -m tools.followup_trial`."""
 
-import json
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -17,13 +16,14 @@ from scolio.followup.facts import FilmFacts, StudyFacts
 from scolio.followup.rule import compare
 from scolio.image.patient import Filing, Patient
 from scolio.image.reading import read
-from scolio.landmarks.spine import Spine
-from scolio.measurements.curves import between_levels
+from scolio.landmarks.spine import C7_TO_L5, Spine
+from scolio.measurements.curves import angle_matrix, between, between_levels
 from scolio.measurements.film import FilmReport
 from scolio.report.model import Model
 from scolionode.cli.options import model_option
 from scolionode.cli.training import FOLDER
 from scoliotrain.data.bending import Bend
+from scoliotrain.data.labels import load_films
 
 _RISE = 7.0
 _MARGIN = 0.1
@@ -108,6 +108,26 @@ def _print_warped(trial: Trial, paths: Sequence[Path]) -> None:
             click.echo(f"  the largest change was {max(changes):.1f}°")
 
 
+def _print_rods(trial: Trial, labelled: Mapping[Path, Floats]) -> None:
+    """Each angle with an end under rods against the labels' between the same bones, and the largest against theirs."""
+    held = []
+    for path, corners in labelled.items():
+        film, labels = trial.measure(path), Spine(C7_TO_L5[-len(corners) :], corners)
+        if not film.instrumented:
+            continue
+        largest, labels_largest = film.measurement("max-cobb"), np.abs(np.triu(angle_matrix(labels)[:-1, :-1])).max()
+        found = f"{largest.value:.1f}° ± {largest.interval}°" if largest else "no angle"
+        click.echo(f"{path.stem}, with rods: {found}, labelled {labels_largest:.1f}°")
+        spine = film.landmarks().spine
+        nearest = np.linalg.norm(spine.centres[:, None] - labels.centres, axis=-1).argmin(axis=1)
+        for curve in film.curves:
+            if film.under_metal(curve.upper_end) or film.under_metal(curve.lower_end):
+                span = between_levels(spine, curve.upper_end, curve.lower_end)
+                error = span.angle - between(labels, nearest[span.upper], nearest[span.lower]).angle
+                held.append(abs(error) <= (curve.uncertainty or 0))
+    click.echo(f"Under rods, the interval held the labelled angle of {sum(held)} of {len(held)} curves")
+
+
 @click.command()
 @click.argument("data", type=FOLDER)
 @click.option("--cache", type=click.Path(path_type=Path), required=True, help="A folder that keeps the measured films.")
@@ -117,11 +137,11 @@ def main(data: Path, cache: Path, films: int, model: Path | None) -> None:
     """DATA holds the folders `cropped` and `full-length`."""
     cache.mkdir(parents=True, exist_ok=True)
     trial = Trial(Model(model, threads=1), cache)
-    labels = json.loads((data / "cropped" / "labels.json").read_text())
-    names = sorted(name for name, label in labels.items() if label["split"] == "val")
-    cases = [
-        [data / "cropped" / name for name in case] for _, case in groupby(names, lambda name: labels[name]["case"])
-    ]
+    validation = sorted(
+        (film for film in load_films(data / "cropped") if film.split == "val"), key=lambda film: film.path
+    )
+    _print_rods(trial, {film.path: film.corners for film in validation})
+    cases = [[film.path for film in case] for _, case in groupby(validation, lambda film: film.case)]
     _print_warped(trial, [case[0] for case in cases[:films]])
     film44, film48 = (data / "full-length" / f"film{number}.jpg" for number in (44, 48))
     _print_series("film44 warped", [trial.measure(film44, rise) for rise in (None, 5.5, 11, 16.5, 22)])

@@ -91,7 +91,8 @@ def test_under_rods_the_interval_is_wide_or_there_is_no_number():
     found = derive(study(2026, hidden), [study(2025, double(60, 40))], ReportSettings("{{ curves | length }} curves"))
     assert found.impression == "Instrumentation from T3 to L4. The residual curves are obscured."
     assert found.cautions == ("Metal hides too much for an angle to be given. A reviewer must place the lines.",)
-    by_a_person = changed(hidden, rods=RODS)
+    assert changed(hidden, rods=RODS).max_cobb is None
+    by_a_person = changed(replace(hidden, warnings=()), rods=RODS)
     assert (by_a_person.max_cobb, by_a_person.warnings) == (30, ())
 
 

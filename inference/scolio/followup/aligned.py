@@ -78,8 +78,13 @@ class Aligned:
         upper, lower = (end - self.alignments[0].offset for end in (stretch.upper, stretch.lower))
         levels = self.spine.levels[upper : lower + 1]
         codes = {each.code for each in film.warnings if each.code != METAL and _is_about(each, levels, curve)}
-        codes |= {METAL} if film.under_metal(levels[0]) or film.under_metal(levels[-1]) else set()
+        codes |= {METAL} if self.under_metal(stretch) else set()
         return next((code for code in _BEARING if code in codes), None)
+
+    def under_metal(self, stretch: Span) -> bool:
+        """Whether either end is."""
+        ends = (end - self.alignments[0].offset for end in (stretch.upper, stretch.lower))
+        return any(self.dated.film.under_metal(self.spine.levels[end]) for end in ends)
 
 
 def _is_about(warning: FilmWarning, levels: Sequence[str], curve: Curve | None) -> bool:

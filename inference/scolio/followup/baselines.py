@@ -14,7 +14,7 @@ _SETS_APART: tuple[Posture, ...] = ("bending", "traction", "in-brace", "supine",
 
 def posture(film: FilmReport) -> Posture:
     """A study's description can say what its film's own attributes do not. With no word, the patient stands."""
-    stated = {film.posture, "in-brace" if film.braced else None, *film.conditions}
+    stated: set[str | None] = {film.posture, "in-brace" if film.braced else None, *film.conditions}
     return next((each for each in _SETS_APART if each in stated), "standing")
 
 

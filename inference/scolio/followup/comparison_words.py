@@ -70,7 +70,7 @@ def major_first(changes: Sequence[CurveChange]) -> list[CurveChange]:
 def curve_title(change: CurveChange, changes: Sequence[CurveChange]) -> str:
     """`the thoracic curve`, with its levels where two have that name."""
     twice = sum(each.name == change.name for each in changes) > 1 or not change.name
-    return " ".join(filter(None, ["the", change.name, "curve", twice and f"from {change.levels}"]))
+    return " ".join(filter(None, ["the", change.name, "curve", f"from {change.levels}" * twice]))
 
 
 def interval(days: int) -> str:
@@ -118,6 +118,7 @@ class _Words:
 
     def summary(self) -> Iterator[str]:
         comparison = self._comparison
+        moved: list[tuple[Verdict, _Clause]]
         moved = [(c.verdict, self._curve(c)) for c in self._curves if c.verdict not in ("stable", "unchanged")]
         moved += [(m.verdict, self._measurement(m)) for m in comparison.measurements if m.verdict != "unchanged"]
         still = [each for each in self._curves if each.verdict in ("stable", "unchanged")]

@@ -42,6 +42,7 @@ class _Point:
     """Its angle by the least favourable of the likely alignments."""
     warning: str | None
     """Its code."""
+    under_metal: bool
 
 
 def curve_changes(
@@ -101,7 +102,7 @@ def _change(
     points = [_point(film, stretch) for film in (*priors, today) if film.angles(stretch)]
     first, then, now = points[0], points[-2], points[-1]
     recent, total = _rise(then, now), _rise(first, now)
-    noise = METAL_REPEATABILITY if METAL in (then.warning, now.warning) else REPEATABILITY
+    noise = METAL_REPEATABILITY if then.under_metal or now.under_metal else REPEATABILITY
     least, fall = max(threshold, noise), -max(recent, now.angle.quoted - then.angle.quoted)
     stopped = recent < -REPEATABILITY or (len(points) > 3 and _rise(points[-3], now) < _STABLE)
     risen = [then] * (recent >= least) + [first] * (total >= least and first is not then and not stopped)
@@ -112,7 +113,7 @@ def _change(
         verdict, doubt = "progression" if _is_sure(since, now, threshold) else "doubtful", _doubt(since, now, threshold)
     elif treatment and then.angle.cobb >= THRESHOLD and (treatment == "brace" or fall >= least):
         verdict = "corrected"
-    elif fall >= least and (then.warning == METAL or fall < threshold + _margin(then, now) or _may_bend(then, now)):
+    elif fall >= least and (then.under_metal or fall < threshold + _margin(then, now) or _may_bend(then, now)):
         # Rods do not let a curve straighten, so such a fall is a fault of one of the two measurements.
         doubt = _doubt(then, now, threshold)
     elif fall >= least:
@@ -167,7 +168,7 @@ def _with_models_rise(change: CurveChange, today: Aligned, prior: Aligned, stret
 def _point(film: Aligned, stretch: Span) -> _Point:
     angles, curve, warning = film.angles(stretch), film.curve(stretch), film.warning(stretch)
     angle = DatedAngle(film.dated.day, angles[0], warning is not None, curve.cobb if curve else None)
-    return _Point(angle, max(angles), warning)
+    return _Point(angle, max(angles), warning, film.under_metal(stretch))
 
 
 def _rise(then: _Point, now: _Point) -> float:
@@ -194,7 +195,8 @@ def _may_bend(then: _Point, now: _Point) -> bool:
 
 
 def _margin(then: _Point, now: _Point) -> float:
-    return max((_WARNINGS[point.warning][1] for point in (then, now) if point.warning), default=0.0)
+    codes = (METAL if point.under_metal else point.warning for point in (then, now))
+    return max((_WARNINGS[code][1] for code in codes if code), default=0.0)
 
 
 def _least_rise(then: _Point, now: _Point) -> float:

@@ -35,15 +35,17 @@ def measure_film(
 ) -> FilmReport:
     """`ends` are a person's curves, each an upper and a lower level. They are kept even under 10 degrees.
 
-    With the warning `side-doubtful` the frame loses its side, so that nothing can name one.
+    With the warning `side-doubtful` the frame loses its side, so that nothing can name one. With `needs-reviewer`
+    there is no Cobb angle.
     """
     if any(warning.code == SIDE_DOUBTFUL for warning in warnings):
         frame = replace(frame, right_side=None)
     marked = MarkedFilm(landmarks, frame)
     if landmarks.view == "frontal":
         marked = _with_curves(marked, ends)
+    still_hidden = any(warning.code == NEEDS_REVIEWER for warning in warnings)
     warnings = [warning for warning in warnings if warning.code not in (CUT_OFF, NEEDS_REVIEWER)]
-    if any(_is_hidden(marked, curve) for curve in marked.curves):
+    if still_hidden or any(_is_hidden(marked, curve) for curve in marked.curves):
         marked = MarkedFilm(landmarks, frame, why_no_angle=_HIDDEN)
         warnings.append(FilmWarning(NEEDS_REVIEWER, f"{_HIDDEN} A reviewer must place the lines."))
     results = [each for entry in film_definitions() if entry.view == landmarks.view for each in entry.apply(marked)]

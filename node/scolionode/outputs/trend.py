@@ -69,10 +69,10 @@ def trend_of(history: History) -> Trend | None:
         )
 
     drawn = [points(series) for series in history.series]
-    lines = (
-        Line(series.label, "lateral" if series.view == "lateral" else "minor" if place else "major", *found)
-        for place, (series, *found) in enumerate(zip(history.series, drawn, _label_rows(drawn), strict=True))
-    )
+    kinds = [
+        "lateral" if each.view == "lateral" else "minor" if n else "major" for n, each in enumerate(history.series)
+    ]
+    lines = map(Line, (each.label for each in history.series), kinds, drawn, _label_rows(drawn))
     dates: list[tuple[float, str]] = []
     for x, visit in zip(xs, visits, strict=True):
         if x in (0, 1) or min(x - dates[-1][0], 1 - x) >= _DATE_ROOM:

@@ -48,12 +48,12 @@ class Origin:
 
     @classmethod
     def of(cls, report: StudyReport, images: Sequence[FilmImage], station: str) -> "Origin":
-        films = tuple(None if source.header is None else reference_to(source.header) for source in images)
+        films = tuple(None if image.header is None else reference_to(image.header) for image in images)
         header = leading_header(
             report, [each if film else FilmImage() for each, film in zip(images, films, strict=True)]
         )
         if header is None:
-            headers = [source.header for source in images if source.header is not None]
+            headers = [image.header for image in images if image.header is not None]
             missing = next((uid for each in headers for uid in _UIDS if not each.get(uid)), "DICOM header")
             raise ValueError(f"The film has no {missing}, so no result can refer to it.")
         content = subject_of(header).to_json_dict(), films, record_of(report)
@@ -95,7 +95,8 @@ class Origin:
         now = datetime.now(zone_of(self.header))
         for event in ("InstanceCreation", "Series", "Content", "PresentationCreation"):
             if event == "Series" or f"{event}Date" in result:
-                result.update({f"{event}Date": f"{now:%Y%m%d}", f"{event}Time": f"{now:%H%M%S.%f}"})
+                setattr(result, f"{event}Date", f"{now:%Y%m%d}")
+                setattr(result, f"{event}Time", f"{now:%H%M%S.%f}")
         return result
 
     @property

@@ -7,6 +7,7 @@ once, and every report shares the encoded elements and adds only its own values.
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from io import BytesIO
 from typing import TypeVar
 
 from highdicom import sr
@@ -82,8 +83,7 @@ def _encoded(item: Dataset) -> Dataset:
     file = DicomBytesIO()
     file.is_implicit_VR, file.is_little_endian = False, True
     write_dataset(file, item, "UTF8")
-    file.seek(0)
-    return read_dataset(file, is_implicit_VR=False, is_little_endian=True)
+    return read_dataset(BytesIO(file.getvalue()), is_implicit_VR=False, is_little_endian=True)
 
 
 def _copy(item: Dataset, *own: DataElement) -> Dataset:

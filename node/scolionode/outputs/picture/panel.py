@@ -1,12 +1,13 @@
 """The impression, the visits and the table: the right part of the picture."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from scolio.followup.history import History
 from scolio.measurements.findings import ADULT
+from scolio.measurements.measurement import Measurement
 from scolio.report.study import StudyReport
 from scolionode.outputs import summary
 from scolionode.outputs.drawing import Colour
@@ -24,10 +25,19 @@ _MOST_VISITS, _MOST_SERIES = 5, 4
 _DATE_COLUMNS, _FOOTER_ROWS = 250, 180
 
 
+def _is_secondary(row: summary.Row, drawn: Container[Measurement]) -> bool:
+    each = row.measurement
+    return each is not None and "cobb" not in each.name and (each in drawn or not each.lines)
+
+
 class Panel:
     """Laid out from the top before anything is drawn, so that the picture can grow to hold all of it."""
 
-    def __init__(self, report: StudyReport, views: Sequence[View], font: Path | None, min_rows: int) -> None:
+    def __init__(
+        self, report: StudyReport, views: Sequence[View], font: Path | None, min_rows: int, compact: bool = False
+    ) -> None:
+        """A `compact` one gives each curve one line, and leaves the other numbers to their labels on the films."""
+        self._compact = compact
         self.columns = 620 if len(views) < 2 and not report.history else 780
         self._site_font, self._right, self._y = font, self.columns - _MARGIN, 26
         self._steps: list[Callable[[Canvas], None]] = []
@@ -59,16 +69,18 @@ class Panel:
             step(canvas)
 
     def _section(self, section: summary.Section, view: View | None) -> None:
-        self._heading(section.title.upper())
         colours = {mark.measurement: mark.pen.colour for mark in view.drawing.marks} if view else {}
-        for row in section.rows:
+        rows = [row for row in section.rows if not (self._compact and view and _is_secondary(row, colours))]
+        if rows or section.notes:
+            self._heading(section.title.upper())
+        for row in rows:
             self._row(row, colours.get(row.measurement, WHITE) if row.measurement else WHITE)
         for note in section.notes:
             self._paragraph(note, _SMALL, MUTED, after=2)
 
     def _row(self, row: summary.Row, colour: Colour) -> None:
         """A value stays on one line, or "image right" could be read as the patient's right."""
-        font = _ANGLE if row.measurement and row.measurement.name == "cobb" else Font(21, True)
+        font = _ANGLE if row.measurement and row.measurement.name == "cobb" and not self._compact else Font(21, True)
         top, room = self._y, self._right - _MARGIN - font.width(row.value) - 16
         self._text(self._right, row.value, font, colour, align=1)
         if beside := _BODY.width(row.label) <= room:
@@ -151,7 +163,9 @@ class Panel:
             notes.append("Part of a film is shown, around the spine.")
         if any(mark.measurement.interval is not None for view in views for mark in view.drawing.marks):
             notes.append("± is the 90% interval.")
-        if any(view.spine for view in views):
+        if self._compact and any(mark.measurement.plane == "detector" for view in views for mark in view.drawing.marks):
+            notes.append("Lengths are magnified.")
+        if not self._compact and any(view.spine for view in views):
             notes.append("Ticks mark both ends of each endplate.")
         notes += summary.footer(report)
         lines = sum(len(_SMALL.wrap(note, self._right - _MARGIN)) for note in notes)

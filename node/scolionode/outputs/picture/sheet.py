@@ -55,6 +55,8 @@ def picture_pixels(report: StudyReport, views: Sequence[View], font: Path | None
     """(rows, columns, 3) uint8 RGB. With no film to show, it is the panel alone."""
     (rows, columns), progression = _extent(views), summary.progression(report)
     panel, top = Panel(report, views, font, rows), _BANNER_ROWS if progression else 0
+    if views and panel.rows > rows:
+        panel = Panel(report, views, font, rows, compact=True)
     pixels = np.zeros((top + panel.rows, columns + panel.columns, 3), np.uint8)
     _draw_films(pixels[top:], views)
     panel.draw(Canvas(pixels[top:, columns:]))

@@ -8,7 +8,7 @@ from scolionode.outputs.picture.canvas import MUTED, PANEL, RULE, Canvas, Font
 from scolionode.outputs.trend import Trend
 
 PENS = {"major": MAJOR, "minor": MINOR, "lateral": Pen(OTHERS[0], thin=True)}
-TREND_ROWS = 250
+TREND_ROWS = 230
 _FONT = Font(16)
 
 
