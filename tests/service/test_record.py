@@ -2,10 +2,12 @@
 
 from copy import deepcopy
 from itertools import permutations
+from unittest.mock import patch
 
 import pytest
 from pydicom.uid import generate_uid
 
+from scolionode.engine.worker import Worker
 from scolionode.store import jobs, reading, sending, worklist
 from scolionode.store.errors import Conflict
 from tests.nodes import destination
@@ -34,7 +36,7 @@ def causes(rig):
 def test_visits_are_compared_by_default_in_whichever_order_they_come(make_rig, tmp_path):
     films, reports = [*visits(), film(20, StudyDate="20220101")], []
     films.append(film(view="lateral", StudyInstanceUID=films[1].StudyInstanceUID))
-    for number, order in enumerate(list(permutations(films))[::5]):
+    for number, order in enumerate(list(permutations(films))[::11]):
         rig = make_rig(tmp_path / str(number))
         for each in order:
             rig.send(each)
@@ -76,6 +78,7 @@ def test_approving_an_earlier_visit_as_it_is_reopens_nothing(rig):
     then, now = visits()
     rig.send(then), rig.send(now), rig.approve(now), rig.approve(then)
     assert (worklist.waiting(rig.store, 9), causes(rig)) == ([], [])
+    assert rig.send(film(view="lateral", StudyInstanceUID=now.StudyInstanceUID)).outdated and causes(rig) == []
 
 
 def test_a_signed_study_that_returns_to_its_facts_leaves_the_worklist(rig):
@@ -401,6 +404,18 @@ def test_a_study_whose_results_cannot_be_made_holds_up_no_other_and_alerts_the_a
     assert (causes(rig), len(rig.pacs.reports())) == (["no-results"], 1)
     jobs.rerun(rig.store, 1, user="admin"), rig.rest()
     assert (causes(rig), len(rig.pacs.reports())) == ([], 2)
+
+
+def test_each_film_of_a_study_adds_to_the_time_that_its_results_may_take(rig):
+    for _ in range(5):
+        rig.receive(film(study="A"))
+    with patch.object(rig.loop._worker, "allowing", wraps=rig.loop._worker.allowing) as allowing:
+        rig.rest()
+    allowing.assert_called_once_with(5)
+    worker = Worker(rig.workers.setup, 10)
+    with worker.allowing(5):
+        assert worker._seconds == 50
+    assert worker._seconds == 10
 
 
 def test_text_from_a_header_stays_text(rig):

@@ -302,6 +302,9 @@ def _list(db: Connection, seen: Snapshot, publication: Publication) -> None:
         change(db, study.id, review=review.verdict, rank=0, reason="")
     if publication.outdated is not None:
         change(db, study.id, outdated=publication.outdated)
+    if publication.outdated is False:  # The signed report is true to these facts too.
+        signed = revisions.c.study == study.id, revisions.c.standing, revisions.c.signed
+        db.execute(update(revisions).where(*signed), {"basis": json.dumps(seen.basis)})
     if publication.lost_support and study.routed:
         job = max(film.job for film in seen.films)
         db.execute(
