@@ -36,13 +36,13 @@ def command(readings: Path, **options: Any) -> None:
     unreadable, and 2 for a wrong call.
     """
     from scolionode.research.agreement.columns import Hints
-    from scolionode.research.agreement.run import Audit
+    from scolionode.research.agreement.run import AgreementRun
     from scolionode.research.batch.request import Request
 
     hints = Hints(**{each.name: options.pop(each.name) for each in fields(Hints)})
     request, printer = Request(**options), Printer()
-    audit = Audit(request, readings, hints, printer)
-    printer.show(json.dumps(audit.result.to_dict()) if request.as_json else audit.result.text())
+    run = AgreementRun(request, readings, hints, printer)
+    printer.show(json.dumps(run.result.to_dict()) if request.as_json else run.result.text())
     if request.out or not request.as_json:
-        printer.tell(f"Wrote {audit.write_page()}.")
-    raise click.exceptions.Exit(int(any(pair.failed for pair in audit.result.pairs)))
+        printer.tell(f"Wrote {run.write_page()}.")
+    raise click.exceptions.Exit(int(any(pair.failed for pair in run.result.pairs)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from scolio.arrays import Floats
 from scolio.measurements.curves import THRESHOLD
-from scolionode.research.agreement.matching import Case
+from scolionode.research.agreement.matching import MatchedCase
 from scolionode.research.agreement.quantities import COBB, NO_CURVE, QUANTITIES, FilmValues
 from scolionode.research.agreement.statistics import THRESHOLDS, Agreement, Threshold, agreement, at_threshold, share
 from scolionode.research.batch.survey import filing_of_study
@@ -28,7 +28,7 @@ _SEXES = {"F": "female", "M": "male", "O": "other"}
 class Pair:
     """One measurement of one case."""
 
-    case: Case
+    case: MatchedCase
     name: str
     source: str
     model: float | None
@@ -82,7 +82,7 @@ class Figures:
         return _flat(figures) | {"thresholds": thresholds}
 
 
-def pairs_of(case: Case, films: Sequence[FilmValues], largest_among: Sequence[str]) -> list[Pair]:
+def pairs_of(case: MatchedCase, films: Sequence[FilmValues], largest_among: Sequence[str]) -> list[Pair]:
     """`films` are the model's values on the case's films."""
     filing, pairs = filing_of_study(case.films), []
     for name in (name for name in QUANTITIES if name in case.values):

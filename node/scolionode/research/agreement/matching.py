@@ -13,7 +13,7 @@ from typing import Literal
 
 from scolio.followup.identity import contradict, real_id
 from scolionode.research.agreement.columns import KeyKind
-from scolionode.research.agreement.readings import Reading
+from scolionode.research.agreement.readings import ReadingsRow
 from scolionode.research.batch.survey import SurveyedFile, SurveyedStudy, filing_of_study
 from scolionode.research.patients import place_visits
 from scolionode.research.sheets.visit_keys import loose_id
@@ -27,7 +27,7 @@ Films = tuple[int, int | None]
 
 
 @dataclass(frozen=True)
-class Case:
+class MatchedCase:
     films: SurveyedStudy
     """The one film that a row names, or all of the study that it names."""
     label: str
@@ -38,19 +38,19 @@ class Case:
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class UnusedRow:
     line: int
     key: str
     kind: Literal["unmatched", "ambiguous", "unusable"]
     reason: str
 
 
-def match(rows: Sequence[Reading], studies: Sequence[SurveyedStudy]) -> tuple[list[Case], list[LeftOut]]:
+def match(rows: Sequence[ReadingsRow], studies: Sequence[SurveyedStudy]) -> tuple[list[MatchedCase], list[UnusedRow]]:
     index, patients, cases, left_out = _Index(studies), _patients(studies), [], []
-    claims: dict[Films, list[Reading]] = defaultdict(list)
+    claims: dict[Films, list[ReadingsRow]] = defaultdict(list)
     for row in rows:
-        found = LeftOut(row.line, row.label, "unusable", row.problem) if row.problem else index.find(row)
-        if isinstance(found, LeftOut):
+        found = UnusedRow(row.line, row.label, "unusable", row.problem) if row.problem else index.find(row)
+        if isinstance(found, UnusedRow):
             left_out.append(found)
         else:
             claims[found[0], found[1] if len(studies[found[0]]) > 1 else None].append(row)
@@ -58,16 +58,16 @@ def match(rows: Sequence[Reading], studies: Sequence[SurveyedStudy]) -> tuple[li
         if values := _merged(claiming):
             films = studies[study] if film is None else (studies[study][film],)
             patient = patients[study] or loose_id(claiming[0].patient) or films[0].input.source
-            cases.append(Case(films, claiming[0].label, patient, values))
+            cases.append(MatchedCase(films, claiming[0].label, patient, values))
         else:
             lines = ", ".join(str(row.line) for row in claiming[:_LINES_NAMED])
             more = f" and {len(claiming) - _LINES_NAMED} more" * (len(claiming) > _LINES_NAMED)
             reason = f"Lines {lines}{more} give different readings of the same film."
-            left_out += [LeftOut(row.line, row.label, "ambiguous", reason) for row in claiming]
+            left_out += [UnusedRow(row.line, row.label, "ambiguous", reason) for row in claiming]
     return cases, sorted(left_out, key=lambda each: each.line)
 
 
-def _merged(rows: Sequence[Reading]) -> dict[str, dict[str, float]] | None:
+def _merged(rows: Sequence[ReadingsRow]) -> dict[str, dict[str, float]] | None:
     """None if one reader has two values: they may be two curves, two visits or a slip."""
     merged: dict[str, dict[str, float]] = defaultdict(dict)
     for row in rows:
@@ -109,7 +109,7 @@ class _Index:
                     for start in range(len(parts)):
                         self._by_end[parts[start:]].add((index, place))
 
-    def find(self, row: Reading) -> Films | LeftOut:
+    def find(self, row: ReadingsRow) -> Films | UnusedRow:
         if row.keys:
             found = self._by_keys(row.keys)
         elif row.patient and row.day and (studies := self._studies.get(("visit", loose_id(row.patient), row.day))):
@@ -118,8 +118,8 @@ class _Index:
         else:
             found = None
         if found is None:
-            return LeftOut(row.line, row.label, "unmatched", _why_unmatched(row))
-        return LeftOut(row.line, row.label, "ambiguous", found) if isinstance(found, str) else found
+            return UnusedRow(row.line, row.label, "unmatched", _why_unmatched(row))
+        return UnusedRow(row.line, row.label, "ambiguous", found) if isinstance(found, str) else found
 
     def _search(self, keys: tuple[tuple[KeyKind, str], ...]) -> Films | str | None:
         """Every key that names something must allow the answer. Text says why there is more than one, or none."""
@@ -169,7 +169,7 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[/\\]", folded) if part not in ("", "."))
 
 
-def _why_unmatched(row: Reading) -> str:
+def _why_unmatched(row: ReadingsRow) -> str:
     if not (row.keys or (row.patient and row.day)):
         return "It names no film."
     if any(re.fullmatch(r"\d[.,]?\d*E\+\d+", key, re.IGNORECASE) for _, key in row.keys or [("", row.patient)]):

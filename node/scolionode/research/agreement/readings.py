@@ -16,7 +16,7 @@ _LONGEST_LABEL = 300
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingsRow:
     line: int
     keys: tuple[tuple[KeyKind, str], ...]
     patient: str
@@ -37,7 +37,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Readings:
-    rows: list[Reading]
+    rows: list[ReadingsRow]
     columns: dict[str, list[str]]
     """The headings that were read for each quantity."""
     largest_among: tuple[str, ...]
@@ -70,7 +70,7 @@ def read_readings(path: Path, hints: Hints, tell: Callable[[str], None]) -> Read
 
 def _reading(
     line: int, cells: list[str], columns: Columns, dates: Mapping[int, date | None], largest_among: Sequence[str]
-) -> Reading:
+) -> ReadingsRow:
     # An apostrophe keeps a spreadsheet from reading a cell as a number or a formula.
     keys = tuple((kind, cells[at].removeprefix("'")) for at, kind in columns.keys.items() if cells[at])
     patient, who = ("" if at is None else cells[at] for at in (columns.patient, columns.reader))
@@ -96,7 +96,7 @@ def _reading(
     problem = None if values else next(iter(bad_cells), "It holds no reading.")
     if patient and line in dates and not dates[line] and columns.date is not None:
         problem = f"It names no study, since {no_date(cells[columns.date])}."
-    return Reading(line, keys, patient, dates.get(line), dict(values), tuple(bad_cells), problem)
+    return ReadingsRow(line, keys, patient, dates.get(line), dict(values), tuple(bad_cells), problem)
 
 
 def _value(column: Column, cell: str) -> float:

@@ -14,7 +14,7 @@ from scolionode.dicom.identity import VERSION
 from scolionode.outputs.wording import DISCLAIMER
 from scolionode.research import plots
 from scolionode.research.agreement.analysis import Figures, Pair, between_readers, by_group, flat_agreement
-from scolionode.research.agreement.matching import LeftOut
+from scolionode.research.agreement.matching import UnusedRow
 from scolionode.research.agreement.quantities import CURVES, QUANTITIES
 from scolionode.research.agreement.readings import Readings
 from scolionode.research.bootstrap import Estimate
@@ -23,10 +23,10 @@ _WORST = 6
 _PICTURE_SIZE = (1400, 1100)
 
 
-class Result:
+class AgreementResult:
     """It needs a Cobb angle of the model's for at least one pair."""
 
-    def __init__(self, readings: Readings, pairs: Sequence[Pair], left_out: Sequence[LeftOut], model: str) -> None:
+    def __init__(self, readings: Readings, pairs: Sequence[Pair], left_out: Sequence[UnusedRow], model: str) -> None:
         self.readings, self.pairs, self.left_out, self.model_version = readings, pairs, left_out, model
         of_quantity = defaultdict(list)
         for pair in pairs:
@@ -40,7 +40,7 @@ class Result:
         self.others = {name: Figures.of(of_quantity[name]) for name in others}
         unused = {row.line for row in left_out}
         self.bad_cells = [
-            LeftOut(row.line, row.label, "unusable", reason)
+            UnusedRow(row.line, row.label, "unusable", reason)
             for row in readings.rows
             if row.line not in unused
             for reason in row.bad_cells

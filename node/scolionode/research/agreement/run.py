@@ -9,10 +9,10 @@ from scolionode.engine.tasks import Outcome, Outputs, StudyFiles
 from scolionode.research.agreement.analysis import pairs_of
 from scolionode.research.agreement.columns import Hints
 from scolionode.research.agreement.earlier import EarlierResults, holds_results, values_of
-from scolionode.research.agreement.matching import Case, match
+from scolionode.research.agreement.matching import MatchedCase, match
 from scolionode.research.agreement.quantities import CURVES, QUANTITIES, FilmValues
 from scolionode.research.agreement.readings import read_readings
-from scolionode.research.agreement.result import Result
+from scolionode.research.agreement.result import AgreementResult
 from scolionode.research.batch.request import Request
 from scolionode.research.batch.survey import studies_of, survey
 from scolionode.research.batch.terminal import Terminal, shown
@@ -21,7 +21,7 @@ from scolionode.research.file_names import save_page
 from scolionode.research.sheets.table import TableError
 
 
-class Audit:
+class AgreementRun:
     """Raises `CallError` or `AnalysisError` when there is nothing to compare."""
 
     def __init__(self, request: Request, path: Path, hints: Hints, terminal: Terminal) -> None:
@@ -49,7 +49,7 @@ class Audit:
             terminal.tell(f"{pair.source or pair.case.label}: no {pair.name}: {pair.reason}")
         if all(pair.model is None for pair in pairs if pair.name in CURVES):
             raise AnalysisError("No matched film was measured, so there is nothing to compare.")
-        self.result = Result(readings, pairs, left_out, ", ".join(sorted(versions - {""})))
+        self.result = AgreementResult(readings, pairs, left_out, ", ".join(sorted(versions - {""})))
         for cell in self.result.bad_cells:
             terminal.tell(f"Line {cell.line} ({cell.key}) is used without one cell: {cell.reason}")
 
@@ -61,12 +61,12 @@ class Audit:
         page = self.result.page(shown(self._path.name), pictures)
         return save_page(page, (self._request.out or Path()) / "agreement.html")
 
-    def _values(self, cases: Sequence[Case]) -> list[list[FilmValues]]:
+    def _values(self, cases: Sequence[MatchedCase]) -> list[list[FilmValues]]:
         """The model's, on each film of each case."""
         measured = {id(case): values_of(outcome.report) for case, outcome in self._measured(cases, Outputs())}
         return [measured.get(id(case)) or [self._earlier.values[file] for file in case.films] for case in cases]
 
-    def _measured(self, cases: Sequence[Case], wanted: Outputs) -> Iterator[tuple[Case, Outcome]]:
+    def _measured(self, cases: Sequence[MatchedCase], wanted: Outputs) -> Iterator[tuple[MatchedCase, Outcome]]:
         """Of the cases that have no earlier result."""
         cases = [case for case in cases if case.films[0] not in self._earlier.values]
         studies = (StudyFiles(tuple(self._request.film(f.input) for f in case.films), outputs=wanted) for case in cases)

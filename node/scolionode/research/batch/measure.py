@@ -11,7 +11,7 @@ from scolionode.engine.tasks import Outcome, Outputs, StudyFiles
 from scolionode.research.batch.inputs import Input
 from scolionode.research.batch.out_folder import OutFolder
 from scolionode.research.batch.priors import NamedPriors
-from scolionode.research.batch.request import Request, Summary
+from scolionode.research.batch.request import BatchSummary, Request
 from scolionode.research.batch.survey import survey
 from scolionode.research.batch.terminal import Terminal
 from scolionode.research.errors import CallError
@@ -20,7 +20,7 @@ from scolionode.research.tables import film_table
 from scolionode.research.tables.csv_file import CsvFile
 
 
-def measure_all(request: Request, terminal: Terminal, show: Callable[[LoneFilmReport], None]) -> Summary:
+def measure_all(request: Request, terminal: Terminal, show: Callable[[LoneFilmReport], None]) -> BatchSummary:
     """`show` gets each film as soon as it is measured."""
     with ExitStack() as stack:
         outputs, priors = _Outputs(request, terminal, stack), NamedPriors(request, terminal, films_too=False)
@@ -39,7 +39,7 @@ def measure_all(request: Request, terminal: Terminal, show: Callable[[LoneFilmRe
             statuses[film.status] += 1
     if outputs.table:
         terminal.tell(f"Wrote {outputs.table.path}.")
-    return Summary(statuses, priors.wrong)
+    return BatchSummary(statuses, priors.wrong)
 
 
 class _Outputs:

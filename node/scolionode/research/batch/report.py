@@ -12,7 +12,7 @@ from scolionode.dicom.identity import KINDS, VERSION
 from scolionode.engine.tasks import Outcome, Outputs, StudyFiles
 from scolionode.research.batch.out_folder import PROGRESS, OutFolder
 from scolionode.research.batch.priors import EarlierVisits, NamedPriors
-from scolionode.research.batch.request import Request, Summary
+from scolionode.research.batch.request import BatchSummary, Request
 from scolionode.research.batch.resume import FinishedStudies, key_of
 from scolionode.research.batch.survey import filing_of_study, one_study, studies_of, survey
 from scolionode.research.batch.terminal import Terminal
@@ -24,7 +24,7 @@ from scolionode.research.tables.study import ReportedStudy
 from scolionode.research.tables.writer import Tables
 
 
-def report_all(request: Request, terminal: Terminal, show: Callable[[StudyReport], None]) -> Summary:
+def report_all(request: Request, terminal: Terminal, show: Callable[[StudyReport], None]) -> BatchSummary:
     """`show` gets each study's report as soon as it is made."""
     csv, visits = request.csv_path(), request.visits and new_file(request.visits, "--visits")
     if request.key_file and not (csv or visits):
@@ -50,7 +50,7 @@ def report_all(request: Request, terminal: Terminal, show: Callable[[StudyReport
             finished.delete()
     if request.key_file and request.out:
         terminal.tell(f"Only the tables are pseudonymised. The other files in {request.out} name the patients.")
-    return Summary(run.statuses, run.priors.wrong)
+    return BatchSummary(run.statuses, run.priors.wrong)
 
 
 class _Run:

@@ -72,7 +72,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Summary:
+class BatchSummary:
     statuses: Counter[str]
     """How many files were measured, refused, failed and skipped."""
     wrong_prior: bool

@@ -43,7 +43,7 @@ class AdjustedEffect:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ChangeFigures:
     """The whole change, or the change a year."""
 
     columns: dict[str, Floats]
@@ -54,7 +54,7 @@ class Outcome:
     adjusted: AdjustedEffect | None
 
     @classmethod
-    def of(cls, patients: Sequence[FollowedPatient], changes: Sequence[float | None]) -> "Outcome":
+    def of(cls, patients: Sequence[FollowedPatient], changes: Sequence[float | None]) -> "ChangeFigures":
         given = dict.fromkeys(name for patient in patients for name in patient.first)
         names = dict.fromkeys(["vwi", *(name for name in _FIRST if name in given), *given])
         columns = {name: np.array([patient.first.get(name) for patient in patients], float) for name in names}
@@ -75,8 +75,8 @@ class Analysis:
         if len(patients) < _FEWEST:
             raise AnalysisError(f"{len(patients)} patients have a Cobb angle on two days; the analysis needs {_FEWEST}")
         self.months = np.array([patient.days for patient in patients]) / _DAYS_PER_MONTH
-        self.whole = Outcome.of(patients, [patient.change for patient in patients])
-        self.yearly = Outcome.of(patients, [patient.change_a_year for patient in patients])
+        self.whole = ChangeFigures.of(patients, [patient.change for patient in patients])
+        self.yearly = ChangeFigures.of(patients, [patient.change_a_year for patient in patients])
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {

@@ -12,7 +12,7 @@ from scolionode.dicom.identity import VERSION
 from scolionode.outputs.wording import DISCLAIMER
 from scolionode.research import plots
 from scolionode.research.batch.terminal import shown
-from scolionode.research.longitudinal.analysis import SIGNIFICANT, Analysis, Outcome
+from scolionode.research.longitudinal.analysis import SIGNIFICANT, Analysis, ChangeFigures
 from scolionode.research.longitudinal.cohort import Cohort
 
 _LABELS = {"vwi": "VWI", "cobb": "Cobb angle", "risser": "Risser grade"}
@@ -64,7 +64,7 @@ def page(analysis: Analysis, source: str) -> str:
     )
 
 
-def _outcomes(analysis: Analysis) -> list[tuple[str, Outcome, str]]:
+def _outcomes(analysis: Analysis) -> list[tuple[str, ChangeFigures, str]]:
     return [("The change of the Cobb angle", analysis.whole, "°"), ("The change a year", analysis.yearly, "° a year")]
 
 
@@ -83,7 +83,7 @@ def _summary(analysis: Analysis) -> str:
     )
 
 
-def _rows(outcome: Outcome) -> dict[str, tuple[str, ...]]:
+def _rows(outcome: ChangeFigures) -> dict[str, tuple[str, ...]]:
     rows = {}
     for name, each in outcome.correlations.items():
         cells: tuple[str, ...] = ("-",) * 4
@@ -94,7 +94,7 @@ def _rows(outcome: Outcome) -> dict[str, tuple[str, ...]]:
     return rows
 
 
-def _adjusted(outcome: Outcome, unit: str) -> str:
+def _adjusted(outcome: ChangeFigures, unit: str) -> str:
     if not (effect := outcome.adjusted):
         return "There are too few different values to adjust VWI's effect."
     others = " and ".join({"cobb": "the first Cobb angle", "age": "age"}[name] for name in effect.adjusted_for)
@@ -104,7 +104,7 @@ def _adjusted(outcome: Outcome, unit: str) -> str:
     )
 
 
-def _plots(outcome: Outcome, unit: str) -> dict[str, Markup]:
+def _plots(outcome: ChangeFigures, unit: str) -> dict[str, Markup]:
     drawn = {}
     for name, each in outcome.correlations.items():
         if each:

@@ -21,7 +21,7 @@ _TITLE_ROWS = 30
 _ABSENT = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none")
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?:[°%]|deg(?:rees?)?\.?|mm)?")
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """The number of a line or of a sheet's row, and its cells."""
 Cells = defaultdict[str, str]
 """A row by its headings. A column that the table lacks is empty."""
@@ -34,7 +34,7 @@ class TableError(Exception):
 @dataclass(frozen=True)
 class Table:
     head: list[str]
-    rows: list[Row]
+    rows: list[NumberedRow]
     """Without empty rows. Each has as many cells as `head`."""
 
     def records(self) -> Iterator[tuple[int, Cells]]:
@@ -106,7 +106,7 @@ def _text(value: object) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def _lines(text: str, delimiter: str) -> Iterator[Row]:
+def _lines(text: str, delimiter: str) -> Iterator[NumberedRow]:
     reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:

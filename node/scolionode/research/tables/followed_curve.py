@@ -40,8 +40,8 @@ class FollowedCurve:
         if reason := self._objection(study):
             self._operated |= reason == "surgery"
             return {"not_followed": reason}
-        assert study.frontal
-        today = DatedFilm(StudyFacts(study.filing, (FilmFacts(study.frontal),)), 0)
+        assert study.report.main
+        today = DatedFilm(StudyFacts(study.filing, (FilmFacts(study.report.main),)), 0)
         first = self._first or today
         index, curve = next((index, curve) for index, curve in enumerate(first.film.curves) if curve.major)
         named: Row = {"followed_curve": f"{name_of(curve)}, {curve.upper_end} to {curve.lower_end}"}
@@ -56,11 +56,10 @@ class FollowedCurve:
         return named | {"followed_cobb": angles[0], "followed_vwi": round(wedging_index(now.spine, stretch), 3)}
 
     def _objection(self, study: ReportedStudy) -> str | None:
-        if not (film := study.frontal):
+        if not (film := study.report.main):
             return "no-frontal-film"
         if study.treatment != "none":
             return study.treatment
-        major = next((curve for curve in film.curves if curve.major), None)
         causes = {
             "no-date": not study.filing.day,
             "after-surgery": self._operated,
@@ -69,7 +68,7 @@ class FollowedCurve:
             "ruled-out": ruled_out(film),
             "not-kept": not film.frame,
             "by-hand": not film.vertebrae,
-            "no-curve": not (self._first or major),
-            "curve-cut-off": not self._first and major and major.at_least,
+            "no-curve": not (self._first or film.major),
+            "curve-cut-off": not self._first and film.major and film.major.at_least,
         }
         return next((code for code, holds in causes.items() if holds), None)

@@ -38,17 +38,9 @@ class ReportedStudy:
     """One for each film."""
 
     @property
-    def frontal(self) -> FilmReport | None:
-        return None if (index := self.report.main_film) is None else self.report.films[index]
-
-    @property
-    def lateral(self) -> FilmReport | None:
-        return None if (index := self.report.lateral_film) is None else self.report.films[index]
-
-    @property
     def treatment(self) -> str | None:
         """None when no film was measured. Rods count on either view."""
-        if not (films := [film for film in (self.frontal, self.lateral) if film]):
+        if not (films := [film for film in (self.report.main, self.report.lateral) if film]):
             return None
         if any(film.has_metal for film in films):
             return "surgery"
@@ -63,7 +55,7 @@ class ReportedStudy:
             "id-unconfirmed": not is_identified(self.filing.patient),
             "no-date": not self.filing.day,
             "first-visit": visit.number == 1,
-            "no-frontal-film": not self.frontal,
+            "no-frontal-film": not self.report.main,
         }
         return next((code for code, holds in causes.items() if holds), "no-prior")
 

@@ -1,5 +1,6 @@
 """The table of `--visits`: one row for each study."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from scolio.measurements.catalogue import all_codes, film_definitions
@@ -27,7 +28,7 @@ COLUMNS = (
 
 def rows_of(study: ReportedStudy) -> Iterator[Row]:
     """Less the cells that both tables have. Flexibility and correction are those of the major curve."""
-    report, frontal = study.report, study.frontal
+    report, frontal = study.report, study.report.main
     index = next((each for each in (report.main_film, report.lateral_film) if each is not None), 0)
     row = film_cells(report.films[index]) | {
         "xray_unit": study.xray_units[index],
@@ -38,18 +39,21 @@ def rows_of(study: ReportedStudy) -> Iterator[Row]:
     curves = frontal.curves if frontal else ()
     major = next((at for at, curve in enumerate(curves) if curve.major), None)
     shared = [each for each in report.measurements if each.curve in (None, major)]
-    of_films = [each for film in (frontal, study.lateral) if film for each in film.measurements if each.curve is None]
+    of_films = [each for film in (frontal, report.lateral) if film for each in film.measurements if each.curve is None]
     found: dict[str, Measurement] = {column_of(each.name): each for each in reversed([*of_films, *shared])}
     largest = {region_of(name_of(curves[at])): at for at in sorted(range(len(curves)), key=lambda at: curves[at].cobb)}
     for region, at in largest.items():
         assert frontal
         row |= {f"{region}_{name}": getattr(curves[at], name) for name in ("cobb", "vwi", *_LEVELS)}
         found |= {f"{region}_{column_of(each.name)}": each for each in frontal.measurements if each.curve == at}
+    findings = defaultdict(list)
+    for finding in report.findings:
+        findings[finding.name].append(finding.text)
     yield row | {
         "max_cobb": frontal and frontal.max_cobb,
         "major_curve": None if major is None else name_of(curves[major]),
         **{column: each.value for column, each in found.items()},
-        **{column_of(each.name): each.text for each in reversed(report.findings)},
+        **{column_of(name): "; ".join(texts) for name, texts in findings.items()},
         "at_least": " ".join(sorted(column for column, each in found.items() if each.at_least)),
         "magnified": " ".join(sorted(column for column, each in found.items() if each.plane == "detector")),
     }
