@@ -3,7 +3,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import program
 from tests.web.browsing import PATIENCE_MS
-from tests.web.sites import Client, running_site
+from tests.web.desk import Desk
+from tests.web.sites import Client, running_site, web
 
 
 @pytest.fixture(scope="package")
@@ -30,3 +31,18 @@ def admin(site):
     with Client(site.url) as client:
         assert client.sign_in().ok
         yield client
+
+
+@pytest.fixture
+def make_desk(make_rig, tmp_path, request):
+    def make(**keys):
+        desk = Desk(make_rig(tmp_path, web=web(), **keys))
+        request.addfinalizer(desk.close)
+        return desk
+
+    return make
+
+
+@pytest.fixture
+def desk(make_desk):
+    return make_desk()

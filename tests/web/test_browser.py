@@ -29,8 +29,8 @@ def test_from_a_search_to_a_film_whose_header_holds_markup(page, site):
     report = site.jobs["measured"].report
     (film,) = report.films
     expect(page.get_by_role("heading", level=1)).to_have_text("Needs attention")
-    look(page, "overview")
-    page.get_by_label("Accession number").fill("test-a1")
+    look(page, "status")
+    page.get_by_label("Name, ID or accession number").fill("test-a1")
     page.keyboard.press("Enter")
     row = page.locator("tr[data-link]")
     expect(row).to_have_count(1)
@@ -40,12 +40,10 @@ def test_from_a_search_to_a_film_whose_header_holds_markup(page, site):
     expect(page.get_by_role("heading", level=1)).to_have_text("TEST, <i>PHANTOM</i>")
     expect(page.get_by_text(MARKUP)).to_be_visible()
     expect(page.locator(".impression")).to_have_text(report.impression, use_inner_text=True)
-    expect(page.locator(".overlay img")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".picture img")).not_to_have_js_property("naturalWidth", 0)
     expect(page.get_by_label("Angle matrix").locator("rect:has(title)")).to_have_count(len(film.vertebrae) ** 2)
     expect(page.get_by_label("PC1 curve").locator("circle")).to_have_count(len(film.vertebrae))
     look(page, "film")
-    for each in film.measurements:
-        expect(page.locator(".measurements")).to_contain_text(f"{each.label}")
     page.emulate_media(color_scheme="dark")
     look(page, "film-dark")
     page.set_viewport_size({"width": 390, "height": 800})
@@ -57,7 +55,7 @@ def test_from_a_search_to_a_film_whose_header_holds_markup(page, site):
     for part in (page.get_by_role("button", name="Retry"), page.locator(".pill", has_text="Measured")):
         part.first.evaluate("part => scrollTo(0, part.getBoundingClientRect().top + scrollY - 100)")
         expect(part.first).to_be_in_viewport(ratio=0.99)
-    look(page, "overview-phone")
+    look(page, "status-phone")
 
 
 def test_echo_and_retry(page, site):
@@ -77,22 +75,22 @@ def test_dropping_a_file(page):
     page.get_by_role("link", name="Measure a file").click()
     page.wait_for_url("/measure")
     page.locator("input[type=file]").set_input_files({"name": "large", "mimeType": "", "buffer": bytes(2**22 + 1)})
-    expect(page.locator("#problem")).to_have_text("The file is too large.")
+    expect(page.locator("#problem")).to_have_text("The file is larger than the limit of 4 MB.")
     look(page, "upload")
     page.evaluate(DROP, ["phantom.png", base64.b64encode(picture.getvalue()).decode()])
     expect(page.get_by_role("heading", level=1)).to_have_text("phantom.png")
     expect(page.locator(".impression")).to_contain_text("image left")
-    expect(page.locator(".overlay img")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".picture img")).not_to_have_js_property("naturalWidth", 0)
     look(page, "uploaded")
     page.get_by_title("Enlarge").click()
-    assert page.locator(".overlay img").evaluate("picture => picture.width == picture.naturalWidth")
+    assert page.locator(".picture img").evaluate("picture => picture.width == picture.naturalWidth")
 
 
-def test_the_overview_stays_current_and_says_when_it_is_not(page, site):
+def test_the_status_page_stays_current_and_says_when_it_is_not(page, site):
     focused = page.locator("#films tr[data-link] a").first.element_handle()
     page.keyboard.press("Tab")
     focused.focus()
-    finished(site.node, dx(pixels(), AccessionNumber="TEST-L6", ViewPosition="LL"))
+    finished(site.node, dx(pixels(), AccessionNumber="TEST-L6", BodyPartExamined="CHEST"))
     page.clock.fast_forward(5000)
     expect(page.get_by_text("TEST-L6")).to_be_visible()
     assert focused.evaluate("link => link == document.activeElement")

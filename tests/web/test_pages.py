@@ -1,24 +1,18 @@
-import html
 import re
-import tarfile
 from contextlib import closing
 from io import BytesIO
-from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 from PIL import Image
 from pydicom import dcmread
 
 from scolionode.config.peers import Source
-from scolionode.monitoring.health import Echo, Health
-from scolionode.monitoring.turned_away import TurnedAway
-from scolionode.store import Backlog
-from scolionode.web import pages
+from scolionode.store import jobs, sending
 from scolionode.web.app import page_app
 from tests.films import dx
 from tests.nodes import finished, running_node, send
+from tests.released.files import FIRST, SECOND, unpacked
 from tests.servers import wait_for
 from tests.web.sites import AWAY, PASSWORD, pixels, web
 
@@ -40,38 +34,28 @@ def test_each_state_shows_its_reason(site, admin):
 @pytest.mark.parametrize(
     ("query", "states"),
     [
-        ({"accession": " test-r "}, ["refused"]),
-        ({"accession": "TEST-S2", "state": "skipped"}, ["skipped"]),
-        ({"accession": "TEST-S2", "state": "failed"}, []),
-        ({"accession": "TEST-A", "state": "undelivered"}, ["measured"]),
-        ({"accession": "%"}, []),
-        ({"accession": "' OR 1=1 --\0"}, []),
-        ({"before": "2"}, ["measured"]),
-        ({"before": "-" + "9" * 30}, []),
+        ({"search": " test-r "}, ["refused"]),
+        ({"search": "TEST-S2", "state": "skipped"}, ["skipped"]),
+        ({"search": "TEST-S2", "state": "failed"}, []),
+        ({"search": "TEST-A", "state": "undelivered"}, ["measured"]),
+        ({"search": "%"}, []),
+        ({"search": "' OR 1=1 --\0"}, []),
+        ({"search": "phantom</i> 0001"}, ["measured"]),
+        ({"search": "cut"}, ["failed"]),
     ],
 )
 def test_search(site, admin, query, states):
     assert listed(admin.get("/", params=query)) == [site.jobs[state].id for state in states]
 
 
-def test_pages_reach_every_job_once(site, admin, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
-    seen, link = [], [None, "/"]
-    while link:
-        answer = admin.get(link[1])
-        seen += listed(answer)
-        link = re.search(r'href="(.+?)">Older', answer.text)
-    assert seen == [job.id for job in site.node.spool.jobs()]
-
-
-def test_the_overlay_is_the_capture_that_the_pacs_gets(site, admin):
+def test_the_picture_is_the_one_that_the_pacs_gets(site, admin):
     job = site.jobs["measured"]
     (capture,) = (result for result in job.results if result.kind == "capture")
-    shown = Image.open(BytesIO(admin.get(f"/jobs/{job.id}/overlay.png").content))
-    assert np.array_equal(shown, dcmread(capture.path).pixel_array)
+    shown = Image.open(BytesIO(admin.get(f"/studies/{job.study}/picture.png").content))
+    assert np.array_equal(shown, dcmread(site.node.store.path(capture.file)).pixel_array)
 
 
-@pytest.mark.parametrize("path", ["/jobs/999", "/jobs/" + "9" * 30, "/jobs/2/overlay.png", "/nowhere"])
+@pytest.mark.parametrize("path", ["/jobs/999", "/jobs/" + "9" * 30, "/studies/1/picture.png?revision=9", "/nowhere"])
 def test_what_is_not_there(admin, path):
     answer = admin.get(path)
     assert (answer.status_code, "Back to the status page" in answer.text) == (404, True)
@@ -80,14 +64,14 @@ def test_what_is_not_there(admin, path):
 def test_a_rejected_result_is_shown_and_retried_in_the_users_name(site, admin):
     site.pacs.status = 0xA900
     job = finished(site.node, dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-J5"))
-    wait_for(lambda: site.node.spool.backlogs()["PACS"].rejected == 2)
+    wait_for(lambda: sending.backlogs(site.node.store)["PACS"].rejected == 2)
     assert "PACS has rejected results" in admin.get("/").text
     page = admin.get(f"/jobs/{job.id}").text
-    assert page.index("PACS rejected 2 results") < page.index('class="film"')
+    assert page.index("PACS rejected 2 results") < page.index('class="columns"')
     assert 'scolionode_rejected_results{destination="PACS"} 2' in admin.get("/metrics").text
     site.pacs.status = 0
     assert "2 results were queued again" in admin.press(f"/jobs/{job.id}/retry").text
-    wait_for(lambda: all(each.state == "delivered" for each in site.node.spool.job(job.id).deliveries))
+    wait_for(lambda: all(each.state == "delivered" for each in jobs.job(site.node.store, job.id).deliveries))
     assert "queued again" not in admin.get("/").text
     assert site.audited("retry")[-1].items() >= {"user": "admin", "job": job.id}.items()
 
@@ -100,32 +84,15 @@ def test_a_sender_that_is_turned_away_is_named_with_the_cause(site, admin):
     assert "&lt;b&gt;ROUTER at 127.0.0.1 was turned away: its AE title is not among" in page
     assert 'data-label="Times">2<' in page
     assert "Have the sender call SCOLIO." in page
-
-    (added,) = yaml.safe_load(html.unescape(re.search("<pre>(.*?)</pre>", page, re.S)[1]))
-    config = site.node.config
-    cured = config.model_copy(update={"sources": (*config.sources, Source(**added))})
-    assert [sender.cause for sender in TurnedAway(site.node.audit.folder).senders(cured)] == ["called-ae"]
-
-
-@pytest.mark.parametrize(
-    ("delivered", "echo", "concerns"),
-    [
-        (None, None, ["PACS has not been reached yet. Echo tests it."]),
-        (None, Echo(2, None), []),
-        (1, Echo(2, "refused"), ["PACS did not answer the last Echo: refused."]),
-        (3, Echo(2, "refused"), []),
-    ],
-)
-def test_healthy_means_that_each_destination_answered_when_last_tried(delivered, echo, concerns):
-    health = Health([], 0, None, {"PACS": Backlog(last_delivered_at=delivered)}, 2**40)
-    assert health.concerns({"PACS": echo} if echo else {}, []) == concerns
+    assert send(site.node.port, dx(pixels(), BodyPartExamined="CHEST")).Status == 0
+    assert "Have the sender call" not in admin.get("/").text
 
 
 def test_measuring_again(site, admin):
     job = site.jobs["refused"]
     assert "was queued again" in admin.press(f"/jobs/{job.id}/rerun").text
-    wait_for(lambda: (site.node.spool.job(job.id).finished or 0) > job.finished)
-    wait_for(lambda: not site.node.spool.next_delivery("PACS"))
+    wait_for(lambda: (jobs.job(site.node.store, job.id).finished or 0) > job.finished)
+    wait_for(lambda: not sending.backlogs(site.node.store)["PACS"].pending)
     assert site.audited("rerun")[-1].items() >= {"user": "admin", "job": job.id}.items()
 
 
@@ -137,12 +104,12 @@ def test_only_configured_destinations_can_be_echoed(admin):
 def test_a_dropped_dicom_file_is_neither_sent_nor_kept(site, admin):
     film, file = dx(pixels()), BytesIO()
     film.save_as(file, enforce_file_format=True)
-    before = site.node.spool.counts()
+    before = jobs.counts(site.node.store)
     answer = admin.press("/measure", files={"film": ("../<b>IM1", file.getvalue())})
     assert "<h1>../&lt;b&gt;IM1</h1>" in answer.text
     assert 'aria-label="Angle matrix"' in answer.text
-    assert (site.node.spool.counts(), site.pacs.of(film)) == (before, [])
-    assert not list((site.node.spool.folder / "incoming").iterdir())
+    assert (jobs.counts(site.node.store), site.pacs.of(film)) == (before, [])
+    assert not list((site.node.store.spool / "incoming").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -165,10 +132,10 @@ def test_an_upload_after_the_session_has_ended_leads_to_the_login(stranger):
 def test_results_under_a_wrong_patient_are_shown_until_an_admin_has_removed_them(site, admin):
     film = dx(np.zeros((300, 100), np.uint8), AccessionNumber="TEST-W7")
     wrong = finished(site.node, film)
-    wait_for(lambda: not site.node.spool.next_delivery("PACS"))
+    wait_for(lambda: not sending.backlogs(site.node.store)["PACS"].pending)
     film.PatientID = "TEST-0002"
     finished(site.node, film)
-    wait_for(lambda: not site.node.spool.next_delivery("PACS"))
+    wait_for(lambda: not sending.backlogs(site.node.store)["PACS"].pending)
     assert f"The film of job {wrong.id} came again" in admin.get("/").text
     assert "scolionode_misfiled_studies 1" in admin.get("/metrics").text
     assert "Do not use this report" in admin.get(f"/studies/{wrong.study}").text
@@ -184,16 +151,15 @@ def test_a_dropped_file_gets_no_side_when_a_source_is_not_trusted(site, admin, m
     assert "convex to image left" in admin.press("/measure", files={"film": ("IM1", file.getvalue())}).text
 
 
-def test_every_page_opens_on_a_spool_of_the_first_release(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "released" / "spool.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
+@pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+def test_every_page_opens_on_the_spool_of_each_release(tmp_path, release):
+    unpacked(release / "spool", tmp_path)
     node = running_node(tmp_path, web=web())
-    with closing(node.spool):
-        client, jobs = page_app(node, node.config.web).test_client(), node.spool.jobs()
+    with closing(node.store):
+        client, known = page_app(node, node.config.web).test_client(), jobs.listed(node.store)
         client.post("/login", data={"user": "admin", "password": PASSWORD})
-        reported = [job for job in jobs if job.report]
+        reported = [job for job in known if job.report]
         assert reported
-        paths = ["/", "/worklist?all", *(f"/jobs/{job.id}" for job in jobs)]
+        paths = ["/", "/worklist?all", *(f"/jobs/{job.id}" for job in known)]
         paths += [f"/studies/{job.study}{page}" for job in reported for page in ("", "/visits")]
         assert {client.get(path).status_code for path in paths} == {200}
-        assert "An earlier version" in client.get(f"/studies/{reported[0].study}/review").text

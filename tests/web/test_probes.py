@@ -21,7 +21,7 @@ def test_the_monitoring_port_has_the_probes_alone(prober):
 
 
 def test_a_full_disk_fails_readiness_but_asks_for_no_restart(site, prober, admin, monkeypatch):
-    monkeypatch.setattr(site.node.spool, "free_bytes", lambda: 1000)
+    monkeypatch.setattr(site.node.store.storage, "free_bytes", lambda: 1000)
     answer = prober.get("/readyz")
     assert (answer.status_code, answer.text) == (503, "the spool's disk is nearly full\n")
     assert prober.get("/healthz").ok
@@ -63,4 +63,4 @@ def test_the_audit_record_follows_a_film_and_names_no_patient(site):
     assert received.items() >= {"source": "PACS", "address": "127.0.0.1", "instance_uid": job.sop_instance_uid}.items()
     delivered = {(e["destination"], e["instance_uid"]) for e in site.audited("delivered") if e["job"] == job.id}
     assert delivered == {("PACS", result.sop_instance_uid) for result in job.results}
-    assert not any("TEST" in path.read_text() for path in site.node.audit.folder.iterdir())
+    assert not any("TEST" in path.read_text() for path in site.node.store.audit_files.folder.glob("*.jsonl"))

@@ -1,1 +1,1 @@
-"""What the node tells its operators: logs, metrics and the audit record. None holds a patient's name or ID."""
+"""What the node tells its operators: its health, reviewers' verdicts and who was turned away. None names a patient."""

@@ -12,7 +12,7 @@ from scolio.followup.identity import gather, merged, one_study, under_one_id
 from scolio.image.patient import Filing
 from scolionode.dicom.short_header import parsed
 from scolionode.store import audit, reconciling, schedule
-from scolionode.store.folding import fold
+from scolionode.store.folding import search_text
 from scolionode.store.reading import FILING_JSON, digest_of, studies_where
 from scolionode.store.records import Study
 from scolionode.store.schedule import Timing, change
@@ -103,10 +103,6 @@ def follow_changes(
         due = schedule.gather(db, number, received, timing, changed=changed)
         for state in {each.study.filing: each.study for each in (then, now) if each and facts_changed}.values():
             schedule.touch_later(db, state, due=due, timing=timing)
-
-
-def search_text(*values: str) -> str:
-    return fold(" ".join(values))
 
 
 def _films(db: Connection, *conditions: Any) -> Sequence[Row[Any]]:

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Row, Select, func, insert, select, update
 from scolio.image.patient import Filing
 from scolionode.dicom.verdict import Verdict
 from scolionode.store import audit, filing
-from scolionode.store.folding import fold
-from scolionode.store.gathering import search_text
+from scolionode.store.folding import search_text
 from scolionode.store.leases import Lease, Leases
+from scolionode.store.matching import matching
 from scolionode.store.reading import films_where, fits, revisions_where, values_for
 from scolionode.store.records import Arrival, Job
 from scolionode.store.schedule import Timing
@@ -54,6 +54,8 @@ def add(
         values |= {"search": search_text(arrival.patient_name, arrival.patient_id, arrival.accession)}
         row = _add_other_class(db, values) if verdict.reason_code == "sop-class" else _insert(db, values)
         audit.record(db, "received", job=row.id, **who, **what)
+        if key:
+            _replace_unmeasured(db, row)
         if finished and row.instances == 1:
             audit.record(db, "finished", job=row.id, status=verdict.state, reason_code=verdict.reason_code)
         if key and verdict.state == "skipped" and origin == "sent":
@@ -131,7 +133,9 @@ def rerun(store: Store, number: int, **who: object) -> int | None:
 
 
 def job(store: Store, number: int) -> Job | None:
-    return next(iter(_jobs(store, select(jobs).where(jobs.c.id == number))), None) if fits(number) else None
+    with store.reading() as db:
+        row = db.execute(select(jobs).where(jobs.c.id == number)).first() if fits(number) else None
+        return _job(db, row) if row else None
 
 
 def listed(
@@ -139,32 +143,29 @@ def listed(
     *,
     state: str | None = None,
     accession: str | None = None,
-    patient: str | None = None,
-    study: int | None = None,
+    search: str = "",
     undelivered: bool = False,
-    before: int | None = None,
     limit: int = 50,
+    offset: int = 0,
 ) -> list[Job]:
-    """Newest first. `accession` is a prefix in either case, `patient` are words, and `before` is a job's number."""
-    query = select(jobs).where(jobs.c.id < (LARGEST_ID if before is None else max(0, min(before, LARGEST_ID))))
-    if state:
-        query = query.where(jobs.c.state == state)
+    """Newest first, but for what `search` matches exactly. `accession` is a prefix in either case."""
+    conditions = [jobs.c.state == state] if state else []
     if accession:
-        query = query.where(jobs.c.accession_key.startswith(accession.casefold(), autoescape=True))
-    for word in fold(patient or "").split():
-        query = query.where(jobs.c.search.contains(word, autoescape=True))
-    if study is not None:
-        query = query.where(jobs.c.study == study)
+        conditions.append(jobs.c.accession_key.startswith(accession.casefold(), autoescape=True))
     if undelivered:
         waiting = select(deliveries.c.study).where(deliveries.c.state.in_(("pending", "rejected")))
-        query = query.where(jobs.c.study.in_(waiting), jobs.c.revision.is_not(None))
-    return _jobs(store, query.order_by(jobs.c.id.desc()).limit(min(limit, LARGEST_ID)))
+        conditions += [jobs.c.study.in_(waiting), jobs.c.revision.is_not(None)]
+    with store.reading() as db:
+        numbers = matching(db, jobs, search, *conditions, limit=min(limit, LARGEST_ID), offset=offset)
+        return [_job(db, db.execute(select(jobs).where(jobs.c.id == number)).one()) for number in numbers]
 
 
 def counts(store: Store) -> dict[str, int]:
     """By state. A film that has come several times counts once."""
+    # A copy that was fetched replaces no job, and shares its film with the one that was sent.
+    distinct = func.count(jobs.c.film.distinct()) + func.count() - func.count(jobs.c.film)
     with store.reading() as db:
-        query = select(jobs.c.state, func.count()).where(jobs.c.replaced_by.is_(None)).group_by(jobs.c.state)
+        query = select(jobs.c.state, distinct).where(jobs.c.replaced_by.is_(None)).group_by(jobs.c.state)
         return dict(db.execute(query).all())
 
 
@@ -209,11 +210,6 @@ def _queues(leases: Leases, background: bool) -> list[Select[Any]]:
     return [query.where(jobs.c.state == state).order_by(jobs.c.tries, jobs.c.id).limit(1) for state in UNFINISHED[::-1]]
 
 
-def _jobs(store: Store, query: Select[Any]) -> list[Job]:
-    with store.reading() as db:
-        return [_job(db, row) for row in db.execute(query).all()]
-
-
 def _bare(row: Row[Any]) -> Job:
     return Job(**values_for(Job, row, times=json.loads(row.times), revision=None, film=None))
 
@@ -231,6 +227,13 @@ def _job(db: Connection, row: Row[Any]) -> Job:
 
 def _insert(db: Connection, values: dict[str, Any]) -> Row[Any]:
     return db.execute(insert(jobs).returning(jobs), values).one()
+
+
+def _replace_unmeasured(db: Connection, new: Row[Any]) -> None:
+    """An earlier copy that was skipped or failed has no film, through which the new one would replace it."""
+    same = jobs.c.sop_instance_uid == new.sop_instance_uid, jobs.c.site == new.site, jobs.c.id != new.id
+    unmeasured = jobs.c.series_uid.in_(("", new.series_uid)), jobs.c.film.is_(None), jobs.c.finished.is_not(None)
+    db.execute(update(jobs).where(*same, *unmeasured, jobs.c.replaced_by.is_(None)), {"replaced_by": new.id})
 
 
 def _add_other_class(db: Connection, values: dict[str, Any]) -> Row[Any]:

@@ -9,6 +9,8 @@ from sqlalchemy import case, func, select
 from scolionode.store.schema import review_outcomes
 from scolionode.store.store import Store
 
+_VERDICTS = "approved", "corrected", "rejected", "unmeasured"
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -19,8 +21,10 @@ class Tally:
     approved: int
     corrected: int
     rejected: int
+    unmeasured: int
+    """Studies of which the model measured no film. They say nothing of its angles, and are not in `total`."""
     correction: float | None
-    """The mean change of the largest Cobb angle in degrees, over the corrected studies with one before and after."""
+    """The mean change of the largest Cobb angle in degrees, over the studies in which its marks were moved."""
 
     @property
     def total(self) -> int:
@@ -38,7 +42,7 @@ def tallies(store: Store, months: int, most_units: int) -> list[Tally]:
         named = (
             select(outcome.month, name.label("unit"), outcome.verdict, outcome.correction).where(recent).subquery().c
         )
-        counts = (func.count().filter(named.verdict == verdict) for verdict in ("approved", "corrected", "rejected"))
+        counts = (func.count().filter(named.verdict == verdict) for verdict in _VERDICTS)
         query = select(named.month, named.unit, *counts, func.avg(named.correction)).group_by(named.month, named.unit)
         rows: Any = db.execute(query.order_by(named.month.desc(), named.unit))
         return [Tally(month, ago[month], *rest) for month, *rest in rows]

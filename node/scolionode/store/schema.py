@@ -118,6 +118,8 @@ jobs = _table(
     Index("jobs_by_patient", "patient_id"),
     _partial("jobs_settled_with_file", "settled", "study IS NULL AND file IS NOT NULL"),
     _partial("jobs_settled_without_file", "settled", "study IS NULL AND file IS NULL"),
+    Index("jobs_searched", "id", "search"),
+    Index("jobs_counted", "state", "replaced_by", "film"),
 )
 
 revisions = _table(

@@ -1,13 +1,14 @@
 """Finding studies: those that wait for review, a search, a link from the PACS, and one patient's visits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Select, exists, func, select
 
-from scolio.followup.identity import real_id, same_patient
-from scolionode.store.folding import fold
-from scolionode.store.reading import study_from
+from scolio.followup.identity import Match, real_id, same_patient
+from scolionode.store.matching import matching
+from scolionode.store.reading import fits, studies_where, study_from
 from scolionode.store.records import Study
 from scolionode.store.schema import drafts, films, jobs, studies
 from scolionode.store.store import Store
@@ -16,6 +17,9 @@ MOST_COUNTED = 1000
 FIRST = 10**6
 """The rank of a study that a person has already worked on, and that needs them again."""
 
+_MOST_UNDER_ID = 200
+"""An anonymiser can give a thousand people one ID."""
+_ORDER = studies.c.rank.desc(), studies.c.id
 _OPEN = studies.c.review == "open"
 _REPORTED = studies.c.revision > 0, ~studies.c.withdrawn
 
@@ -28,42 +32,35 @@ class Ranking:
 
 def waiting(store: Store, limit: int, offset: int = 0) -> list[Study]:
     """The highest rank first, and then the oldest."""
-    return _studies(
-        store, select(studies).where(_OPEN).order_by(studies.c.rank.desc(), studies.c.id).limit(limit).offset(offset)
-    )
+    return _studies(store, select(studies).where(_OPEN).order_by(*_ORDER).limit(limit).offset(offset))
 
 
 def count(store: Store) -> int:
     """Of those that wait, up to `MOST_COUNTED`."""
     with store.reading() as db:
-        return int(
-            db.scalar(
-                select(func.count()).select_from(select(studies.c.id).where(_OPEN).limit(MOST_COUNTED).subquery())
-            )
-            or 0
-        )
+        first = select(studies.c.id).where(_OPEN).limit(MOST_COUNTED).subquery()
+        return db.scalar(select(func.count()).select_from(first)) or 0
 
 
-def after(store: Store, study: Study, user: str) -> int | None:
-    """The next on the list, going round at its end. One that another person is correcting is left to them."""
+def after(store: Store, study: Study, user: str, skipped: Sequence[int] = ()) -> int | None:
+    """The first on the list, whether or not this study has been signed. Those that the user has skipped come last.
+
+    One that another person is correcting is left to them.
+    """
     taken = exists().where(drafts.c.study == studies.c.id, drafts.c.based_on > 0, drafts.c.user.not_in(("", user)))
-    free = (
-        select(studies.c.id)
-        .where(_OPEN, ~taken, studies.c.id != study.id)
-        .order_by(studies.c.rank.desc(), studies.c.id)
-    )
-    behind = [(studies.c.rank == study.rank) & (studies.c.id > study.id), studies.c.rank < study.rank]
+    free = select(studies.c.id).where(_OPEN, ~taken, studies.c.id != study.id)
+    skipped = list(filter(fits, skipped))
     with store.reading() as db:
-        queries = [*(free.where(each) for each in behind if study.review == "open"), free]
-        return next(filter(None, (db.scalar(query.limit(1)) for query in queries)), None)
+        if fresh := db.scalar(free.where(studies.c.id.not_in(skipped)).order_by(*_ORDER).limit(1)):
+            return int(fresh)
+        return min(db.scalars(free.where(studies.c.id.in_(skipped))), key=skipped.index, default=None)
 
 
 def search(store: Store, text: str, limit: int, offset: int = 0) -> list[Study]:
-    """Newest first, those whose name, ID and accession numbers hold every word. With no word, all."""
-    words = (studies.c.search.contains(word, autoescape=True) for word in fold(text).split())
-    return _studies(
-        store, select(studies).where(*words, *_REPORTED).order_by(studies.c.id.desc()).limit(limit).offset(offset)
-    )
+    """With no text, all that have a report."""
+    with store.reading() as db:
+        numbers = matching(db, studies, text, *_REPORTED, limit=limit, offset=offset)
+        return sorted(studies_where(db, studies.c.id.in_(numbers)), key=lambda study: numbers.index(study.id))
 
 
 def linked(store: Store, accession: str, study_uid: str, limit: int) -> list[Study]:
@@ -79,16 +76,18 @@ def linked(store: Store, accession: str, study_uid: str, limit: int) -> list[Stu
 
 def visits(store: Store, study: Study, limit: int) -> list[Study]:
     """The same patient's studies, newest first, by the rule that follow-up goes by."""
+    return [each for each, match in under_id(store, study) if match][:limit]
+
+
+def under_id(store: Store, study: Study) -> list[tuple[Study, Match]]:
+    """Its site's reported studies with its Patient ID, newest first, each with whether it is the same patient's."""
     if not real_id(study.patient):
-        return [study]
-    under_id = studies.c.patient_id == study.patient.id, studies.c.site == study.site
-    found = _studies(
-        store, select(studies).where(*under_id, *_REPORTED).order_by(studies.c.day.desc(), studies.c.id.desc())
-    )
+        return [(study, Match("same"))]
+    query = select(studies).where(studies.c.patient_id == study.patient.id, studies.c.site == study.site, *_REPORTED)
+    found = _studies(store, query.order_by(studies.c.day.desc(), studies.c.id.desc()).limit(_MOST_UNDER_ID))
     patients = {each.patient for each in found} | {study.patient}
-    return [each for each in found if each.id == study.id or same_patient(study.patient, each.patient, among=patients)][
-        :limit
-    ]
+    matches = {each: same_patient(study.patient, each, among=patients) for each in patients}
+    return [(each, Match("same") if each.id == study.id else matches[each.patient]) for each in found]
 
 
 def _studies(store: Store, query: Select[Any]) -> list[Study]:

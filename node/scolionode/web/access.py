@@ -54,7 +54,7 @@ def admit(user: str, full_name: str, role: Role, wanted: str) -> ResponseReturnV
     g.session = Session(user, full_name, role)
     audit("sign-in", role=role)
     _sessions().start(g.session)
-    home = url_for("pages.overview" if role == "admin" else "worklist.waiting")
+    home = url_for("status.page" if role == "admin" else "worklist.waiting")
     return redirect(wanted if _OUR_PATH.fullmatch(wanted) else home, 303)
 
 

@@ -12,7 +12,7 @@ from scolionode.config.web import WebSettings
 from scolionode.engine.worker import WorkerFailure
 from scolionode.service.node import Node
 from scolionode.store.errors import Conflict
-from scolionode.web import access, actions, editor, filters, pages, probes, studies, upload, worklist
+from scolionode.web import access, actions, editor, filters, probes, status, studies, upload, worklist
 from scolionode.web.context import attach, current_node
 
 _FORM_BYTES = 2**14
@@ -40,7 +40,7 @@ def page_app(node: Node, settings: WebSettings) -> Flask:
     app.jinja_env.filters |= filters.FILTERS
     app.jinja_env.globals["address_of"] = worklist.address_of
     access.guard(app, node.store, settings)
-    for part in (probes, pages, actions, upload, worklist, studies, editor):
+    for part in (probes, status, actions, upload, worklist, studies, editor):
         app.register_blueprint(part.blueprint)
     if settings.single_sign_on:
         from scolionode.web.single_sign_on import offer

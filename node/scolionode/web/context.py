@@ -4,8 +4,6 @@ from typing import Any
 
 from flask import Flask, abort, current_app, g, request
 
-from scolionode.monitoring.health import Echo
-from scolionode.monitoring.turned_away import Sender, senders
 from scolionode.service.node import Node
 from scolionode.store import jobs, reading
 from scolionode.store.records import Job, Study
@@ -14,7 +12,6 @@ from scolionode.web.sessions import Session
 
 def attach(app: Flask, node: Node) -> None:
     app.extensions["node"] = node
-    app.extensions["echoes"] = {}
 
 
 def current_node() -> Node:
@@ -25,16 +22,6 @@ def current_node() -> Node:
 def current_session() -> Session:
     session: Session = g.session
     return session
-
-
-def echoes() -> dict[str, Echo]:
-    """By destination, since the node started."""
-    found: dict[str, Echo] = current_app.extensions["echoes"]
-    return found
-
-
-def turned_away() -> list[Sender]:
-    return senders(current_node().store, current_node().config)
 
 
 def is_refresh() -> bool:

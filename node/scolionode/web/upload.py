@@ -2,6 +2,7 @@
 
 import shutil
 from base64 import b64encode
+from dataclasses import dataclass
 
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
@@ -16,18 +17,29 @@ _FORM_BYTES = 2**12
 blueprint = Blueprint("upload", __name__)
 
 
+@dataclass(frozen=True)
+class Limit:
+    """The largest file that the node takes now."""
+
+    bytes: int
+    refusal: str
+    """What a larger one is told."""
+
+
 @blueprint.url_value_preprocessor
 def _allow_a_film(*_: object) -> None:
     """Runs before the access check reads the form."""
-    request.max_content_length = _limit() + _FORM_BYTES
+    request.max_content_length = _limit().bytes + _FORM_BYTES
 
 
-def _limit() -> int:
+def _limit() -> Limit:
     node = current_node()
-    limits = node.config.limits
+    largest = int(node.config.limits.instance_megabytes * MEGABYTE)
     # The file is on the disk twice for a moment, and must not take the room that films from the PACS need.
-    room = (node.store.storage.free_bytes() - limits.free_megabytes * MEGABYTE) / 2
-    return int(max(0, min(limits.instance_megabytes * MEGABYTE, room)))
+    room = int((node.store.storage.free_bytes() - node.config.limits.free_megabytes * MEGABYTE) / 2)
+    if room < largest:
+        return Limit(max(0, room), "The node's disk is nearly full, and has no room for the file. Tell the admin.")
+    return Limit(largest, f"The file is larger than the limit of {node.config.limits.instance_megabytes:g} MB.")
 
 
 def _trusts_orientation() -> bool:
@@ -55,10 +67,10 @@ def measure() -> ResponseReturnValue:
     audit("upload", status=film.status)
     if film.status == "failed" or not outcome.picture:
         return form(f"{file.filename} was not measured. {film.reason}"), 422
-    overlay = b64encode(outcome.picture).decode()
-    return render_template("uploaded.html", name=file.filename, report=outcome.report, film=film, overlay=overlay)
+    picture = b64encode(outcome.picture).decode()
+    return render_template("uploaded.html", name=file.filename, report=outcome.report, film=film, picture=picture)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)
 def _too_large(_: RequestEntityTooLarge) -> Response:
-    return Response(form("The file is too large."), 413)
+    return Response(form(_limit().refusal), 413)

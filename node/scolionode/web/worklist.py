@@ -1,18 +1,23 @@
 """Lists of studies: the worklist, a search, a link from the PACS, a patient's visits, and the quality table."""
 
+from collections import Counter
+
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from scolio.followup.history import History
+from scolio.report.assembly import derive
 from scolio.report.study import StudyReport
 from scolionode.monitoring.quality import Quality
 from scolionode.store import reading, worklist
 from scolionode.store.records import Study
 from scolionode.store.worklist import MOST_COUNTED
 from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404
-from scolionode.web.plots import trend_of
+from scolionode.web.paging import PAGE_SIZE, Page, typed_search
 
-PAGE_SIZE = 50
-_LAST_PAGE = 10**6
+_MOST_SKIPPED = 500
+
+Row = tuple[Study, StudyReport]
 
 blueprint = Blueprint("worklist", __name__)
 
@@ -25,25 +30,26 @@ def address_of(study: Study) -> str:
 
 @blueprint.get("/worklist")
 def waiting() -> str:
-    store, text = current_node().store, request.args.get("search", "").strip()[:200]
-    page = min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
-    span, everything = (PAGE_SIZE + 1, PAGE_SIZE * (page - 1)), bool(text) or "all" in request.args
-    studies = worklist.search(store, text, *span) if everything else worklist.waiting(store, *span)
+    store, text = current_node().store, typed_search()
+    everything = bool(text) or "all" in request.args
+    page = Page.of(lambda *span: worklist.search(store, text, *span) if everything else worklist.waiting(store, *span))
     count = worklist.count(store)
     return render_template(
         "worklist.html",
-        rows=_rows(studies[:PAGE_SIZE]),
+        page=page,
+        rows=_rows(page.rows),
         count=f"{count:,}{'+' * (count == MOST_COUNTED)}",
         text=text,
         everything=everything,
-        page=page,
-        more=len(studies) > PAGE_SIZE,
     )
 
 
 @blueprint.get("/worklist/after/<int:number>")
 def after(number: int) -> ResponseReturnValue:
-    following = worklist.after(current_node().store, study_or_404(number), current_session().user)
+    """`skipped` lists the studies that the reviewer has passed over, as in `?skipped=3,7`."""
+    named = request.args.get("skipped", "").split(",")[-_MOST_SKIPPED:]
+    skipped = [int(each[:20]) for each in named if each.isdecimal()]
+    following = worklist.after(current_node().store, study_or_404(number), current_session().user, skipped)
     return redirect(address_of(study_or_404(following)) if following else url_for(".waiting"), 303)
 
 
@@ -62,9 +68,20 @@ def link() -> ResponseReturnValue:
 
 @blueprint.get("/studies/<int:number>/visits")
 def visits(number: int) -> str:
+    """The patient's page."""
     study = study_or_404(number)
-    rows = _rows(worklist.visits(current_node().store, study, PAGE_SIZE))
-    return render_template("visits.html", study=study, rows=rows, trend=trend_of(rows))
+    under_id = worklist.under_id(current_node().store, study)
+    rows = _rows([each for each, match in under_id if match][:PAGE_SIZE])
+    measured = [row for row in rows if not row[1].rejected and (row[1].main or row[1].lateral) and row[0].filing.day]
+    latest = max(measured, key=lambda row: (row[0].filing.day, row[1].main is not None), default=None)
+    return render_template(
+        "visits.html",
+        study=rows[0][0] if rows else study,
+        rows=rows,
+        latest=latest,
+        history=latest and _history(latest[0], [each for each, _ in rows]),
+        others=Counter(match.reason for _, match in under_id if not match),
+    )
 
 
 @blueprint.get("/quality")
@@ -72,7 +89,15 @@ def quality() -> str:
     return render_template("quality.html", tallies=Quality(current_node().store).tallies)
 
 
-def _rows(studies: list[Study]) -> list[tuple[Study, StudyReport]]:
+def _history(latest: Study, visits: list[Study]) -> History | None:
+    """Of these visits alone, and from the facts: a signed report may still quote a film that proved another's."""
+    node, filings = current_node(), {each.filing for each in visits}
+    if (seen := reading.snapshot(node.store, latest.id)) is None:
+        return None
+    return derive(seen.facts, [each for each in seen.earlier if each.filing in filings], node.settings).history
+
+
+def _rows(studies: list[Study]) -> list[Row]:
     if not is_refresh():
         audit("listed", studies=[study.id for study in studies])
     reports = reading.reports(current_node().store, [study.id for study in studies])

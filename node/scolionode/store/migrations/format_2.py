@@ -29,7 +29,8 @@ from scolionode.store import schema
 from scolionode.store.audit import FROM_FILES
 from scolionode.store.drafts import OFFERED
 from scolionode.store.filing import film_values, position_of, same_picture
-from scolionode.store.gathering import filed, search_text
+from scolionode.store.folding import search_text
+from scolionode.store.gathering import filed
 from scolionode.store.publishing import revision_values
 from scolionode.store.reading import FILING_JSON, snapshot_in
 from scolionode.store.schedule import change

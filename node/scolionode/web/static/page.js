@@ -15,9 +15,10 @@ async function refresh() {
     response = null;
   }
   if (response?.redirected) return location.reload();
-  document.getElementById("offline").hidden = Boolean(response?.ok);
+  const fresh = new DOMParser().parseFromString(html ?? "", "text/html");
+  const cause = fresh.getElementById("explanation")?.textContent ?? "The node does not answer.";
+  Object.assign(document.getElementById("offline"), { hidden: Boolean(response?.ok), textContent: `${cause} What you see may be out of date.` });
   if (!response?.ok) return;
-  const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
     if (next) Idiomorph.morph(part, next, { callbacks: { beforeAttributeUpdated: (name) => !USERS_OWN.includes(name) } });
@@ -35,7 +36,7 @@ function offerDrop(form) {
   const send = (files) => {
     if (!files.length) return;
     const tooLarge = files[0].size > Number(form.dataset.limit);
-    problem.textContent = files.length > 1 ? "Drop one file at a time." : tooLarge ? "The file is too large." : "";
+    problem.textContent = files.length > 1 ? "Drop one file at a time." : tooLarge ? form.dataset.refusal : "";
     problem.hidden = !problem.textContent;
     if (!problem.hidden) return;
     input.files = files;
@@ -58,7 +59,7 @@ function offerDrop(form) {
 
 addEventListener("click", ({ target }) => {
   const row = target.closest("tr[data-link]");
-  target.closest(".overlay")?.toggleAttribute("data-enlarged");
+  target.closest(".picture")?.toggleAttribute("data-enlarged");
   if (row && !target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
 });
 addEventListener("click", async ({ target }) => {

@@ -220,6 +220,8 @@ def upgrade() -> None:
     op.create_index("jobs_by_patient", "jobs", ["patient_id"], unique=False)
     op.create_index("jobs_by_state", "jobs", ["state", "background", "tries", "id"], unique=False)
     op.create_index("jobs_by_study_uid", "jobs", ["study_uid"], unique=False)
+    op.create_index("jobs_counted", "jobs", ["state", "replaced_by", "film"], unique=False)
+    op.create_index("jobs_searched", "jobs", ["id", "search"], unique=False)
     op.create_index(
         "jobs_settled_with_file",
         "jobs",
