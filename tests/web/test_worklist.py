@@ -30,17 +30,17 @@ def test_next_never_passes_an_urgent_study_unless_the_reviewer_has(desk):
     rig = desk.rig
     films, (routine, first, second, third) = patients(rig, 20, 80, 70, 60)
 
-    def after(study, skipped=""):
+    def after(study, *skipped):
         answer = desk.admin.get(f"/worklist/after/{study.id}", params={"skipped": skipped}, allow_redirects=False)
         return answer.headers["Location"]
 
     ahead = after(first)
     rig.approve(films[1], angle=20)
     assert ahead == after(first) == f"/studies/{second.id}/review"
-    assert after(third, f"{second.id},x,{'9' * 40}") == f"/studies/{routine.id}/review"
-    assert after(routine, f"{third.id},{second.id}") == f"/studies/{third.id}/review"
+    assert after(third, second.id, "x", "9" * 40) == f"/studies/{routine.id}/review"
+    assert after(routine, third.id, second.id) == f"/studies/{third.id}/review"
     late = rig.send(film(90, PatientID="TEST-LATE"))
-    assert after(routine, f"{third.id}") == f"/studies/{late.id}/review"
+    assert after(routine, third.id) == f"/studies/{late.id}/review"
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,6 @@ from scolionode.store.worklist import MOST_COUNTED
 from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404
 from scolionode.web.paging import PAGE_SIZE, Page, typed_search
 
-_MOST_SKIPPED = 500
-
 Row = tuple[Study, StudyReport]
 
 blueprint = Blueprint("worklist", __name__)
@@ -46,9 +44,7 @@ def waiting() -> str:
 
 @blueprint.get("/worklist/after/<int:number>")
 def after(number: int) -> ResponseReturnValue:
-    """`skipped` lists the studies that the reviewer has passed over, as in `?skipped=3,7`."""
-    named = request.args.get("skipped", "").split(",")[-_MOST_SKIPPED:]
-    skipped = [int(each[:20]) for each in named if each.isdecimal()]
+    skipped = request.args.getlist("skipped", type=int)
     following = worklist.after(current_node().store, study_or_404(number), current_session().user, skipped)
     return redirect(address_of(study_or_404(following)) if following else url_for(".waiting"), 303)
 
