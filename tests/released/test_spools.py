@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from scolionode.cli import main
 from scolionode.dicom.private_block import predecessors_of, read_study
-from scolionode.review.marks import Draft
+from scolionode.review.draft import Draft
 from scolionode.store import drafts, jobs, reading, worklist
 from scolionode.store.database import Sqlite
 from scolionode.store.spool import locked
@@ -162,9 +162,7 @@ def test_the_second_spools_reviews_and_drafts_go_on(make_rig, tmp_path):
     assert rig.case(rejected).films[0].rejection == "A test reason"
 
     case = rig.case(drafted)
-    draft = Draft.model_validate_json(drafts.of(rig.store, case.study.id)["reviewer"]).model_copy(
-        update={"seen": case.digest}
-    )
+    draft = Draft.from_stored(drafts.of(rig.store, case.study.id)["reviewer"]).model_copy(update={"seen": case.digest})
     report = rig.sign(case, case.approval(draft, "reviewer"))
     assert (report.revision, report.risser, report.films[0].max_cobb) == (2, 1, pytest.approx(angle, abs=0.1))
 

@@ -9,13 +9,13 @@ from scolio.measurements.measure_film import measure_film
 from scolio.synthetic.lateral_phantom import draw_lateral_phantom
 from tests.films import phantom
 
-DOUBTS = (FilmWarning("levels-uncertain", "Off by one."), FilmWarning("metal", "Metal."))
+WARNINGS = (FilmWarning("levels-uncertain", "Off by one."), FilmWarning("metal", "Metal."))
 
 
 def _measured(drawn):
     to_stored = ((0, 1.7, 0), (-2.1, 0, 4000), (0, 0, 1))
     frame = Frame(to_stored=to_stored, shape=drawn.pixels.shape, stored_shape=(4001, 4001), right_side="left")
-    return replace(measure_film(drawn.landmarks, frame, DOUBTS), uid="1.2", model_version="drawn")
+    return replace(measure_film(drawn.landmarks, frame, WARNINGS), uid="1.2", model_version="drawn")
 
 
 @cache

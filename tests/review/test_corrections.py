@@ -1,13 +1,18 @@
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
 
+from scolio.landmarks.landmarks import PointName
+from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport
 from scolionode.review.checks import ImpossibleError
-from scolionode.review.corrections import Versions, corrected_films, differs, rejected_films
-from scolionode.review.marks import Draft, Marks
-from tests.review.films import DOUBTS, measured_frontal, measured_lateral
+from scolionode.review.corrections import Versions, corrected_films, differs
+from scolionode.review.draft import Draft
+from scolionode.review.marks import Marks
+from scolionode.review.points import POINT_SETS
+from tests.review.films import WARNINGS, measured_frontal, measured_lateral
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +22,7 @@ def film():
 
 def corrected(film, automated=None, **changes):
     draft = Draft(based_on=1, films={"1.2": dict(Marks.of(film)) | changes})
-    return corrected_films([Versions(film, automated or film)], draft)[0]
+    return corrected_films([Versions("1.2", film, automated or film)], draft)[0]
 
 
 def test_untouched_landmarks_are_signed_as_they_are(film):
@@ -35,7 +40,7 @@ def test_a_saved_angle_is_that_of_the_lines_drawn_and_the_marks_come_back(film, 
     assert (curve.upper_end, curve.lower_end, curve.uncertainty) == ("T4", "T11", None)
     assert curve.cobb == pytest.approx(abs(np.angle(upper / lower, deg=True)), abs=0.001)
     assert np.array_equal(Marks.of(result).vertebrae, corners)
-    assert (differs(result, film), result.uid, result.warnings) == (True, "1.2", DOUBTS[1:])
+    assert (differs(result, film), result.uid, result.warnings) == (True, "1.2", WARNINGS)
     assert corrected(result, film, **dict(Marks.of(film))) == replace(film, reviewed=True)
 
 
@@ -70,8 +75,8 @@ def test_side_posture_and_ruler(film):
 
 def test_the_hip_axis_lies_midway_between_the_heads():
     film = measured_lateral()
-    (axis,) = np.array(Marks.of(film).heads)
-    result = corrected(film, heads=[tuple(axis + shift) for shift in (-5, 5)])
+    axis = np.array(Marks.of(film).points["hip-centre-1"])
+    result = corrected(film, points={"hip-centre-1": tuple(axis - 5), "hip-centre-2": tuple(axis + 5)})
     incidences = [each.measurement("pelvic-incidence").value for each in (film, result)]
     assert incidences[0] == pytest.approx(incidences[1], abs=0.05)
     with pytest.raises(ImpossibleError, match="which way"):
@@ -81,15 +86,82 @@ def test_the_hip_axis_lies_midway_between_the_heads():
 def test_a_refused_film_is_measured_with_two_lines(film):
     refused = FilmReport(uid="1.2", status="refused", reason_code="no-spine", frame=film.frame)
     assert corrected(refused, never_prior=True, posture="supine").status == "refused"
-    result = corrected(refused, lines=[[(300, 200), (100, 200)], [(100, 600), (300, 800)]])
+    lines = [[(300, 200), (100, 200)], [(100, 600), (300, 800)]]
+    with pytest.raises(ImpossibleError, match="Set the view"):
+        corrected(refused, lines=lines)
+    result = corrected(refused, view="frontal", lines=lines)
     assert (result.status, result.max_cobb, result.reason_code, result.uid) == ("measured", 45, None, "1.2")
     assert Marks.of(result).lines[1] == ((100, 600), (300, 800))
 
 
-def test_a_rejected_film_keeps_no_number_and_opens_again_as_the_model_left_it(film):
-    (rejected,) = rejected_films([Versions(film, film)])
-    assert (rejected.status, rejected.max_cobb, rejected.vertebrae, rejected.reviewed) == ("refused", None, (), True)
-    assert Versions(rejected, film).start == film
+def test_a_rejected_film_stays_so_until_its_marks_take_that_back(film):
+    rejected = Versions("1.2", film, film, "Wrong")
+    for changes, kept in (({}, True), ({"posture": "supine"}, True), ({"rejected": False}, False)):
+        draft = Draft(based_on=1, films={"1.2": rejected.marks.changed(**changes)})
+        assert (corrected_films([rejected], draft) == [None]) == kept
+
+
+def test_every_point_can_be_placed_and_comes_back(film):
+    places = [name for each in POINT_SETS if each.view == "frontal" for name in each.places]
+    assert {*places, "s1-left", "s1-right", "hip-axis"} == set(get_args(PointName))
+    points = {name: (100.0 + 50 * number, 900.0) for number, name in enumerate(places)}
+    assert Marks.of(corrected(film, points=points)).points == points
+
+
+def test_instrumented_levels_are_set_and_cleared_with_their_warning(film):
+    fused = corrected(film, instrumented=(3, 18))
+    assert (fused.instrumented.upper, fused.instrumented.lower, Marks.of(fused).instrumented) == ("T3", "S1", (3, 18))
+    assert not corrected(fused, film, instrumented=None, posture="standing").has_metal
+
+
+def test_a_calibration_whose_ruler_is_not_on_record_can_be_seen_and_removed(film):
+    calibrated = Versions("1.2", replace(film, frame=replace(film.frame, patient_spacing=0.37)), film)
+    ruler = calibrated.marks.ruler
+    assert ruler.millimetres / ruler.pixels == pytest.approx(0.37)
+    draft = Draft(based_on=1, films={"1.2": calibrated.marks.changed(ruler=None, posture="supine")})
+    assert corrected_films([calibrated], draft)[0].frame == film.frame
+
+
+def few_vertebrae(*tilts):
+    """Down to L5."""
+    box = np.array([-40 - 20j, 40 - 20j, -40 + 20j, 40 + 20j])
+    corners = np.array([box * np.exp(1j * np.radians(tilt)) + 300 + 70j * n for n, tilt in enumerate(tilts, 5)])
+    return {"vertebrae": np.stack([corners.real, corners.imag], axis=-1).tolist(), "s1": None}
+
+
+@pytest.mark.parametrize(("tilts", "angle"), [((4, 8, 2, -8), 16), ((8, 2, -8), 16), ((3, 0, -3), 6)])
+def test_a_few_drawn_vertebrae_give_their_largest_angle(film, tilts, angle):
+    result = corrected(film, curves=None, **few_vertebrae(*tilts))
+    assert result.max_cobb == pytest.approx(angle, abs=0.01)
+    assert [(curve.upper_end, curve.lower_end) for curve in result.curves] == [("L3", "L5")] * (angle >= 10)
+
+
+def test_no_choice_of_curves_makes_the_report_deny_one_that_is_marked(film):
+    with pytest.raises(ImpossibleError, match="16° from L3 to L5"):
+        corrected(film, curves=[(0, 1)], **few_vertebrae(4, 8, 2, -8))
+    assert corrected(film, curves=[], **few_vertebrae(4, 8, 2, -8)).max_cobb == pytest.approx(16, abs=0.01)
+
+
+def test_a_warning_stays_until_what_it_is_about_is_changed(film):
+    codes = ("levels-uncertain", "side-doubtful", "brace-suspected", "from-a-later-model")
+    unclear = FilmWarning("endplate-unclear", "Poorly seen at T5.", ("T5",))
+    warned = replace(
+        film,
+        warnings=(unclear, *(FilmWarning(code, "") for code in codes)),
+        curves=tuple(replace(curve, uncertainty=4.0) for curve in film.curves),
+    )
+
+    def settled(**changes):
+        return {each.code for each in warned.warnings} - {each.code for each in corrected(warned, **changes).warnings}
+
+    ruler = {"line": [(0, 0), (0, 200)], "millimetres": 80}
+    assert settled(ruler=ruler) == settled(curves=None) == set()
+    assert corrected(warned, ruler=ruler).curves[0].uncertainty == 4
+    assert settled(**with_t5(film, lambda corners: corners + 1)) == {"endplate-unclear"}
+    assert settled(right_side="left") == {"side-doubtful"}
+    assert settled(posture="standing") == {"brace-suspected"}
+    assert settled(ribs=13) == {"levels-uncertain"}
+    assert corrected(warned, ribs=13).warnings[0] == FilmWarning("endplate-unclear", "Poorly seen at T6.", ("T6",))
 
 
 def with_t5(film, change):
@@ -111,6 +183,10 @@ def with_t5(film, change):
         ({"curves": [(4, 18)]}, "must lie above"),
         ({"curves": [(0, 4)]}, "above T1"),
         ({"curves": [(2, 8), (7, 12)]}, "overlap at T7"),
+        ({"instrumented": (9, 4)}, "upper instrumented level"),
+        ({"instrumented": (9, 19)}, "upper instrumented level"),
+        ({"points": {"clavicle-left": (300, 9), "clavicle-right": (100, 9)}}, "clavicles have changed sides"),
+        ({"points": {"clavicle-left": (1e9, 9)}}, "outside the film"),
         ({"lowest": "L6"}, "no such level"),
         ({"vertebrae": []}, "3 vertebrae or more"),
         ({"ruler": {"line": [(0, 0), (0, 200)], "millimetres": 2}}, "film is 18 mm long"),

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from scolio.measurements.film import FilmReport
+from scolionode.review.checks import ImpossibleError
 from scolionode.review.corrections import Versions, corrected_films
-from scolionode.review.marks import Draft
+from scolionode.review.draft import Draft
+from scolionode.review.marks import Marks
 from scolionode.review.viewer_lines import marks_with
 from tests.review.films import measured_frontal, measured_lateral
 
@@ -19,8 +21,8 @@ def turned(lines, which, degrees):
 def after(film, shown, measurement, line):
     """The film as it is saved when a line of a measurement has been turned by 3 degrees."""
     tool = shown.frame.stored(turned(shown.frame.upright(np.array(measurement.lines)), line, 3))
-    draft = Draft(based_on=1, films={film.uid: marks_with(film, [tool])})
-    return corrected_films([Versions(film, film)], draft)[0]
+    draft = Draft(based_on=1, films={film.uid: marks_with(Marks.of(film), film.frame, [tool])})
+    return corrected_films([Versions(film.uid, film, film)], draft)[0]
 
 
 @pytest.mark.parametrize("line", [0, 1])
@@ -36,6 +38,13 @@ def test_a_turned_line_turns_its_own_endplate(make, name, line):
 
 def test_lines_on_a_refused_film_measure_it_by_hand():
     shown = measured_frontal()
-    refused = FilmReport(uid=shown.uid, status="refused", frame=shown.frame)
+    refused = FilmReport(uid=shown.uid, status="refused", view="frontal", frame=shown.frame)
     result = after(refused, shown, shown.measurement("max-cobb"), 0)
     assert abs(result.max_cobb - shown.max_cobb) == pytest.approx(3, abs=0.02)
+
+
+def test_lines_on_a_refused_lateral_film_give_no_cobb_angle():
+    shown = measured_frontal()
+    refused = FilmReport(uid=shown.uid, status="refused", reason_code="lateral", frame=shown.frame)
+    with pytest.raises(ImpossibleError, match="needs a frontal film"):
+        after(refused, shown, shown.measurement("max-cobb"), 0)

@@ -7,6 +7,7 @@ import numpy as np
 from scolio.arrays import Floats
 from scolio.measurements.film import Frame
 from scolionode.review.marks import Marks, Ruler
+from scolionode.review.points import left_and_right
 
 _FEWEST_VERTEBRAE = 3
 _SHORTEST_LINE = 3
@@ -14,6 +15,8 @@ _SHORTEST_LINE = 3
 _MARGIN = 0.1
 """The share of a film's length by which a landmark may lie off it, as on a vertebra that its edge cuts."""
 _FILM_MM = (50, 3000)
+RULER_FACTOR = 1.5
+"""By more than this, a ruler that differs from the header's spacing is questioned. Magnification is well under it."""
 
 
 class ImpossibleError(ValueError):
@@ -21,7 +24,9 @@ class ImpossibleError(ValueError):
 
 
 def check(marks: Marks, frame: Frame) -> None:
-    """Raises `ImpossibleError`."""
+    """`frame` has the header's spacing. Raises `ImpossibleError`."""
+    if not marks.view:
+        raise ImpossibleError("Set the view: the node cannot tell whether this film is frontal or lateral.")
     if marks.ruler:
         _check_ruler(marks.ruler, frame)
     if marks.lines:
@@ -37,8 +42,11 @@ def check(marks: Marks, frame: Frame) -> None:
     if marks.view == "lateral" and not marks.front:
         raise ImpossibleError("Say which way the patient faces: the signs of a lateral film depend on it.")
     _check_spine(marks, frame)
-    for head in marks.heads:
-        _check_inside("A femoral head", np.array(head), frame)
+    _check_points(marks, frame)
+    if marks.instrumented:
+        upper, lower = marks.instrumented
+        if not len(marks.vertebrae) - len(marks.levels) <= upper <= lower <= len(marks.vertebrae):
+            raise ImpossibleError("The upper instrumented level must have a name, and not lie below the lowest one.")
     if marks.view == "frontal":
         _check_curves(marks)
 
@@ -60,6 +68,15 @@ def _check_spine(marks: Marks, frame: Frame) -> None:
             raise ImpossibleError(f"S1 does not lie below {levels[-1]}. Move it, or remove it.")
 
 
+def _check_points(marks: Marks, frame: Frame) -> None:
+    for name, point in marks.points.items():
+        _check_inside(f"The point {name}", np.array(point), frame)
+    for pair, left, right in left_and_right():
+        placed = pair.view == marks.view and {left, right} <= set(marks.points)
+        if placed and marks.points[left][0] >= marks.points[right][0]:
+            raise ImpossibleError(f"The {pair.title.lower()} have changed sides. Drag them back, or place them anew.")
+
+
 def _check_curves(marks: Marks) -> None:
     curves, levels = sorted(marks.curves or ()), marks.levels
     unnamed = len(marks.vertebrae) - len(levels)
@@ -75,13 +92,18 @@ def _check_curves(marks: Marks) -> None:
 
 def _check_ruler(ruler: Ruler, frame: Frame) -> None:
     _check_inside("The ruler", np.array(ruler.line), frame)
-    pixels = float(np.linalg.norm(np.subtract(*ruler.line)))
-    if pixels < _SHORTEST_LINE:
+    if (pixels := ruler.pixels) < _SHORTEST_LINE:
         raise ImpossibleError("The ruler is too short. Drag its ends onto two marks that lie far apart.")
     if ruler.millimetres <= 0:
         raise ImpossibleError("Enter the ruler's length in millimetres.")
     if not _FILM_MM[0] <= (film := max(frame.shape) * ruler.millimetres / pixels) <= _FILM_MM[1]:
         raise ImpossibleError(f"By this ruler the film is {film:.3g} mm long. Enter the ruler's length in millimetres.")
+    stated = pixels * (frame.patient_spacing or frame.spacing or 0)
+    if stated and not ruler.confirmed and not 1 / RULER_FACTOR <= ruler.millimetres / stated <= RULER_FACTOR:
+        raise ImpossibleError(
+            f"Is the ruler really {ruler.millimetres:g} mm long? By the header it is {stated:.0f} mm. "
+            "Correct its length, or tick that the header is wrong."
+        )
 
 
 def _check_line(name: str, line: Floats, frame: Frame) -> None:

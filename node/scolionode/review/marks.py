@@ -1,4 +1,4 @@
-"""What a reviewer can set. The editor reads and writes these types as JSON, and a draft stores them."""
+"""What a reviewer can set on a film. The editor reads and writes these types as JSON, and a draft stores them."""
 
 from typing import Annotated, Literal
 
@@ -6,40 +6,54 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from scolio.image.radiograph import Posture, Side, View
-from scolio.measurements.film import FilmReport
+from scolio.measurements.film import SIDE_DOUBTFUL, FilmReport
+from scolionode.review.points import HIP_CENTRES, MarkName
 
 Point = tuple[float, float]
 """x, y in the upright frame of the film."""
 Line = tuple[Point, Point]
+Ends = tuple[int, int]
+"""The indices of an upper and a lower vertebra."""
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
 
-class Ruler(_Strict):
+class Ruler(Strict):
     line: Line
     millimetres: float
+    confirmed: bool = False
+    """The reviewer has been told that it is far from the header's spacing, and stands by it."""
+
+    @property
+    def pixels(self) -> float:
+        return float(np.linalg.norm(np.subtract(*self.line)))
 
 
-class Marks(_Strict):
+class Marks(Strict):
     """One film. Vertebrae are named by counting up from the lowest, so the names can have no gap."""
 
-    view: View = "frontal"
+    view: View | None = None
     posture: Posture | None = None
     right_side: Side | None = None
     front: Side | None = None
     never_prior: bool = False
+    rejected: bool = False
+    """The film's result has been withdrawn, and stays so whatever else is marked."""
     vertebrae: Annotated[tuple[tuple[Point, Point, Point, Point], ...], Field(max_length=30)] = ()
     """Head to foot: the upper endplate's left and right end, then the lower's."""
     lowest: Annotated[str, Field(max_length=3)] = "L5"
     ribs: Literal[11, 12, 13] = 12
     lumbar: Literal[4, 5, 6] = 5
-    curves: Annotated[tuple[tuple[int, int], ...], Field(max_length=8)] | None = None
-    """The indices of each curve's end vertebrae. None leaves them to be found, as for the model's landmarks."""
+    curves: Annotated[tuple[Ends, ...], Field(max_length=8)] | None = None
+    """None leaves them to be found, as for the model's landmarks."""
+    instrumented: Ends | None = None
+    """The index after the last vertebra's is S1."""
     s1: Line | None = None
-    heads: Annotated[tuple[Point, ...], Field(max_length=2)] = ()
-    """The centres of the femoral heads; one where they overlap."""
+    below_s1: Annotated[tuple[Line, ...], Field(max_length=60)] = ()
+    """Endplates that renaming has moved into the sacrum, head to foot. Renaming the other way brings them back."""
+    points: dict[MarkName, Point] = {}
     ruler: Ruler | None = None
     lines: tuple[Line, Line] | None = None
     """A Cobb angle drawn by hand, which stands in for all other landmarks."""
@@ -53,12 +67,16 @@ class Marks(_Strict):
         """Of the last vertebrae. Any above C7 have no name, and are not reported."""
         return self.names[: self.names.index(self.lowest) + 1][-len(self.vertebrae) :] if self.vertebrae else []
 
+    def level(self, index: int) -> str:
+        """Of a vertebra that has a name, or S1."""
+        return "S1" if index == len(self.vertebrae) else self.levels[index - len(self.vertebrae)]
+
     @classmethod
     def of(cls, film: FilmReport) -> "Marks":
         marks = cls(
-            view=film.view or "frontal",
+            view=film.view or ("lateral" if film.reason_code == "lateral" else None),
             posture=film.posture,
-            right_side=film.frame.right_side if film.frame else None,
+            right_side=film.frame.right_side if film.frame and not film.warns(SIDE_DOUBTFUL) else None,
             front=film.front,
             never_prior=film.never_prior,
         )
@@ -70,37 +88,35 @@ class Marks(_Strict):
             return frame.upright(np.array(points)).round(2).tolist()
 
         if not film.vertebrae:
-            return cls.model_validate(dict(marks) | {"lines": upright(film.measurements[0].lines)})
-        levels, points = [vertebra.level for vertebra in film.vertebrae], film.points
+            return marks.changed(lines=upright(film.measurements[0].lines))
+        levels, rods = [vertebra.level for vertebra in film.vertebrae], film.instrumented
+        points: dict[MarkName, object] = {name: upright(point) for name, point in film.points.items()}
+        s1 = (points.pop("s1-left"), points.pop("s1-right")) if "s1-left" in points else None
+        if "hip-axis" in points:
+            points[HIP_CENTRES[0]] = points.pop("hip-axis")
         ends = [(levels.index(curve.upper_end), levels.index(curve.lower_end)) for curve in film.curves]
-        landmarks = {
-            "vertebrae": upright([vertebra.corners for vertebra in film.vertebrae]),
-            "lowest": levels[-1],
-            "ribs": 13 if "T13" in levels else 11 if {"T11", "L1"} <= set(levels) and "T12" not in levels else 12,
-            "lumbar": 6 if "L6" in levels else 4 if levels[-1] == "L4" and "s1-left" in points else 5,
-            "curves": ends if ends or film.reviewed else None,
-            "s1": upright([points["s1-left"], points["s1-right"]]) if "s1-left" in points else None,
-            "heads": upright([points["hip-axis"]]) if "hip-axis" in points else (),
-        }
-        return cls.model_validate(dict(marks) | landmarks)
+        return marks.changed(
+            vertebrae=upright([vertebra.corners for vertebra in film.vertebrae]),
+            lowest=levels[-1],
+            ribs=13 if "T13" in levels else 11 if {"T11", "L1"} <= set(levels) and "T12" not in levels else 12,
+            lumbar=6 if "L6" in levels else 4 if levels[-1] == "L4" and s1 else 5,
+            curves=ends if ends or (film.reviewed and film.max_cobb is not None) else None,
+            instrumented=rods and [[*levels, "S1"].index(level) for level in (rods.upper, rods.lower)],
+            s1=s1,
+            points=points,
+        )
+
+    def changed(self, **fields: object) -> "Marks":
+        """Raises `ValidationError`."""
+        return Marks.model_validate(dict(self) | fields)
 
     def measures_as(self, other: "Marks") -> bool:
         return self._measured() == other._measured()
 
+    def lies_as(self, other: "Marks") -> bool:
+        """Whether the landmarks and their names are the same, whatever is said about the film."""
+        stated = dict.fromkeys(("posture", "right_side", "ruler"))
+        return self._measured() | stated == other._measured() | stated
+
     def _measured(self) -> dict[str, object]:
-        return dict(self) | {"never_prior": None, "curves": self.curves or None}
-
-
-class Draft(_Strict):
-    """A person's unsigned work on a study."""
-
-    version: Literal[1] = 1
-    based_on: int = Field(ge=1, lt=2**31)
-    """The revision that they saw."""
-    seen: str = Field(default="", max_length=64)
-    """The digest of the facts that they were shown. Without it, they saw that revision itself."""
-    author: str = ""
-    films: dict[str, Marks] = {}
-    """Those that they changed, by their keys, so that the work still fits a revision with more films."""
-    risser: Annotated[int, Field(ge=0, le=5)] | None = None
-    comment: str = Field(default="", max_length=1000)
+        return dict(self) | dict.fromkeys(("never_prior", "rejected", "below_s1")) | {"curves": self.curves or None}

@@ -16,7 +16,7 @@ from scolio.image.own_results import is_own_result
 from scolio.image.patient import patient_of
 from scolio.image.values import items, numbers, text
 from scolio.landmarks.spine import Spine
-from scolio.measurements.film import FilmReport
+from scolio.measurements.film import Frame
 from scolio.report.assembly import ReportSettings
 from scolionode.review.case import Case
 from scolionode.review.marks import Marks
@@ -46,14 +46,14 @@ def claim(store: Store, path: Path) -> bool:
 
 
 def _draft(store: Store, case: Case, tools: dict[str, list[Floats]], origin: str) -> bool:
-    films = {each.key: each.start for each in case.films if each.editable and each.key in tools}
+    films = {each.key: each for each in case.films if each.editable and each.key in tools}
     ours, moved = list(_lines_sent(store, case)), {}
     for uid, film in films.items():
         if theirs := [tool for tool in tools[uid] if all(np.abs(tool - each).max() > _SAME_PIXELS for each in ours)]:
             with suppress(ValidationError):  # More curves than a spine has.
-                moved[uid] = marks_with(film, theirs)
+                moved[uid] = marks_with(film.marks, film.frame, theirs)
     if moved:
-        draft = case.blank_draft().model_copy(update={"films": moved})
+        draft = case.draft_of(moved)
         drafts.offer(store, case.study.id, origin, draft.based_on, draft.model_dump_json())
     return bool(films)
 
@@ -81,13 +81,11 @@ def cobb_tools(report: Dataset) -> dict[str, list[Floats]]:
     return tools
 
 
-def marks_with(film: FilmReport, tools: list[Floats]) -> Marks:
+def marks_with(marks: Marks, frame: Frame, tools: list[Floats]) -> Marks:
     """The film's marks, with the nearest endplate laid along each line."""
-    assert film.frame
-    marks = Marks.of(film)
-    pairs = [sorted(film.frame.upright(tool), key=lambda line: line[:, 1].mean()) for tool in tools]
+    pairs = [sorted(frame.upright(tool), key=lambda line: line[:, 1].mean()) for tool in tools]
     if not marks.vertebrae:
-        return Marks.model_validate(dict(marks) | {"view": "frontal", "lines": np.round(pairs[-1], 3).tolist()})
+        return marks.changed(lines=np.round(pairs[-1], 3).tolist())
     plates = np.array(marks.vertebrae).reshape(-1, 2, 2, 2)
     pitch = Spine(tuple(marks.levels), np.array(marks.vertebrae)).pitch
     if marks.view == "lateral":
@@ -100,9 +98,7 @@ def marks_with(film: FilmReport, tools: list[Floats]) -> Marks:
         )
         plates[upper, 0], plates[lower, 1] = _along(plates[upper, 0], pair[0]), _along(plates[lower, 1], pair[1])
         curves = [each for each in curves if each[1] <= upper or each[0] >= lower] + [(upper, lower)]
-    return Marks.model_validate(
-        dict(marks) | {"vertebrae": plates.reshape(-1, 4, 2).tolist(), "curves": sorted(curves)}
-    )
+    return marks.changed(vertebrae=plates.reshape(-1, 4, 2).tolist(), curves=sorted(curves))
 
 
 def _lateral_marks_with(marks: Marks, plates: Floats, pairs: list[list[Floats]], pitch: float) -> Marks:
@@ -114,7 +110,7 @@ def _lateral_marks_with(marks: Marks, plates: Floats, pairs: list[list[Floats]],
             nearest = _nearest(candidates, line, [], pitch)
             candidates[nearest] = _along(candidates[nearest], line)
     vertebrae = np.concatenate([uppers, lowers[: len(uppers)]], axis=1).tolist()
-    return Marks.model_validate(dict(marks) | {"vertebrae": vertebrae, "s1": marks.s1 and lowers[-1].tolist()})
+    return marks.changed(vertebrae=vertebrae, s1=marks.s1 and lowers[-1].tolist())
 
 
 def _descendants(item: Dataset) -> Iterator[Dataset]:

@@ -6,6 +6,7 @@ import time
 from sqlalchemy import Connection, delete, insert, select, update
 
 from scolionode.store import audit
+from scolionode.store.errors import Conflict
 from scolionode.store.schema import drafts, revisions, studies
 from scolionode.store.store import Store
 from scolionode.store.worklist import FIRST, Ranking
@@ -24,17 +25,22 @@ def of(store: Store, study: int) -> dict[str, str]:
         return dict(db.execute(query).all())
 
 
-def save(store: Store, study: int, based_on: int, content: str | None, *, user: str, **who: object) -> None:
-    """No content deletes the user's draft."""
+def save(
+    store: Store, study: int, based_on: int, content: str | None, *, replacing: str | None, user: str, **who: object
+) -> None:
+    """No content deletes the user's draft. Raises `Conflict` unless `replacing` is the content that is stored."""
     with store.writing() as db:
-        _put(db, study, user, based_on, content)
-        audit.record(db, "drafted", study=study, user=user, **who)
+        if db.scalar(select(drafts.c.content).where(drafts.c.study == study, drafts.c.user == user)) != replacing:
+            raise Conflict("Another window has just saved your draft of this study.")
+        if content != replacing:
+            _put(db, study, user, based_on, content)
+            audit.record(db, "drafted" if content else "draft-discarded", study=study, user=user, **who)
 
 
-def discard(store: Store, study: int, *, user: str, **who: object) -> None:
-    """The user's own, and a viewer's. A signed study that was on the worklist for the latter alone leaves it."""
+def decline(store: Store, study: int, *, user: str, **who: object) -> None:
+    """Deletes a viewer's draft. A signed study that was on the worklist for that alone leaves it."""
     with store.writing() as db:
-        db.execute(delete(drafts).where(drafts.c.study == study, drafts.c.user.in_((user, ANYONE))))
+        _put(db, study, ANYONE, 0, None)
         signed = select(revisions.c.report).where(revisions.c.study == study, revisions.c.standing, revisions.c.signed)
         if report := db.scalar(signed.limit(1)):
             offered = studies.c.id == study, studies.c.reason == OFFERED.reason, ~studies.c.outdated

@@ -66,7 +66,7 @@ class Signing:
     comment: str
     correction: float | None
     """By how many degrees the largest angle differs from the model's."""
-    outcome: str = ""
+    outcome: str
     """What the quality figures count it as, where that is not its verdict."""
     user: str
     address: str | None = None
@@ -177,7 +177,7 @@ def sign(
         db.execute(delete(review_outcomes).where(review_outcomes.c.study == study.id))
         db.execute(
             insert(review_outcomes),
-            outcome | {"verdict": signing.outcome or report.review.verdict, "correction": signing.correction},
+            outcome | {"verdict": signing.outcome, "correction": signing.correction},
         )
         who = {"user": signing.user, "address": signing.address, "name": report.author.name}
         audit.record(db, "reviewed", study=study.id, revision=report.revision, verdict=report.review.verdict, **who)

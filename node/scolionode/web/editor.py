@@ -1,30 +1,30 @@
 """The editor's page, and what its script asks for: pixels, measurements of a draft, and signing."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from flask import Blueprint, Response, abort, get_template_attribute, render_template, request, url_for
+from flask import Blueprint, Response, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 
 from scolio.errors import UnreadableError
 from scolio.image.radiograph import WORKING_SIZE
-from scolio.measurements.anatomy import Curve
-from scolio.measurements.film import FilmReport
-from scolio.measurements.words import capital, curve_name, film_title
+from scolionode.priors.fetch import kept_copy
 from scolionode.review.case import Case
 from scolionode.review.checks import ImpossibleError
-from scolionode.review.marks import Draft, Marks
+from scolionode.review.draft import Draft
+from scolionode.review.earlier import earlier_films
 from scolionode.review.refetch import in_frame
-from scolionode.store import drafts, reading
-from scolionode.store.drafts import ANYONE
+from scolionode.store import drafts, reading, worklist
 from scolionode.store.errors import Conflict
 from scolionode.transport.peers import PeerError
 from scolionode.web.access import needs
-from scolionode.web.context import audit, current_node, current_session, study_or_404, who
+from scolionode.web.context import audit, current_node, current_session, is_refresh, study_or_404, who
+from scolionode.web.editor_content import NAMELESS, StoredDrafts, answer, conflict, frame_key, page_content
 from scolionode.web.sessions import Notice
 
-_DRAFT_BYTES = 2**18
+_DRAFT_BYTES = 2**19
 _FULL_SIZE = 8192
 """The longest side that every browser's canvas holds."""
 
@@ -39,71 +39,70 @@ def _allow_a_draft(*_: object) -> None:
 @blueprint.get("/review")
 @needs("reviewer")
 def page(number: int) -> str:
-    case, session = _case(number), current_session()
-    audit("viewed", study=number, revision=case.report.revision)
-    stored = drafts.of(current_node().store, number)
-    mine, offered = (stored.get(user) for user in (session.user, ANYONE))
-    draft = Draft.model_validate_json(content) if (content := mine or offered) else case.blank_draft()
-    draft = draft.model_copy(update={"seen": case.digest})
-    shown = [index for index, film in enumerate(case.films) if film.editable]
-    urls = {
-        action: url_for(f".{action}", number=number)
-        for action in ("draft", "preview", "approve", "reject", "keep", "discard")
-    }
-    data = {
-        "user": session.user,
-        "token": session.token,
-        "urls": urls | {"next": url_for("worklist.after", number=number)},
-        "films": [_film(case, index) for index in shown],
-        "first": shown.index(case.report.main_film) if case.report.main_film in shown else 0,
-        "draft": draft.model_dump(),
-        "answer": _answer(case, case.blank_draft()) | _answer(case, draft),
-    }
-    return render_template(
-        "editor.html",
-        study=case.study,
-        report=case.report,
-        data=data,
-        offered=offered and Draft.model_validate_json(offered).model_dump()["films"],
-        has_own=bool(mine),
-        unshown=[f"One film is not shown. {film.start.reason or ''}" for film in case.films if not film.editable],
-    )
+    case = _case(number)
+    _audit_view(study=number, revision=case.report.revision)
+    return render_template("editor.html", **page_content(case, StoredDrafts.of(case)))
 
 
-@blueprint.get("/films/<int:index>/pixels")
+@blueprint.get("/following")
 @needs("reviewer")
-def pixels(number: int, index: int) -> Response:
-    """The upright film as rows of 16-bit little-endian greys."""
-    case, node = _case(number), current_node()
-    if request.args.get("revision", type=int) != case.report.revision:
-        abort(409, "The study has a newer revision. Load the page again.")
-    if index >= len(case.films) or not (frame := case.films[index].start.frame):
-        abort(404, "The node has no record of this film any more.")
+def following(number: int) -> dict[str, Any]:
+    """The study to fetch ahead, and a count that tells whether the copy which the script holds is still good."""
+    skipped = request.args.getlist("skipped", type=int)
+    found = worklist.after(current_node().store, study_or_404(number), current_session().user, skipped)
+    if found is None:
+        return {"page": None}
+    study = study_or_404(found)
+    return {"page": url_for(".page", number=found), "changes": study.changes + study.revision}
+
+
+@blueprint.get("/films/<int:film>/pixels")
+@needs("reviewer")
+def pixels(number: int, film: int) -> Response:
+    """One of the study's films or an earlier one, upright, as rows of 16-bit little-endian greys."""
+    case = _case(number)
+    known = [(stored, each.start) for stored, each in zip(case.seen.films, case.films, strict=True)]
+    if all(stored.id != film for stored, _ in known):
+        known = [(each.stored, each.report) for each in earlier_films(case).values()]
+    stored, report = next((pair for pair in known if pair[0].id == film), None) or abort(
+        404, "This film is no longer one of the study's. Load the page again."
+    )
+    changed = "This film has changed since the page was loaded. Load it again."
+    if not report.frame or request.args.get("frame") != frame_key(report.frame):
+        abort(409, changed)
     try:
-        decoded = node.decode(stored := case.seen.films[index], _FULL_SIZE if "full" in request.args else WORKING_SIZE)
+        decoded = current_node().decode(stored, _FULL_SIZE if "full" in request.args else WORKING_SIZE)
     except PeerError as error:
         abort(502, f"The node has deleted this film, and cannot fetch it again: {error}.")
     except UnreadableError as error:
         abort(503, f"The film cannot be shown. {error}")
-    audit("viewed" if stored.file else "refetched", study=number, job=stored.job)
-    film = in_frame(decoded, frame) or abort(409, "This film has changed since it was measured. Load the page again.")
-    greys = (film.pixels * np.float32(65535)).astype("<u2")
+    if not stored.file:
+        audit("refetched", study=stored.study, job=stored.job)
+    _audit_view(study=stored.study, job=stored.job)
+    greys = ((in_frame(decoded, report.frame) or abort(409, changed)).pixels * np.float32(65535)).astype("<u2")
     return Response(greys.tobytes(), mimetype="application/octet-stream", headers={"X-Columns": str(greys.shape[1])})
 
 
 @blueprint.post("/draft")
 @needs("reviewer")
-def draft(number: int) -> dict[str, Any]:
+def draft(number: int) -> ResponseReturnValue:
     """Keeps even impossible marks, which are a step on the way to possible ones."""
-    case, sent = _case(number), _sent()
-    _keep(case, sent)
-    return _answer(case, sent)
+    case = _case(number)
+    sent, stored = _sent(case), StoredDrafts.of(case)
+    if sent.may_replace(stored.own):
+        with suppress(Conflict):
+            _save(case, stored, sent)
+            return answer(case, stored, sent)
+    return answer(case, StoredDrafts.of(case), sent), 409
 
 
 @blueprint.post("/preview")
 @needs("reviewer")
 def preview(number: int) -> dict[str, Any]:
-    return _answer(_case(number), _sent())
+    case = _case(number)
+    if "shown" in request.args:
+        audit("viewed", study=number, revision=case.report.revision)
+    return answer(case, StoredDrafts.of(case), _sent(case))
 
 
 @blueprint.post("/approve")
@@ -121,31 +120,51 @@ def reject(number: int) -> ResponseReturnValue:
 @blueprint.post("/keep")
 @needs("reviewer")
 def keep(number: int) -> dict[str, str]:
-    """After a conflict, saves the draft as one on the revision that its author was told of."""
-    _keep(_case(number), _sent())
+    """After a conflict, joins the draft with what a colleague has signed, or another window has saved."""
+    case = _case(number)
+    sent, stored = _sent(case), StoredDrafts.of(case)
+    _save(case, stored, case.carried_over(sent, None if sent.may_replace(stored.own) else stored.own))
     return {"next": url_for(".page", number=number)}
 
 
 @blueprint.post("/discard")
 @needs("reviewer")
 def discard(number: int) -> dict[str, str]:
-    drafts.discard(current_node().store, study_or_404(number).id, **who())
+    """This window's draft. One that another window has saved stays."""
+    case = _case(number)
+    if _sent(case).may_replace((stored := StoredDrafts.of(case)).own):
+        _save(case, stored, case.blank_draft())
+    return {"next": url_for(".page", number=number)}
+
+
+@blueprint.post("/decline")
+@needs("reviewer")
+def decline(number: int) -> dict[str, str]:
+    """The lines that were moved in a viewer."""
+    drafts.decline(current_node().store, study_or_404(number).id, **who())
     return {"next": url_for(".page", number=number)}
 
 
 def _sign(number: int, *, rejecting: bool) -> ResponseReturnValue:
-    case, sent = _case(number), _sent()
+    if not current_session().full_name:
+        abort(403, NAMELESS)
+    case = _case(number) if rejecting else _with_films(_case(number))
+    sent = _sent(case)
     try:
+        if not sent.may_replace(StoredDrafts.of(case).own):
+            raise Conflict("You have changed this study in another window.")
         signing = (case.rejection if rejecting else case.approval)(sent, **who())
         current_node().sign(case.seen, signing)
     except ImpossibleError as error:
         return {"error": str(error)}, 422
     except Conflict as error:
-        conflict = _conflict(_case(number), sent)
-        return {"conflict": conflict, "error": None if conflict else str(error)}, 409
+        found = conflict(case := _case(number), StoredDrafts.of(case), sent)
+        return {"conflict": found, "error": None if found else str(error)}, 409
     assert signing.report.review
-    current_session().notice = Notice(f"The last study was {signing.report.review.verdict}.")
-    return {"next": url_for("worklist.after", number=number)}
+    said = f"The last study was {signing.report.review.verdict}."
+    if "moved-on" not in request.args:
+        current_session().notice = Notice(said)
+    return {"next": url_for("worklist.after", number=number), "said": said}
 
 
 def _case(number: int) -> Case:
@@ -158,76 +177,33 @@ def _case(number: int) -> Case:
     )
 
 
-def _sent() -> Draft:
+def _with_films(case: Case) -> Case:
+    """The signed pictures are drawn on the films, so those that have expired are fetched where the PACS allows."""
+    node, pairs = current_node(), zip(case.seen.films, case.films, strict=True)
+    expired = [stored for stored, film in pairs if film.editable and not stored.file]
+    with suppress(PeerError):
+        for stored in expired:
+            kept_copy(node.config, node.store, stored)
+            audit("refetched", study=stored.study, job=stored.job)
+    return _case(case.study.id) if expired else case
+
+
+def _sent(case: Case) -> Draft:
     try:
         sent = Draft.model_validate_json(request.get_data())
     except ValidationError as error:
         first = error.errors()[0]
         field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "draft")
         abort(422, f"This was not saved ({field}): {first['msg']}.")
-    return sent.model_copy(update={"author": current_session().full_name})
+    session = current_session()
+    return case.with_notes(sent).model_copy(update={"author": session.full_name or session.user})
 
 
-def _keep(case: Case, sent: Draft) -> None:
-    blank = sent.model_copy(update={"author": "", "seen": case.digest}) == case.blank_draft()
-    drafts.save(current_node().store, case.study.id, sent.based_on, None if blank else sent.model_dump_json(), **who())
+def _save(case: Case, stored: StoredDrafts, sent: Draft) -> None:
+    content = None if sent.blank else sent.model_dump_json()
+    drafts.save(current_node().store, case.study.id, sent.based_on, content, replacing=stored.own_content, **who())
 
 
-def _film(case: Case, index: int) -> dict[str, Any]:
-    film = case.films[index]
-    frame = film.start.frame
-    assert frame
-    address = url_for(".pixels", number=case.study.id, index=index, revision=case.report.revision)
-    return {
-        "uid": film.key,
-        "shape": frame.shape,
-        "kept": bool(case.seen.films[index].file),
-        "pixels": address,
-        "fullPixels": f"{address}&full" if max(frame.stored_shape) > max(frame.shape) else None,
-        "start": Marks.of(film.start).model_dump(),
-        "automated": Marks.of(film.automated).model_dump(),
-    }
-
-
-def _answer(case: Case, sent: Draft) -> dict[str, Any]:
-    others = {
-        Draft.model_validate_json(content).author
-        for user, content in drafts.of(current_node().store, case.study.id).items()
-        if user not in (current_session().user, ANYONE)
-    }
-    answer: dict[str, Any] = {
-        "conflict": _conflict(case, sent),
-        "others": f"Also being corrected by {', '.join(sorted(others))}." if others else None,
-    }
-    try:
-        report = case.preview(sent)
-    except ImpossibleError as error:
-        return answer | {"error": str(error)}
-    summary = get_template_attribute("result.html", "impression")(report)
-    shown = [(film, each) for film, each in zip(report.films, case.films, strict=True) if each.editable]
-    return answer | {"summary": summary, "films": {each.key: _measured(film) for film, each in shown}}
-
-
-def _measured(film: FilmReport) -> dict[str, Any]:
-    # Counted from the lowest, since vertebrae above C7 are not reported.
-    place = {vertebra.level: n - len(film.vertebrae) for n, vertebra in enumerate(film.vertebrae)}
-    curves = [{"ends": (place[c.upper_end], place[c.lower_end]), "name": _name(c)} for c in film.curves]
-    return {
-        "title": film_title(film),
-        "curves": curves,
-        "doubts": get_template_attribute("result.html", "doubts")(film),
-        "numbers": get_template_attribute("result.html", "other_numbers")(film),
-    }
-
-
-def _name(curve: Curve) -> str:
-    return f"{capital(curve_name(curve))}, apex {curve.apex}"
-
-
-def _conflict(case: Case, sent: Draft) -> dict[str, Any] | None:
-    report = case.report
-    if case.is_current(sent):
-        return None
-    signed = report.review if sent.based_on != report.revision else None
-    what = f"{report.author.name} has {signed.verdict}" if signed else "The node has reported anew on"
-    return {"revision": report.revision, "text": f"{what} this study since you began. Your changes are kept."}
+def _audit_view(**fields: object) -> None:
+    """What is fetched ahead has left the node, whether or not the reviewer gets to it."""
+    audit("viewed", **fields, **({"ahead": True} if is_refresh() else {}))

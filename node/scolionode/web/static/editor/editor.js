@@ -1,158 +1,203 @@
-// The editor: what is chosen, and what a press or an answer from the node does.
+// One study in the editor: what is chosen, and what a press or an answer from the node does.
 
-import { Drawing, meant } from "./drawing.js";
+import { meant } from "./drawing.js";
+import { Earlier } from "./earlier.js";
 import * as M from "./marks.js";
-import { part, say, showAnswer, showFilm } from "./panel.js";
-import { TOOLS } from "./tools.js";
+import { element, showAnswer, showPanel } from "./panel.js";
+import { partsOf } from "./parts.js";
+import { Saving } from "./saving.js";
+import { Placing } from "./tools.js";
 import { Viewer } from "./viewer.js";
 import { Work } from "./work.js";
 
-const SHORTEST_STROKE = 3;
+const CURVE = 10; // Degrees.
 
 export class Editor {
-  chosen = null; // An endplate: { index, side }.
-  tool = null;
+  chosenId = null;
+  placing = null;
+  leaveCrests = null; // While the iliac crests are enlarged, what brings back the view before.
+  dragging = false;
   note = "";
   marksHidden = false;
   busy = false;
+  #scheduled = false;
+  #closed = false;
 
-  constructor(study) {
-    this.study = study;
-    this.number = study.first;
-    this.answer = study.answer;
-    this.work = new Work(study, (answer) => this.#take(answer));
-    this.viewer = new Viewer(part("films"), study.films, this);
-    this.#take(study.answer);
+  // `pictures` has `today`, one for each film, and `earlier`, by view.
+  constructor(study, pictures, earlierShown) {
+    Object.assign(this, { study, earlierShown, number: study.first });
+    this.saving = new Saving(study, () => this.work.draft, (answer) => this.take(answer));
+    this.work = new Work(study.films, this.saving.resumed ?? study.draft, () => this.saving.save());
+    this.viewer = new Viewer(element("films"), pictures.today, this);
+    this.earlier = new Earlier(element("earlier"), pictures.earlier, this);
+    for (const picture of [...pictures.today, ...Object.values(pictures.earlier)]) picture.onChange = () => this.refresh();
+    pictures.today.forEach((picture) => picture.load());
+    this.take(study.answer);
+    if (this.saving.resumed) this.saving.save();
+  }
+
+  close() {
+    this.#closed = true;
+    this.viewer.destroy();
+    this.earlier.destroy();
   }
 
   get marks() {
-    return this.work.marks[this.number];
+    return this.work.state.marks[this.number];
+  }
+
+  get film() {
+    return this.study.films[this.number];
   }
 
   get picture() {
-    return this.viewer.panes[this.number].picture;
+    return this.viewer.panes[this.number]?.picture;
+  }
+
+  get parts() {
+    return this.marks ? partsOf(this.marks, this.study.pointSets) : [];
+  }
+
+  // They would hide the apophyses that a Risser grade is read from.
+  get showsMarks() {
+    return !this.marksHidden && !this.leaveCrests;
+  }
+
+  get chosen() {
+    return this.parts.find(({ id }) => id === this.chosenId);
   }
 
   curves(number = this.number) {
-    const { view, lines, curves } = this.work.marks[number];
-    if (view !== "frontal" || lines) return [];
-    return curves ?? this.#found(number).map(({ ends }) => ends).filter(([upper]) => upper >= 0);
+    const marks = this.work.state.marks[number];
+    if (marks?.view !== "frontal" || !M.hasSpine(marks)) return [];
+    return marks.curves ?? this.found(number).map(({ ends }) => ends).filter(([upper]) => upper >= 0);
   }
 
   // What the node last measured on a film.
-  #measured(number) {
-    return this.answer.films[this.study.films[number]?.uid] ?? { title: "Film", curves: [], doubts: "", numbers: "" };
+  measured(number = this.number) {
+    return this.answer.films[this.study.films[number]?.key] ?? { title: "Film", curves: [], refusal: "", numbers: "" };
   }
 
-  #found(number) {
-    const count = this.work.marks[number].vertebrae.length;
-    return this.#measured(number).curves.map(({ ends, name }) => ({ ends: ends.map((end) => count + end), name }));
+  found(number = this.number) {
+    const count = this.work.state.marks[number].vertebrae.length;
+    return this.measured(number).curves.map(({ ends, name }) => ({ ends: ends.map((end) => count + end), name }));
   }
 
   activate(number) {
-    if (number === this.number || !this.work.marks[number]) return;
-    Object.assign(this, { number, chosen: null });
-    if (this.tool) this.tool.strokes = [];
-    showAnswer(this.answer.summary, this.#measured(number));
+    if (number === this.number || !this.study.films[number]) return;
+    Object.assign(this, { number, chosenId: null, placing: null, note: "" });
+    showAnswer(this);
   }
 
   // One step of undo. `edit` may return a sentence for the reviewer.
   change(edit) {
-    this.#keepEnds();
+    if (!this.marks || this.marks.rejected) return;
     const note = edit(this.marks);
     this.note = typeof note === "string" ? note : "";
     this.work.commit();
   }
 
-  // Found anew after each drag, the end vertebrae would jump away under the reviewer's hand.
-  #keepEnds() {
-    if (this.curves().length) this.marks.curves ??= structuredClone(this.curves());
+  // Found anew after each move, the end vertebrae would jump away under the reviewer's hand.
+  keepEnds() {
+    const curves = this.curves().filter((curve) => M.angleBetween(M.curvePlates(this.marks, curve)) >= CURVE);
+    if (curves.length) this.marks.curves ??= structuredClone(curves);
   }
 
-  pick(name) {
-    this.tool = name && { ...TOOLS[name], strokes: [] };
-    this.note = "";
+  choose(id) {
+    this.chosenId = id;
+    if (this.chosen) this.viewer.reveal(this.number, M.middle(this.chosen.points));
   }
 
-  async finish(action, more) {
-    if (this.busy) return;
-    this.busy = true;
+  pick(tool) {
+    if (!this.marks || this.marks.rejected) return;
+    const cross = this.chosen ? M.middle(this.chosen.points) : this.viewer.focus(this.number);
+    Object.assign(this, { placing: new Placing(tool, cross), chosenId: null, note: "" });
+    element("films").focus();
+  }
+
+  // At the tool's cross. Its last point makes the change.
+  setPoint() {
+    const { placing } = this;
+    placing.set();
+    if (placing.step) return;
+    this.placing = null;
+    this.change((marks) => placing.tool.place(marks, placing.finished));
     this.refresh();
-    this.busy = Boolean(await this.work.finish(action, more));
-    this.refresh();
+    if (placing.tool.asks) element(placing.tool.asks).focus();
+  }
+
+  cancel() {
+    this.leaveCrests?.();
+    Object.assign(this, { placing: null, leaveCrests: null, chosenId: null, note: "" });
   }
 
   press(number, point, target) {
-    this.activate(number);
-    document.activeElement?.blur();
-    const gesture = this.tool ? this.#stroke(point) : this.#grab(target, point);
+    // A field that is left gives its value to the film that it belongs to.
+    element("films").focus();
+    if (this.busy) return null;
+    if (!this.placing) this.activate(number);
+    const gesture = number !== this.number ? null : this.placing ? this.#stroke(point) : this.#grab(target, point);
+    this.dragging = Boolean(gesture);
     this.refresh();
-    return gesture;
+    return gesture && { move: gesture.move, end: () => ((this.dragging = false), gesture.end(), this.refresh()) };
   }
 
   #grab(target, start) {
     if (!target.getAttr("grab")) return null;
-    const { grab, choice } = meant(target, start, this.chosen).getAttrs();
-    this.chosen = choice ?? null;
+    const { grab, part } = meant(target, start, this.chosenId).getAttrs();
+    this.chosenId = part;
     const move = (point, by) => {
-      this.#keepEnds();
+      if (this.chosen?.plate) this.keepEnds();
       grab(point, by);
-      this.work.preview();
+      this.saving.preview();
     };
-    return { move, end: () => (this.work.commit(), this.refresh()) };
+    return { move, end: () => this.work.commit() };
   }
 
   #stroke(start) {
-    const { tool } = this;
-    const line = [start, [...start]];
-    tool.strokes.push(line);
-    const end = () => {
-      if (!tool.clicks && M.length(line) < SHORTEST_STROKE) tool.strokes.pop();
-      const done = tool === this.tool && tool.strokes.length === tool.hints.length;
-      if (done) {
-        this.pick(null);
-        this.chosen = null;
-        this.change((marks) => tool.place(marks, tool.strokes));
-      }
-      this.refresh();
-      if (done && tool.asks) part(tool.asks).focus();
-    };
-    return { move: (point) => (line[1] = point), end };
+    const { placing } = this;
+    placing.cross = start;
+    if (placing.step.size > 1 && !placing.begun.length) placing.set();
+    return { move: (point) => (placing.cross = point), end: () => placing === this.placing && this.setPoint() };
   }
 
-  draw(number, group, pixel) {
-    const [drawing, marks, active] = [new Drawing(group, pixel), this.work.marks[number], number === this.number];
-    const text = `${this.study.films.length > 1 ? `${number + 1}  ` : ""}${this.#measured(number).title}`;
-    drawing.frame(this.study.films[number], marks, { text, active }, this.viewer.panes[number].picture.message);
-    if (!this.marksHidden) drawing.marks(marks, this.curves(number), active ? this.chosen : null);
-    if (active) this.tool?.strokes.forEach((line) => drawing.sketch(line));
+  take(answer) {
+    if (answer.films) this.answer = answer;
+    if ("conflict" in answer) this.conflict = answer.conflict;
+    if ("others" in answer) this.others = answer.others;
+    this.problem = answer.error;
+    if (this.#closed) return;
+    showAnswer(this);
+    this.refresh();
   }
 
   refresh() {
-    const { work, tool, marks } = this;
-    if (this.chosen && (marks.lines || !marks.vertebrae[this.chosen.index])) this.chosen = null;
-    this.viewer.redraw();
-    if (marks) {
-      showFilm(marks, this.curves(), this.#found(this.number), this.picture);
-      part("film-title").textContent = this.#measured(this.number).title;
-      part("chosen").textContent = this.chosen ? (M.levels(marks)[this.chosen.index] ?? "Unnamed") : "Choose a vertebra";
-    }
-    say("hint", tool ? `${tool.hints[Math.min(tool.strokes.length, tool.hints.length - 1)]} Esc cancels.` : this.note);
-    part("films").classList.toggle("placing", Boolean(tool));
-    part("editor").toggleAttribute("data-loaded", this.viewer.loaded);
-    const enabled = { undo: work.canUndo, redo: work.canRedo, chosen: this.chosen, idle: !this.busy && !this.conflict };
-    for (const button of document.querySelectorAll("[data-needs]")) button.disabled = !enabled[button.dataset.needs];
-    part("approve").firstChild.textContent = this.busy ? "Saving… " : work.changed ? "Approve changes " : "Approve ";
+    if (this.#closed) return;
+    showPanel(this);
+    this.redraw();
   }
 
-  #take(answer) {
-    if (answer.films) this.answer = answer;
-    if ("conflict" in answer) this.conflict = answer.conflict;
-    say("problem", answer.error);
-    say("conflict", this.conflict?.text);
-    if ("others" in answer) say("others", answer.others);
-    part("editor").toggleAttribute("data-impossible", Boolean(answer.error));
-    showAnswer(this.answer.summary, this.#measured(this.number));
-    this.refresh();
+  redraw() {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    requestAnimationFrame(() => {
+      this.#scheduled = false;
+      if (this.#closed) return;
+      this.viewer.paint((drawing, number) => this.#draw(drawing, number));
+      this.earlier.follow();
+      if (this.viewer.loaded) this.shownAt ??= performance.now();
+      element("editor").toggleAttribute("data-loaded", this.viewer.loaded);
+    });
+  }
+
+  #draw(drawing, number) {
+    const [marks, active] = [this.work.state.marks[number], number === this.number];
+    const title = `${this.study.films.length > 1 ? `${number + 1}  ` : ""}${this.measured(number).title}`;
+    const heading = { text: marks.rejected ? `${title}, rejected` : title, active };
+    drawing.frame(this.study.films[number], marks, heading, this.viewer.panes[number].picture.message);
+    if (this.showsMarks) {
+      drawing.marks(marks, partsOf(marks, this.study.pointSets), this.curves(number), active ? this.chosenId : null);
+    }
+    if (active && this.placing) drawing.placing(this.placing);
   }
 }

@@ -1,4 +1,4 @@
-// Changes to one film's marks, which pipeline/review/marks.py defines. A point is [x, y] in the upright film.
+// Changes to one film's marks, which review/marks.py defines. A point is [x, y] in the upright film.
 // An endplate is named by its vertebra's index and a side: 0 for the upper one, 1 for the lower.
 
 export const plus = (a, b, times = 1) => [a[0] + times * b[0], a[1] + times * b[1]];
@@ -9,6 +9,7 @@ export const leftFirst = (line) => [...line].sort((a, b) => a[0] - b[0]);
 export const tilt = ([left, right]) => (Math.atan2(right[1] - left[1], right[0] - left[0]) * 180) / Math.PI;
 export const plate = (marks, index, side) => marks.vertebrae[index].slice(2 * side, 2 * side + 2);
 export const curvePlates = (marks, curve) => curve.map((index, side) => plate(marks, index, side));
+export const hasSpine = (marks) => !marks.rejected && !marks.lines && marks.vertebrae.length > 0;
 export const angleBetween = (lines) => Math.abs(tilt(leftFirst(lines[0])) - tilt(leftFirst(lines[1])));
 
 export function move(points, by) {
@@ -35,6 +36,8 @@ export function levels(marks) {
   return marks.vertebrae.map((_, index) => all[first + index]);
 }
 
+const heightOf = (corners) => minus(middle(corners.slice(2)), middle(corners.slice(0, 2)));
+
 function stepLowest(marks, step) {
   const all = names(marks);
   marks.lowest = all[Math.max(all.indexOf(marks.lowest) + step, 0)];
@@ -42,17 +45,30 @@ function stepLowest(marks, step) {
 
 const endsAtSacrum = (marks) => marks.lowest === `L${marks.lumbar}`;
 
-// With a step of 1, T5 becomes T6. Returns a sentence when that did more than rename.
-export function shiftNames(marks, step) {
-  if (step > 0 && endsAtSacrum(marks)) {
-    marks.s1 = plate(marks, marks.vertebrae.length - 1, 0);
-    takeOut(marks, marks.vertebrae.length - 1);
-    return "The lowest vertebra is now S1.";
-  }
-  stepLowest(marks, step);
-  if (step > 0 || !marks.s1) return "";
-  marks.s1 = null;
-  return "What was marked as S1 no longer is. Add that vertebra, and place S1 again.";
+// T5 becomes T6. No endplate is lost, so namesUp undoes it. Both return a sentence when they did more than rename.
+export function namesDown(marks) {
+  if (!endsAtSacrum(marks)) return stepLowest(marks, 1);
+  if (marks.vertebrae.length === 1) return "No vertebra would be left.";
+  const last = marks.vertebrae.length - 1;
+  marks.below_s1 = [plate(marks, last, 1), ...(marks.s1 ? [marks.s1] : []), ...marks.below_s1];
+  marks.s1 = plate(marks, last, 0);
+  const rods = marks.instrumented;
+  takeOut(marks, last);
+  marks.instrumented = rods && rods.map((index) => Math.min(index, last));
+  return "The lowest vertebra is now S1.";
+}
+
+export function namesUp(marks) {
+  if (!marks.s1 || !endsAtSacrum(marks)) return stepLowest(marks, -1);
+  const [lower, s1 = null, ...below_s1] = marks.below_s1;
+  const guessed = marks.s1.map((end) => plus(end, heightOf(marks.vertebrae.at(-1))));
+  marks.vertebrae.push([...marks.s1, ...(lower ?? guessed)]);
+  Object.assign(marks, { s1, below_s1 });
+  return `What was S1 is now ${marks.lowest}.${lower ? "" : " Move its lower endplate into place, and place S1 again."}`;
+}
+
+export function setS1(marks, line) {
+  Object.assign(marks, { s1: line, below_s1: [] });
 }
 
 export function setRibs(marks, ribs) {
@@ -70,7 +86,7 @@ export function setLumbar(marks, lumbar) {
 export function addVertebra(marks, index) {
   const [above, below] = [marks.vertebrae[index - 1], marks.vertebrae[index]];
   const outer = above ?? below;
-  const step = minus(middle(outer.slice(2)), middle(outer.slice(0, 2)));
+  const step = heightOf(outer);
   const corners = outer.map((corner, n) =>
     above && below ? middle([above[n], below[n]]) : plus(corner, step, above ? 1.25 : -1.25),
   );
@@ -86,7 +102,9 @@ export function drawVertebra(marks, plates) {
 function putIn(marks, index, corners) {
   if (index && index === marks.vertebrae.length && !endsAtSacrum(marks)) stepLowest(marks, 1);
   marks.vertebrae.splice(index, 0, corners);
-  marks.curves &&= marks.curves.map((curve) => curve.map((end) => end + (end >= index)));
+  const shifted = (ends) => ends.map((end) => end + (end >= index));
+  marks.curves &&= marks.curves.map(shifted);
+  marks.instrumented &&= shifted(marks.instrumented);
 }
 
 export function removeVertebra(marks, index) {
@@ -96,9 +114,16 @@ export function removeVertebra(marks, index) {
 
 function takeOut(marks, index) {
   marks.vertebrae.splice(index, 1);
-  marks.curves &&= marks.curves
-    .map(([upper, lower]) => [upper - (upper > index), lower - (lower >= index)])
-    .filter(([upper, lower]) => upper < lower);
+  const shifted = ([upper, lower]) => [upper - (upper > index), lower - (lower >= index)];
+  marks.curves &&= marks.curves.map(shifted).filter(([upper, lower]) => upper < lower);
+  marks.instrumented &&= [shifted(marks.instrumented)].find(([upper, lower]) => upper <= lower) ?? null;
+}
+
+// No index clears both ends. The other end gives way, and rods that are new run to the lowest vertebra.
+export function setInstrumented(marks, side, index) {
+  if (index === null) return void (marks.instrumented = null);
+  const [upper, lower] = marks.instrumented ?? [index, marks.vertebrae.length - 1];
+  marks.instrumented = side ? [Math.min(upper, index), index] : [index, Math.max(lower, index)];
 }
 
 // A neighbouring curve gives way, since two curves may share one vertebra at most.
@@ -127,4 +152,14 @@ export function addCurve(marks) {
   const size = (curve) => angleBetween(curvePlates(marks, curve));
   const largest = free.reduce((best, curve) => (size(curve) > size(best) ? curve : best));
   marks.curves = [...(marks.curves ?? []), largest].sort((a, b) => a[0] - b[0]);
+}
+
+// The box that holds the iliac crests: about their points if both are marked, or else about the lowest vertebra.
+export function crestsBox(marks, [rows, columns]) {
+  if (!hasSpine(marks) || !marks.lowest.startsWith("L")) return { x: 0, y: 0.55 * rows, width: columns, height: 0.45 * rows };
+  const lowest = plate(marks, marks.vertebrae.length - 1, 0);
+  const crests = [marks.points["iliac-crest-left"], marks.points["iliac-crest-right"]];
+  const [x, y] = middle(crests.every(Boolean) ? crests : lowest);
+  const width = Math.min(7 * length(lowest), columns);
+  return { x: Math.min(Math.max(x - width / 2, 0), columns - width), y: y - 0.2 * width, width, height: 0.5 * width };
 }

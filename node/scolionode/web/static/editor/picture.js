@@ -3,8 +3,8 @@
 const WHITE = 65535;
 
 class Raster {
-  static async fetch(url) {
-    const response = await fetch(url, { headers: { "Content-Type": "application/json" } });
+  static async fetch(url, headers) {
+    const response = await fetch(url, { headers: { "Content-Type": "application/json", ...headers } });
     if (!response.ok) throw new Error((await response.json()).error);
     return new Raster(new Uint16Array(await response.arrayBuffer()), Number(response.headers.get("X-Columns")));
   }
@@ -34,14 +34,32 @@ export class Picture {
   centre = 0.5;
   width = 1;
   message = "Loading…";
+  onChange = () => {};
 
-  constructor(film, onChange) {
-    Object.assign(this, { film, onChange });
+  constructor(film) {
+    this.film = film;
     if (!film.kept) this.message = "Fetching the film from the PACS…";
-    Raster.fetch(film.pixels)
-      .then((raster) => Object.assign(this, { raster, message: "" }))
+  }
+
+  // It is painted at once, so that a film that was fetched ahead has only to be shown.
+  load(headers) {
+    this.loading ??= Raster.fetch(this.film.pixels, headers)
+      .then((raster) => Object.assign(this, { raster, message: "" }).canvas(false))
       .catch((error) => (this.message = error.message))
-      .finally(onChange);
+      .finally(() => this.onChange());
+    return this.loading;
+  }
+
+  get brightness() {
+    return 1 - this.centre;
+  }
+
+  get contrast() {
+    return -Math.log2(this.width);
+  }
+
+  adjust({ brightness = this.brightness, contrast = this.contrast }) {
+    this.setWindow(1 - brightness, 2 ** -contrast);
   }
 
   setWindow(centre, width) {
@@ -55,7 +73,7 @@ export class Picture {
       this.fetchingFull ??= Raster.fetch(this.film.fullPixels)
         .then((raster) => (this.full = raster))
         .catch((error) => (this.message = `Shown at reduced size. ${error.message}`))
-        .finally(this.onChange);
+        .finally(() => this.onChange());
     }
     return ((magnified && this.full) || this.raster)?.paint(this.centre, this.width);
   }

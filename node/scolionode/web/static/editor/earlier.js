@@ -1,0 +1,65 @@
+// The patient's earlier film. It shows the same vertebrae as today's, at the same size, wherever that is zoomed or panned.
+
+import * as M from "./marks.js";
+import { partsOf } from "./parts.js";
+import { Viewport, dragWindow } from "./viewport.js";
+
+export class Earlier extends Viewport {
+  #alignments = new Map();
+
+  // `pictures` has one for each view that an earlier visit shows.
+  constructor(container, pictures, editor) {
+    const toViewer = ({ x, y }) => ({ x: x - this.stage.width() / 2 + this.focusOnScreen, y });
+    const drag = (button, by) => (button === 2 ? dragWindow(this.pane.picture, by) : editor.viewer.pan(by), editor.redraw());
+    super(container, {
+      resize: () => editor.redraw(),
+      zoom: (factor, at) => editor.viewer.zoom(factor, toViewer(at)),
+      press: (_, { button }) => ({ move: (_, by) => drag(button, by) }),
+    });
+    this.editor = editor;
+    this.byView = Object.fromEntries(Object.entries(pictures).map(([view, picture]) => [view, this.add(picture, `earlier-${view}`, {})]));
+    this.stage.getLayers().at(-1).listening(false);
+  }
+
+  // The one that goes with the film that the reviewer works on.
+  get pane() {
+    return this.byView[this.editor.marks?.view];
+  }
+
+  follow() {
+    const { editor, pane, stage } = this;
+    if (!pane || !stage.width()) return;
+    const { viewer, number } = editor;
+    const [{ film }, focus] = [pane.picture, viewer.focus(number, stage.width())];
+    const { today, then, ratio } = this.#alignment(number, pane);
+    const scale = 1 / (viewer.pixel(number) * ratio);
+    const [x, y] = M.plus([stage.width() / 2, stage.height() / 2], M.plus(then, M.minus(focus, today), ratio), -scale);
+    stage.setAttrs({ x, y, scaleX: scale, scaleY: scale });
+    this.focusOnScreen = viewer.onScreen(number, focus).x;
+    for (const each of this.panes) each.image.visible(each === pane);
+    pane.picture.load();
+    this.paint((drawing) => {
+      drawing.frame(film, film.marks, { text: film.title }, pane.picture.message);
+      if (editor.showsMarks) drawing.marks(film.marks, partsOf(film.marks, editor.study.pointSets), film.marks.curves ?? [], null);
+    });
+  }
+
+  // By the marks that the page opened with, so that the film holds still under a correction.
+  #alignment(number, pane) {
+    const key = `${number} ${pane.group.id()}`;
+    if (!this.#alignments.has(key)) this.#alignments.set(key, align(this.editor.study.films[number], pane.picture.film));
+    return this.#alignments.get(key);
+  }
+}
+
+// A point of each film that lies at the same place of the spine, and the earlier film's pixels to one of today's.
+function align(today, earlier) {
+  const centres = (marks) => new Map(M.levels(marks).map((level, index) => [level, M.middle(marks.vertebrae[index])]));
+  const [now, then] = [centres(today.start), centres(earlier.marks)];
+  const shared = [...now.keys()].filter((level) => level && then.has(level));
+  const axis = (found, { shape: [rows, columns] }) =>
+    shared.length > 2 ? shared.map((level) => found.get(level)) : [[columns / 2, 0], [columns / 2, rows]];
+  const [a, b] = [axis(now, today), axis(then, earlier)];
+  const span = (points) => M.length([points[0], points.at(-1)]);
+  return { today: M.middle(a), then: M.middle(b), ratio: span(b) / span(a) };
+}
