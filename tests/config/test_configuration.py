@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from scolionode.config.fields import ConfigError
-from scolionode.config.loading import load
+from scolionode.config.loading import load, load_vocabulary
 from scolionode.config.schema import Config
 
 CLEAN = """\
@@ -48,7 +48,8 @@ def test_four_lines_are_a_whole_configuration(read, tmp_path):
     config = read(CLEAN)
     assert (config.listen.port, config.spool, config.runtime, config.model) == (11112, tmp_path / "spool", "auto", None)
     (destination,) = config.destinations_of(config.source("PACS", "192.0.2.1"))
-    assert (destination.name, destination.port, destination.results) == ("PACS", 4242, ("sr", "capture", "gsps"))
+    assert (destination.name, destination.port) == ("PACS", 4242)
+    assert destination.results == ("sr", "capture", "gsps", "rejection-note")
     assert not (config.web or config.follow_up.enabled)
 
 
@@ -196,3 +197,17 @@ def test_the_manuals_whole_examples_load(read):
     examples = re.findall(r"```yaml\n(listen.*?)```", (DOCS / "configuration.md").read_text(), re.DOTALL)
     assert len(examples) >= 2
     assert all(read(example).destinations for example in examples)
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [("{corset: a}", "must be 'brace'"), ("{brace: '12'}", "no letters"), ("{brace: a*b}", "start or the end")],
+)
+def test_a_mistake_in_a_sites_words(read, words, cure):
+    with pytest.raises(ConfigError, match=f"selection.words.*{cure}"):
+        read(f"{PEERS}selection: {{words: {words}}}")
+
+
+def test_the_commands_for_files_take_a_sites_words_from_any_file_that_has_them(tmp_path):
+    (tmp_path / "words.yaml").write_text("selection: {words: {Brace: KRS}}\nweb: {needs: a secret}")
+    assert load_vocabulary(tmp_path / "words.yaml").read("AP krs").says("brace")

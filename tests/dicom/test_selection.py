@@ -1,8 +1,9 @@
 import pytest
 from pydicom import Dataset, uid
 
+from scolio.measurements.film import FilmReport
 from scolionode.config.selection import Selection
-from scolionode.dicom.selection import marks_spine, why_skipped
+from scolionode.dicom.selection import marks_spine, why_skipped, why_unwanted
 from tests.service.parts import scrap
 
 
@@ -24,6 +25,8 @@ def reason(header, **rules):
         ({"Modality": None, "PatientOrientation": None, "ImageType": None, "BodyPartExamined": ""}, None),
         ({"ViewPosition": "PA", "BodyPartExamined": "TLSPINE"}, None),
         ({"BodyPartExamined": "WHOLE SPINE"}, None),
+        ({"BodyPartExamined": "T_L SPINE"}, None),
+        ({"BodyPartExamined": "L SPINE"}, "body-part"),
         ({"SOPClassUID": uid.ComputedRadiographyImageStorage, "Modality": "CR"}, None),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT", "ImageType": ["DERIVED"]}, None),
         ({"StudyDescription": "Spine AP and lateral", "SeriesDescription": "Lateral bending right"}, None),
@@ -113,3 +116,19 @@ def test_a_whole_spine_is_taken_by_its_description_whatever_its_body_part(descri
 )
 def test_what_marks_a_spine_study(header, expected):
     assert marks_spine(scrap(**{"BodyPartExamined": None} | header), Selection()) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "view", "told"),
+    [
+        ("no-spine", "frontal", False),
+        ("partial-spine", None, False),
+        ("partial-spine", "frontal", True),
+        ("lateral", None, False),
+        ("not-upright", None, True),
+    ],
+)
+def test_which_refusals_show_a_spine(code, view, told):
+    film = FilmReport(status="refused", reason_code=code, view=view)
+    assert (why_unwanted(scrap(BodyPartExamined=None), film, Selection()) is None) == told
+    assert why_unwanted(scrap(BodyPartExamined="SPINE"), film, Selection()) is None

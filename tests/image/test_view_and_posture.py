@@ -76,6 +76,8 @@ def placed(value, modifier=None):
         ({"ProtocolName": "Scoliosis bending", "SeriesDescription": "PA STANDING"}, "standing"),
         ({"StudyDescription": "Spine bending"}, None),
         ("post brace", None),
+        ("AP ORTOS. Sede Norte", None),
+        ("AP tras retirada del corsé", None),
         ("PA standing post-brace", "standing"),
         ("AP traction", "traction"),
         ("AP supine traction", "traction"),

@@ -20,9 +20,11 @@ from scolio.synthetic.phantom import draw_phantom
 from scolionode.dicom.order import order_of
 from scolionode.dicom.short_header import parsed, refile, short_header_of
 from scolionode.outputs.hl7 import build_message, build_withdrawal
+from scolionode.outputs.objects import codes
 from tests.films import dx, phantom
 from tests.image.encodings import item
 from tests.outputs.cases import case
+from tests.transport.archives import errors_of
 
 
 @cache
@@ -130,15 +132,15 @@ def observed(message):
 def test_cautions_go_until_a_person_signs_and_their_comment_arrives():
     unsigned = replace(assemble(films()[1:2], "test"), cautions=("One doubt.", "Another."))
     signed = replace(reviewed("approved"), cautions=unsigned.cautions, comment="Leg length|differs.\nSee the pelvis.")
-    assert observed(build_message(unsigned, header()))["WARNING", ""] == ("One doubt.~Another.", "P")
+    assert observed(build_message(unsigned, header()))[codes.CAUTION.value, ""] == ("One doubt.~Another.", "P")
     final = observed(build_message(signed, header(), held=[unsigned]))
-    assert final["WARNING", ""] == ('""', "D")
+    assert final[codes.CAUTION.value, ""] == ('""', "D")
     assert final["48767-8", ""] == ("Leg length\\F\\differs.~See the pelvis.", "F")
 
 
 def test_instrumented_levels():
     report = assemble([replace(films()[1], instrumented=Instrumented("T3", "L4"))], "test")
-    assert observed(build_message(report, header()))["INSTRUMENTED", "1"] == ("T3 to L4", "P")
+    assert observed(build_message(report, header()))[codes.INSTRUMENTED.value, "1"] == ("T3 to L4", "P")
 
 
 def test_what_the_receiver_holds_and_a_revision_lacks_is_deleted():
@@ -193,8 +195,10 @@ def test_the_order_is_named_even_after_the_film_has_expired(order):
     assert obr.obr_16.value == pv1.pv1_8.value == "^TEST^Referrer^^^Dr"
 
 
-def test_the_sr_names_the_order_and_a_refiled_film_loses_its_old_one():
-    (request,) = case(**ORDERS[1]).results("sr")["sr"].ReferencedRequestSequence
+def test_the_sr_names_the_order_and_a_refiled_film_loses_its_old_one(tmp_path):
+    sr = case(TimezoneOffsetFromUTC="+0100", SpecificCharacterSet="ISO_IR 100", **ORDERS[1]).results("sr")["sr"]
+    assert errors_of(sr, tmp_path) == []
+    (request,) = sr.ReferencedRequestSequence
     assert (request.PlacerOrderNumberImagingServiceRequest, request.AccessionNumber) == ("P-1", "TEST-A1")
     film, corrected = header(**ORDERS[1]), header(AccessionNumber="TEST-A3")
     refile(film, short_header_of(corrected))

@@ -1,5 +1,6 @@
 """Archives on loopback that take only some classes, or answer as told."""
 
+import subprocess
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from pydicom import dcmread
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import AE, build_context, evt
 from pynetdicom.sop_class import Verification
+
+from tests.needs import program
 
 
 @dataclass
@@ -69,3 +72,10 @@ def stow_service(answer, tls=None):
             yield archive
         finally:
             server.shutdown()
+
+
+def errors_of(instance, folder):
+    """What dciodvfy finds wrong."""
+    instance.save_as(folder / "received", enforce_file_format=True)
+    said = subprocess.run([program("dciodvfy"), "-new", folder / "received"], capture_output=True).stderr
+    return [line for line in said.decode("latin-1").splitlines() if line.startswith("Error")]

@@ -1,7 +1,6 @@
 """Real results for archives that lack the 3D class or UTF-8, and what their refusals mean."""
 
 import math
-import subprocess
 from functools import cache
 
 import pytest
@@ -21,10 +20,9 @@ from scolionode.outputs.results import build_rejection_note
 from scolionode.transport.association import storing
 from scolionode.transport.outgoing import SENT_CLASSES
 from scolionode.transport.peers import Answer
-from tests.needs import program
 from tests.nodes import destination
 from tests.outputs.cases import case
-from tests.transport.archives import choosy_archive
+from tests.transport.archives import choosy_archive, errors_of
 
 WITHOUT_3D = [each for each in SENT_CLASSES if each != Comprehensive3DSRStorage]
 
@@ -48,12 +46,6 @@ def send(tmp_path):
             return peer.store(tmp_path / "result")
 
     return to
-
-
-def errors_of(instance, folder):
-    instance.save_as(folder / "received", enforce_file_format=True)
-    said = subprocess.run([program("dciodvfy"), "-new", folder / "received"], capture_output=True).stderr
-    return [line for line in said.decode("latin-1").splitlines() if line.startswith("Error")]
 
 
 def classes_in(instance):

@@ -50,7 +50,11 @@ def test_what_an_acknowledgement_means(message, answer, words, tries):
     assert [each.pid.pid_5.value for each in ris.received] == ["TEST^Müller"] * 2
 
 
-@pytest.mark.parametrize(("reply", "words"), [("", "without an acknowledgement"), ("MSA|AA|42\x1c\r", "not framed")])
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [("", "without an acknowledgement"), ("MSA|AA|42\x1c\r", "not framed"), ("x" * 70_000, "not framed")],
+    ids=["none", "bare", "endless"],
+)
 def test_a_broken_reply_is_no_delivery(message, reply, words):
     with reporting_system(lambda _: reply) as ris, to(ris.port) as peer, pytest.raises(PeerError, match=words):
         peer.store(message)

@@ -14,7 +14,7 @@ from scolio.measurements.film import FilmReport
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.verdict import Verdict
 
-_NO_SPINE = ("no-spine", "blank", "too-small")
+_NO_SPINE = ("no-spine", "blank", "too-small", "lateral")
 NEVER_MEASURED = ("own-result", "sop-class")
 """Reasons for which an instance's file is not kept: no re-run could make a film of it."""
 
@@ -53,9 +53,11 @@ def why_unwanted(header: Dataset, film: FilmReport, rules: Selection) -> Verdict
 
     A radiograph that could not be decoded may well show one.
     """
-    no_spine = film.reason_code in _NO_SPINE or (film.status != "measured" and is_screen_capture(header))
+    # The model also takes a sheet of text for part of a spine, but then finds no view of it.
+    unseen = film.reason_code in _NO_SPINE or (film.reason_code, film.view) == ("partial-spine", None)
+    no_spine = unseen or (film.status != "measured" and is_screen_capture(header))
     if no_spine and not marks_spine(header, rules):
-        return _skip("not-a-spine-study", "No spine was found, and neither its body part nor a description names one.")
+        return _skip("not-a-spine-study", "It shows no spine to measure, and nothing in its header names the spine.")
     return None
 
 

@@ -114,7 +114,7 @@ class Messenger:
             raise PeerError(prefix + cause_of(error)) from None
         except asyncio.IncompleteReadError:
             raise PeerError("it closed the connection without an acknowledgement") from None
-        except (InvalidBlockError, ValueError):
+        except (InvalidBlockError, asyncio.LimitOverrunError, ValueError):
             raise PeerError("its reply is not framed as MLLP") from None
 
 
