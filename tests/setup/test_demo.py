@@ -62,7 +62,7 @@ def test_a_dicom_file_goes_as_it_is():
     film = dx(PatientID="TEST-DEMO")
     film.compress(JPEGLSLossless)
     film.save_as("IM0001", enforce_file_format=True)
-    assert "right thoracic" in demo("IM0001", "--out", "a/b").output
+    assert "Right thoracic" in demo("IM0001", "--out", "a/b").output
     sr = dcmread("a/b/report.dcm")
     assert (sr.PatientID, read_study(sr).films[0].uid) == ("TEST-DEMO", film.SOPInstanceUID)
 
@@ -83,7 +83,7 @@ def test_a_knee_with_no_file_header_is_skipped():
     film.preamble = None
     film.save_as("bare", implicit_vr=True)
     result = demo("bare")
-    assert (result.exit_code, "passed it over" in result.output, "KNEE" in result.output.upper()) == (0, True, True)
+    assert (result.exit_code, "skipped it" in result.output, "KNEE" in result.output.upper()) == (0, True, True)
     assert saved() == []
 
 

@@ -57,6 +57,7 @@ def _wrapped(pixels: Floats, name: str, description: str) -> Dataset:
     film.StudyDate = f"{now:%Y%m%d}"
     film.StudyTime = f"{now:%H%M%S}"
     film.StudyDescription = description
+    film.BodyPartExamined = "SPINE"
     film.Modality = "OT"
     film.ConversionType = "WSD"
     film.WindowCenter = 32768

@@ -53,7 +53,7 @@ def command(file: Path | None, out: Path) -> None:
             click.echo("\nA drawing is easier than a real film. To try your own: scolionode demo FILE")
         click.echo(f"\nSaved {', '.join(map(str, saved))}.\n{NOTICE}. {DISCLAIMER}.")
     elif trip.job.state == "skipped":
-        click.echo(f"\nThe node passed it over, and sent nothing back: {trip.job.reason}")
+        click.echo(f"\nThe node skipped it, and sent nothing back: {trip.job.reason}")
         click.echo("'scolionode report' takes a film whatever its header calls it.")
     if trip.job.state == "failed":
         raise click.ClickException(f"The node could not read the film: {trip.job.reason}")
