@@ -1,5 +1,6 @@
 listen: {ae_title: SCOLIO, host: 0.0.0.0, port: 11112}
-sources: [{ae_title: PACS}]
+sources:
+  - ae_title: PACS
 destinations: [{ae_title: PACS, host: orthanc, port: 4242}]
 spool: /var/lib/scolionode/spool
 # The films of a study get one set of results, once none has come for this long.

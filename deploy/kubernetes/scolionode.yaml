@@ -11,7 +11,8 @@ metadata:
 data:
   node.yaml: |
     listen: {ae_title: SCOLIO, host: 0.0.0.0, port: 11112}
-    sources: [{ae_title: PACS}]
+    sources:
+      - ae_title: PACS
     destinations: [{ae_title: PACS, host: pacs.example.org, port: 4242}]
     database: {file: /run/secrets/scolionode/database-url}
     storage: s3://scolionode

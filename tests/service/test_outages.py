@@ -1,11 +1,17 @@
 """A real node whose database or storage goes away."""
 
+from contextlib import closing
+
+import psutil
 import pytest
 
+from scolionode.store import database
+from scolionode.store.errors import StoreError
+from scolionode.store.store import Store
 from tests.nodes import send, serve, settings
 from tests.s3 import SECRET_KEY
 from tests.servers import free_port, listening, wait_for
-from tests.service.parts import scrap
+from tests.service.parts import add_film, configured, scrap
 from tests.stores import PASSWORD
 from tests.web.sites import Client, web
 
@@ -52,3 +58,23 @@ def test_senders_are_told_to_try_again_and_the_node_recovers_by_itself(request, 
             node.terminate()
     said.append((tmp_path / "node.log").read_text())
     assert node.returncode == 0 and not any(secret in text for secret in (PASSWORD, SECRET_KEY) for text in said)
+
+
+def test_a_frozen_database_is_away_too_and_a_restarted_one_is_not(tmp_path, postgres, monkeypatch):
+    with closing(Store(configured(tmp_path, **postgres.settings(tmp_path)))) as store:
+        postgres.stop(), postgres.start()
+        assert add_film(store)
+        server = psutil.Process(int((postgres.folder / "data/postmaster.pid").read_text().split()[0]))
+        frozen = [server, *server.children()]
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "_ANSWER_SECONDS", 0.2)
+            try:
+                for each in frozen:
+                    each.suspend()
+                assert store.problems() == ["Cannot use the database: it does not answer"]
+                with pytest.raises(StoreError, match="timeout"):
+                    add_film(store)
+            finally:
+                for each in frozen:
+                    each.resume()
+        assert not store.problems() and add_film(store)

@@ -209,7 +209,7 @@ def _require_empty(db: Connection) -> None:
 
 
 def _fill(db: Connection, archive: ZipFile, contents: _Contents) -> None:
-    own = db.execute(select(schema.settings).where(schema.settings.c.name.in_(_OWN_SETTINGS))).mappings().all()
+    own = db.execute(select(schema.settings).where(schema.settings.c.name.in_(_OWN_SETTINGS))).all()
     start_again_at(db, contents.format)
     (then := MetaData()).reflect(db, only=list(contents.rows))
     for table in then.sorted_tables:
@@ -220,7 +220,7 @@ def _fill(db: Connection, archive: ZipFile, contents: _Contents) -> None:
     for name, number in contents.last_numbers.items():
         _set_last_number(db, name, number)
     upgrade(db)
-    db.execute(insert(schema.settings), own)
+    db.execute(insert(schema.settings), [row._asdict() for row in own])
 
 
 def _row(line: bytes, binary: list[str]) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """Transactions, on SQLite or PostgreSQL. One writer at a time is enough on both, and spares every other lock."""
 
+import select
 import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, QueuePool, create_engine, exc, literal_column
+from sqlalchemy import ColumnElement, Connection, Double, QueuePool, create_engine, event, exc, literal_column
 
 from scolionode.config.store import StoreSettings
 from scolionode.store.errors import StoreError
 
 _FULL_BYTES = 2**20
+_WRITER_SECONDS = 60
+_ANSWER_SECONDS = 10
 
 
 class Database:
@@ -23,19 +27,24 @@ class Database:
     """Seconds since the epoch, by the database's own clock."""
     _begin_writing: str
 
-    def __init__(self, url: str, **options: object) -> None:
+    def __init__(self, url: str) -> None:
         self.engine = create_engine(
-            url, poolclass=QueuePool, max_overflow=-1, creator=self._connect, hide_parameters=True, **options
+            url, poolclass=QueuePool, max_overflow=-1, creator=self._connect, hide_parameters=True
         )
         self._writer = threading.Lock()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction, which is durable when the block ends. Do nothing slow in it."""
-        with self._writer, self._connection() as db:
-            db.exec_driver_sql(self._begin_writing)
-            yield db
-            db.commit()
+        if not self._writer.acquire(timeout=_WRITER_SECONDS):
+            raise StoreError(f"Cannot use {self.name}: an earlier write has not ended")
+        try:
+            with self._connection() as db:
+                db.exec_driver_sql(self._begin_writing)
+                yield db
+                db.commit()
+        finally:
+            self._writer.release()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -133,7 +142,23 @@ class Postgresql(Database):
             raise StoreError("database: the URL is not valid; percent-encode any sign in the password") from None
         if "@" in str(self._options.get("host")) + str(self._options.get("port")) + str(self._options.get("dbname")):
             raise StoreError("database: write @ in the password as %40, and / as %2F")
-        super().__init__("postgresql+psycopg://", pool_pre_ping=True)
+        super().__init__("postgresql+psycopg://")
+        event.listen(self.engine, "checkout", self._ping)
+
+    def _ping(self, connection: Any, *_: object) -> None:
+        """SQLAlchemy's own ping would wait for ever on a server that is frozen, or on a proxy in front of none."""
+        import psycopg
+
+        try:
+            connection.pgconn.send_query(b"")
+            (answer := select.poll()).register(connection.pgconn.socket, select.POLLIN)
+            if not answer.poll(_ANSWER_SECONDS * 1000):
+                raise StoreError(f"Cannot use {self.name}: it does not answer")
+            statuses = [result.status for result in iter(connection.pgconn.get_result, None)]
+        except psycopg.OperationalError:
+            statuses = []
+        if statuses != [psycopg.pq.ExecStatus.EMPTY_QUERY]:
+            raise exc.InvalidatePoolError  # The server has restarted, so the pool connects anew.
 
     def _connect(self) -> object:
         import psycopg

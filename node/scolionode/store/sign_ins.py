@@ -1,9 +1,8 @@
 """The page's sessions and its counts of wrong passwords, so that every node knows them. Times are the database's."""
 
 import hashlib
-from typing import Any
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from scolionode.store.schema import sessions, throttles
 from scolionode.store.store import Store
@@ -16,12 +15,13 @@ def start_session(store: Store, cookie: str, content: bytes, seconds: float) -> 
         db.execute(insert(sessions).values(key=_key(cookie), content=content, until=now + seconds))
 
 
-def find_session(store: Store, cookie: str) -> Row[Any] | None:
-    """Its `content`, and the `seconds` that it has left."""
+def find_session(store: Store, cookie: str) -> tuple[bytes, float] | None:
+    """Its content, and the seconds that it has left."""
     seconds = (sessions.c.until - store.database.now).label("seconds")
     query = select(sessions.c.content, seconds).where(sessions.c.key == _key(cookie), seconds > 0)
     with store.reading() as db:
-        return db.execute(query).first()
+        row = db.execute(query).first()
+    return (row.content, row.seconds) if row else None
 
 
 def change_session(store: Store, cookie: str, content: bytes) -> None:

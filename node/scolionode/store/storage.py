@@ -127,6 +127,7 @@ class Folder:
         """It makes none."""
 
     def delete(self, key: str) -> None:
+        self._require_mounted()
         (self._folder / key).unlink(missing_ok=True)
 
     def listing(self) -> Iterator[tuple[str, float]]:

@@ -82,7 +82,7 @@ class Sessions(ServerSideSessionInterface):
             return None
         # A write for every request would hold up the films.
         if renew and g.session_seconds < self._idle_seconds - min(10, self._idle_seconds / 20):
-            sign_ins.renew_session(self._store, session.sid, self._idle_seconds)
+            sign_ins.renew_session(self._store, g.stored_session, self._idle_seconds)
         return Session(*session["person"])
 
     def has_expired(self) -> bool:
@@ -118,8 +118,8 @@ class Sessions(ServerSideSessionInterface):
     def _retrieve_session_data(self, store_id: str) -> dict[str, Any] | None:
         if not (found := sign_ins.find_session(self._store, store_id)):
             return None
-        g.stored_session, g.session_seconds = store_id, found.seconds
-        return dict(self.serializer.decode(found.content))
+        g.stored_session, (content, g.session_seconds) = store_id, found
+        return dict(self.serializer.decode(content))
 
     def _upsert_session(self, session_lifetime: timedelta, session: ServerSideSession, store_id: str) -> None:
         content = self.serializer.encode(session)
