@@ -7,6 +7,7 @@ import pytest
 from scolio.landmarks.landmarks import PointName
 from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.film import FilmReport
+from scolio.measurements.measure_film import measure_film
 from scolionode.review.checks import ImpossibleError
 from scolionode.review.corrections import Versions, corrected_films, differs
 from scolionode.review.draft import Draft
@@ -196,3 +197,10 @@ def with_t5(film, change):
 def test_impossible_marks_are_named(film, changes, message):
     with pytest.raises(ImpossibleError, match=message):
         corrected(film, **(with_t5(film, changes) if callable(changes) else changes))
+
+
+def test_an_angle_that_metal_hides_is_not_signed_with_a_ruler_alone(film):
+    warned = measure_film(film.landmarks(), film.frame, [FilmWarning("needs-reviewer", "")])
+    hidden = replace(warned, uid="1.2")
+    assert corrected(hidden, ruler={"line": [(0, 0), (0, 200)], "millimetres": 80}).max_cobb is None
+    assert corrected(hidden, curves=[(5, 11)]).max_cobb == pytest.approx(film.max_cobb, abs=0.02)

@@ -127,7 +127,7 @@ class _PhantomModel:
 
     def report_film(self, radiograph):
         frame = Frame.of(radiograph)
-        if np.ptp(radiograph.pixels) == 0:
+        if np.ptp(radiograph.pixels) < 0.01:
             code = "lateral" if radiograph.lateral else "blank"
             film = FilmReport(status="refused", reason="The image is blank.", reason_code=code, frame=frame)
         elif radiograph.lateral:

@@ -133,7 +133,7 @@ def _film(number: int, stored: Film, film: Versions) -> dict[str, Any]:
 
 def _earlier(number: int, film: EarlierFilm) -> dict[str, Any]:
     assert film.report.frame
-    title = f"{film.day} · {film_title(film.report)}"
+    title = f"Earlier: {film.day}, {film_title(film.report).lower()}"
     return _picture(number, film.stored, film.report.frame) | {
         "title": title,
         "marks": Marks.of(film.report).model_dump(),

@@ -9,7 +9,7 @@ export class Earlier extends Viewport {
 
   // `pictures` has one for each view that an earlier visit shows.
   constructor(container, pictures, editor) {
-    const toViewer = ({ x, y }) => ({ x: x - this.stage.width() / 2 + this.focusOnScreen, y });
+    const toViewer = ({ x, y }) => ({ x: x + this.stripStart, y });
     const drag = (button, by) => (button === 2 ? dragWindow(this.pane.picture, by) : editor.viewer.pan(by), editor.redraw());
     super(container, {
       resize: () => editor.redraw(),
@@ -30,12 +30,12 @@ export class Earlier extends Viewport {
     const { editor, pane, stage } = this;
     if (!pane || !stage.width()) return;
     const { viewer, number } = editor;
-    const [{ film }, focus] = [pane.picture, viewer.focus(number, stage.width())];
-    const { today, then, ratio } = this.#alignment(number, pane);
-    const scale = 1 / (viewer.pixel(number) * ratio);
-    const [x, y] = M.plus([stage.width() / 2, stage.height() / 2], M.plus(then, M.minus(focus, today), ratio), -scale);
-    stage.setAttrs({ x, y, scaleX: scale, scaleY: scale });
-    this.focusOnScreen = viewer.onScreen(number, focus).x;
+    const [{ film }, { today, then, ratio }] = [pane.picture, this.#alignment(number, pane)];
+    // The viewer may be wider. This shows the strip of it that the spine runs through.
+    const spine = viewer.onScreen(number, spineAt(editor.film, viewer.focus(number)[1])).x;
+    this.stripStart = Math.max(Math.min(spine - stage.width() / 2, viewer.stage.width() - stage.width()), 0);
+    const [scale, { x, y }] = [1 / (viewer.pixel(number) * ratio), viewer.onScreen(number, today)];
+    stage.setAttrs({ x: x - this.stripStart - scale * then[0], y: y - scale * then[1], scaleX: scale, scaleY: scale });
     for (const each of this.panes) each.image.visible(each === pane);
     pane.picture.load();
     this.paint((drawing) => {
@@ -62,4 +62,12 @@ function align(today, earlier) {
   const [a, b] = [axis(now, today), axis(then, earlier)];
   const span = (points) => M.length([points[0], points.at(-1)]);
   return { today: M.middle(a), then: M.middle(b), ratio: span(b) / span(a) };
+}
+
+// The middle of the spine at a height of the film.
+function spineAt({ start, shape }, y) {
+  const centres = start.vertebrae.map(M.middle);
+  const [above, below] = [centres.findLast((each) => each[1] <= y), centres.find((each) => each[1] > y)];
+  if (!above || !below) return above ?? below ?? [shape[1] / 2, y];
+  return M.plus(above, M.minus(below, above), (y - above[1]) / (below[1] - above[1]));
 }

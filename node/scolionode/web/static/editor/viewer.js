@@ -1,6 +1,6 @@
 // Today's films side by side, with zoom, pan and window.
 
-import { minus } from "./marks.js";
+import { middle, minus } from "./marks.js";
 import { Viewport, dragWindow } from "./viewport.js";
 
 const HEIGHT = 1000; // Of every film, in the stage's units.
@@ -66,13 +66,13 @@ export class Viewer extends Viewport {
     return 1 / this.panes[number].group.getAbsoluteScale().x;
   }
 
-  // The point of a film that the reviewer looks at, if they see a stretch of that many screen pixels across.
-  focus(number, across = this.stage.width()) {
+  // The point of a film in the middle of what is seen of it.
+  focus(number) {
     const { group, picture } = this.panes[number];
-    const { x, y } = group.getAbsoluteTransform().copy().invert().point({ x: this.stage.width() / 2, y: this.stage.height() / 2 });
-    const middle = picture.film.shape[1] / 2;
-    const reach = Math.max(middle - (across * this.pixel(number)) / 2, 0);
-    return [Math.min(Math.max(x, middle - reach), middle + reach), y];
+    const toFilm = group.getAbsoluteTransform().copy().invert();
+    const [from, to] = [toFilm.point({ x: 0, y: 0 }), toFilm.point({ x: this.stage.width(), y: this.stage.height() })];
+    const [rows, columns] = picture.film.shape;
+    return middle([[Math.max(from.x, 0), Math.max(from.y, 0)], [Math.min(to.x, columns), Math.min(to.y, rows)]]);
   }
 
   reveal(number, point) {
