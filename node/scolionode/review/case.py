@@ -84,7 +84,7 @@ class Case:
         """The draft's changes, made to the study as it is now, and after those of the `other` one."""
         work = self.start
         for each in filter(None, (other, draft)):
-            work = merged(each, work)
+            work = merged(self.with_notes(each), work)
         kept = {"risser": work.risser, "comment": work.comment, "author": draft.author, "stamp": draft.stamp}
         return self.draft_of(work.films).model_copy(update=kept)
 

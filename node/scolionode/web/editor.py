@@ -88,7 +88,7 @@ def pixels(number: int, film: int) -> Response:
 def draft(number: int) -> ResponseReturnValue:
     """Keeps even impossible marks, which are a step on the way to possible ones."""
     case = _case(number)
-    sent, stored = _sent(case), StoredDrafts.of(case)
+    sent, stored = _sent(), StoredDrafts.of(case)
     if sent.may_replace(stored.own):
         with suppress(Conflict):
             _save(case, stored, sent)
@@ -102,7 +102,7 @@ def preview(number: int) -> dict[str, Any]:
     case = _case(number)
     if "shown" in request.args:
         audit("viewed", study=number, revision=case.report.revision)
-    return answer(case, StoredDrafts.of(case), _sent(case))
+    return answer(case, StoredDrafts.of(case), _sent())
 
 
 @blueprint.post("/approve")
@@ -122,7 +122,7 @@ def reject(number: int) -> ResponseReturnValue:
 def keep(number: int) -> dict[str, str]:
     """After a conflict, joins the draft with what a colleague has signed, or another window has saved."""
     case = _case(number)
-    sent, stored = _sent(case), StoredDrafts.of(case)
+    sent, stored = _sent(), StoredDrafts.of(case)
     _save(case, stored, case.carried_over(sent, None if sent.may_replace(stored.own) else stored.own))
     return {"next": url_for(".page", number=number)}
 
@@ -132,7 +132,7 @@ def keep(number: int) -> dict[str, str]:
 def discard(number: int) -> dict[str, str]:
     """This window's draft. One that another window has saved stays."""
     case = _case(number)
-    if _sent(case).may_replace((stored := StoredDrafts.of(case)).own):
+    if _sent().may_replace((stored := StoredDrafts.of(case)).own):
         _save(case, stored, case.blank_draft())
     return {"next": url_for(".page", number=number)}
 
@@ -149,7 +149,7 @@ def _sign(number: int, *, rejecting: bool) -> ResponseReturnValue:
     if not current_session().full_name:
         abort(403, NAMELESS)
     case = _case(number) if rejecting else _with_films(_case(number))
-    sent = _sent(case)
+    sent = _sent()
     try:
         if not sent.may_replace(StoredDrafts.of(case).own):
             raise Conflict("You have changed this study in another window.")
@@ -188,7 +188,7 @@ def _with_films(case: Case) -> Case:
     return _case(case.study.id) if expired else case
 
 
-def _sent(case: Case) -> Draft:
+def _sent() -> Draft:
     try:
         sent = Draft.model_validate_json(request.get_data())
     except ValidationError as error:
@@ -196,10 +196,11 @@ def _sent(case: Case) -> Draft:
         field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "draft")
         abort(422, f"This was not saved ({field}): {first['msg']}.")
     session = current_session()
-    return case.with_notes(sent).model_copy(update={"author": session.full_name or session.user})
+    return sent.model_copy(update={"author": session.full_name or session.user})
 
 
 def _save(case: Case, stored: StoredDrafts, sent: Draft) -> None:
+    sent = case.with_notes(sent)
     content = None if sent.blank else sent.model_dump_json()
     drafts.save(current_node().store, case.study.id, sent.based_on, content, replacing=stored.own_content, **who())
 

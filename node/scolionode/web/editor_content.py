@@ -63,7 +63,6 @@ def page_content(case: Case, stored: StoredDrafts) -> dict[str, Any]:
         "offered": stored.offered and case.carried_over(stored.offered).model_dump()["films"],
         "answer": (answer(case, stored, case.blank_draft()) if found else {}) | answer(case, stored, draft),
     }
-    data["answer"]["conflict"] = None
     return {
         "study": case.study,
         "report": case.report,
@@ -87,7 +86,7 @@ def answer(case: Case, stored: StoredDrafts, draft: Draft) -> dict[str, Any]:
         return found | {"error": str(error)}
     shown = [(film, each) for film, each in zip(report.films, case.films, strict=True) if each.editable]
     return found | {
-        "summary": get_template_attribute("editor_parts.html", "summary")(report),
+        "summary": get_template_attribute("result.html", "impression")(report),
         "rejected": report.rejected,
         "films": {each.key: _measured(film) for film, each in shown},
     }

@@ -43,9 +43,11 @@ export class Picture {
 
   // It is painted at once, so that a film that was fetched ahead has only to be shown.
   load(headers) {
+    this.wanted ||= !headers;
     this.loading ??= Raster.fetch(this.film.pixels, headers)
       .then((raster) => Object.assign(this, { raster, message: "" }).canvas(false))
-      .catch((error) => (this.message = error.message))
+      // What could not be fetched ahead is asked for again when it is wanted.
+      .catch((error) => (headers && !this.wanted ? (this.loading = null) : (this.message = error.message)))
       .finally(() => this.onChange());
     return this.loading;
   }

@@ -81,7 +81,8 @@ export class Round {
   }
 
   #sign(action, more) {
-    if (!this.editor.study.maySign || this.editor.conflict) return;
+    if (!this.editor.study.maySign) return;
+    if (this.editor.conflict) return element("conflict").querySelector("button:not([hidden])").focus();
     return this.#while(async (editor) => {
       // Each failure is seen before more is signed.
       if (this.signing && !(await this.signing)) return;
