@@ -7,6 +7,8 @@ export const CURVE_COLOURS = ["#ffb347", "#6fd3ff", "#ff8ad8", "#a5e86b"];
 const [PLATE, CHOSEN, POINT, FAINT, RODS] = ["#5eead4", "#fff45c", "#c4b5fd", "#8794a1", "#ff9a91"];
 const LEVER = 2.2; // How far a Cobb line runs from its endplate's middle, in endplate widths.
 
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
 // Shapes overlap when the film is small on the screen. A handle under the pointer comes before a line or a name, the
 // nearest before the others, and the chosen part's before one in the same place.
 export function meant(hit, point, chosen) {
@@ -24,15 +26,15 @@ export function meant(hit, point, chosen) {
 
 export class Drawing {
   // `pixel` is one screen pixel in the film's, so that the marks keep their size at any zoom.
-  constructor(group) {
-    Object.assign(this, { group, pixel: 1 / group.getAbsoluteScale().x });
+  constructor(group, film) {
+    Object.assign(this, { group, film, pixel: 1 / group.getAbsoluteScale().x });
     const [toFilm, { width, height }] = [group.getAbsoluteTransform().copy().invert(), group.getStage().size()];
     this.seen = [toFilm.point({ x: 0, y: 0 }), toFilm.point({ x: width, y: height })];
   }
 
   // The title and the letters of the sides stay in sight at any zoom.
-  frame(film, marks, heading, message) {
-    const [rows, columns] = film.shape;
+  frame(marks, heading, message) {
+    const [rows, columns] = this.film.shape;
     const [left, right] = [Math.max(this.seen[0].x, 0), Math.min(this.seen[1].x, columns)];
     if (right - left < 60 * this.pixel) return;
     const top = Math.max(this.seen[0].y + 44 * this.pixel, 0);
@@ -58,6 +60,7 @@ export class Drawing {
       this.#part(part, part.id === chosen ? CHOSEN : (own ?? POINT), part.plate && part.id !== chosen ? 2.5 : 4.5);
     }
     if (marks.lines && !marks.rejected) this.#angle(marks.lines, M.middle(marks.lines.flat()), CURVE_COLOURS[0]);
+    for (const label of this.group.find(".angle")) label.moveToTop();
   }
 
   // What a tool has taken so far, and where the keyboard would set the next point.
@@ -74,13 +77,16 @@ export class Drawing {
   #spine(marks, curves, chosenIndex) {
     curves.forEach((curve, number) => this.#curve(marks, curve, number));
     const [levels, [upperRod, lowerRod]] = [M.levels(marks), marks.instrumented ?? []];
+    // On a small picture only every second or third name has room.
+    const pitch = M.length([0, -1].map((at) => M.middle(marks.vertebrae.at(at)))) / (levels.length - 1) / this.pixel;
+    const every = Math.ceil(13 / pitch) || 1;
     marks.vertebrae.forEach((corners, index) => {
       const outline = [0, 1, 3, 2].flatMap((n) => corners[n]);
       this.#line(outline, PLATE, 1, { closed: true, opacity: 0.25, listening: false });
       const beside = M.plus(M.middle([corners[0], corners[2]]), [-19 * this.pixel, 0]);
       const whole = { part: plateId(index, 0), grab: (_, by) => M.move(corners, by), listening: true };
       const colour = index === chosenIndex ? CHOSEN : upperRod <= index && index <= lowerRod ? RODS : "#fff";
-      this.#text(beside, levels[index] ?? "–", colour, 12, whole);
+      if (index % every === 0 || index === chosenIndex) this.#text(beside, levels[index] ?? "–", colour, 12, whole);
     });
   }
 
@@ -101,10 +107,11 @@ export class Drawing {
     this.#angle(plates, M.plus(M.middle(tips), [concave * 38 * this.pixel, 0]), colour);
   }
 
-  // An angle is written in sight for as long as its lines are.
+  // An angle is written on its own film, and in sight for as long as its lines are.
   #angle(lines, [x, y], colour) {
     const [[left, right], [middle]] = [this.seen, M.middle(lines.flat())];
-    const at = left.x < middle && middle < right.x ? Math.min(Math.max(x, left.x), right.x) : x;
+    const onFilm = clamp(x, 30 * this.pixel, this.film.shape[1] - 30 * this.pixel);
+    const at = left.x < middle && middle < right.x ? clamp(onFilm, left.x, right.x) : onFilm;
     this.#text([at, y], `${M.angleBetween(lines).toFixed(1)}°`, colour, 20, { name: "angle" });
   }
 
@@ -132,10 +139,11 @@ export class Drawing {
   // A text that the edge would cut is moved in, since half of 24.9° or of T12 reads as something else.
   #text([x, y], text, colour, size, more = {}) {
     const shape = new Konva.Text({ ...this.#lettering(colour, size), x, y, text, ...more });
+    shape.fontSize(size * Math.min((this.group.getStage().width() - 8) / shape.width(), 1));
     const offset = { x: shape.width() / 2, y: shape.height() / 2 };
     for (const axis of ["x", "y"]) {
       const [half, at, [from, to]] = [(offset[axis] + 2) * this.pixel, shape[axis](), this.seen.map((corner) => corner[axis])];
-      if (from - half < at && at < to + half) shape[axis](Math.min(Math.max(at, from + half), to - half));
+      if (from - half < at && at < to + half) shape[axis](clamp(at, from + half, to - half));
     }
     this.group.add(shape.offset(offset));
   }

@@ -39,8 +39,8 @@ export class Earlier extends Viewport {
     for (const each of this.panes) each.image.visible(each === pane);
     pane.picture.load();
     this.paint((drawing) => {
-      drawing.frame(film, film.marks, { text: film.title }, pane.picture.message);
       if (editor.showsMarks) drawing.marks(film.marks, partsOf(film.marks, editor.study.pointSets), film.marks.curves ?? [], null);
+      drawing.frame(film.marks, { text: film.title, active: true }, pane.picture.message);
     });
   }
 

@@ -194,10 +194,10 @@ export class Editor {
     const [marks, active] = [this.work.state.marks[number], number === this.number];
     const title = `${this.study.films.length > 1 ? `${number + 1}  ` : ""}${this.measured(number).title}`;
     const heading = { text: marks.rejected ? `${title}, rejected` : title, active };
-    drawing.frame(this.study.films[number], marks, heading, this.viewer.panes[number].picture.message);
     if (this.showsMarks) {
       drawing.marks(marks, partsOf(marks, this.study.pointSets), this.curves(number), active ? this.chosenId : null);
     }
+    drawing.frame(marks, heading, this.viewer.panes[number].picture.message);
     if (active && this.placing) drawing.placing(this.placing);
   }
 }

@@ -45,7 +45,7 @@ export class Viewport {
       const canvas = picture.canvas(group.getAbsoluteScale().x * devicePixelRatio > 1);
       const look = `${canvas?.width} ${picture.centre} ${picture.width}`;
       if (image.getAttr("look") !== look) image.setAttrs({ image: canvas, look });
-      draw(new Drawing(group), number);
+      draw(new Drawing(group, picture.film), number);
     });
     // Konva would wait a frame, in which a press finds none of the new shapes.
     this.stage.getLayers().at(-1).drawHit();
