@@ -216,6 +216,11 @@ def test_a_new_curve_is_measured_on_the_prior_too():
     assert (curve.new, curve.text, curve.possible_progression) == (True, "T5 to T11: 8° to 24° (+16°)", True)
 
 
+def test_a_new_curve_is_told_as_one_that_was_under_ten_degrees():
+    summary = compare(visit(NOW, TILTS * 0.75), [visit(THEN, TILTS * 0.25)]).summary
+    assert "the thoracic curve has grown from under 10° to 24° and the lumbar from under 10° to 20°." in summary
+
+
 def test_a_curve_that_fell_under_ten_degrees_is_still_reported():
     curve = compare(visit(NOW, TILTS * 0.25), [visit(THEN, TILTS * 0.5)]).curves[0]
     assert (curve.curve, curve.text) == (None, "T5 to T11: 16° to 8° (-8°)")

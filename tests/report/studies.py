@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+from pydicom.uid import DigitalXRayImageStorageForPresentation
 
 from scolio.followup.comparison import Reference
 from scolio.followup.facts import FilmFacts, StudyFacts
@@ -48,7 +49,8 @@ def study(year, *films, age=13.5):
     """Each film is a report, or its facts."""
     filing = Filing(Patient("TEST-0001", birth_date="20100101", sex="F"), str(year), date(year, 1, 1), age)
     facts = (each if isinstance(each, FilmFacts) else FilmFacts(each) for each in films)
-    placed = (replace(each, reference=Reference(str(year), "1", "1", f"{year}.{n}")) for n, each in enumerate(facts))
+    uids = f"2.25.{year}", f"2.25.{year}0", DigitalXRayImageStorageForPresentation
+    placed = (replace(each, reference=Reference(*uids, f"2.25.{year}1{n}")) for n, each in enumerate(facts))
     return StudyFacts(filing, tuple(placed))
 
 

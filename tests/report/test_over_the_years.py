@@ -40,6 +40,11 @@ def test_a_curve_keeps_its_name_while_its_apex_stays_near():
     assert [(each.name, each.angles) for each in found[-1].history.series] == [("lumbar", (30,) * 5)]
 
 
+def test_two_curves_of_one_name_are_told_apart():
+    both = film(np.interp(range(18), [4, 8, 13], [-8, 12, -12]))
+    assert second_line(both, both).endswith("the lower thoracic curve was 24° and the upper thoracic 20°.")
+
+
 def test_the_history_has_every_visit_as_it_was_reported():
     visits = [
         [double(24, 12), lateral(30)],
@@ -187,7 +192,9 @@ def test_the_gain_in_height_needs_lengths_that_can_be_compared():
 def test_an_adult_gets_the_srs_schwab_class_and_no_word_of_lenke(frontal, kind):
     bent = film(tilts_through(18, T5=10, T11=-10) - 20, posture="bending")
     found = report([frontal, bent, shifted(lateral(), 60)], age=18)
-    assert f"SRS-Schwab type {kind}, SVA +." in found.impression and "enke" not in json.dumps(found.to_dict())
+    assert f"SRS-Schwab type {kind}, with the modifier SVA +." in found.impression and "enke" not in json.dumps(
+        found.to_dict()
+    )
     assert "srs-schwab" not in findings(frontal, age=17.9)
 
 

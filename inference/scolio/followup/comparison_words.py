@@ -68,9 +68,12 @@ def major_first(changes: Sequence[CurveChange]) -> list[CurveChange]:
 
 
 def curve_title(change: CurveChange, changes: Sequence[CurveChange]) -> str:
-    """`the thoracic curve`, with its levels where two have that name."""
-    twice = sum(each.name == change.name for each in changes) > 1 or not change.name
-    return " ".join(filter(None, ["the", change.name, "curve", f"from {change.levels}" * twice]))
+    """Such as `the thoracic curve`, or `the upper thoracic curve` where two have that name. They run head to foot."""
+    namesakes = [each for each in changes if each.name == change.name]
+    if not change.name or len(namesakes) > 2:
+        return f"the curve from {change.levels}"
+    place = "" if len(namesakes) < 2 else "upper " if change is namesakes[0] else "lower "
+    return f"the {place}{change.name} curve"
 
 
 def interval(days: int) -> str:
@@ -92,7 +95,7 @@ def _joined(clauses: Sequence[_Clause]) -> str:
     """Such as `the thoracic curve was 30° and the lumbar 22°`. A verb is not said twice running."""
     parts = [" ".join(filter(None, (clauses[0].subject, clauses[0].verb, clauses[0].rest)))]
     for last, clause in pairwise(clauses):
-        elided = clause.verb == last.verb and clause.rest
+        elided = clause.verb == last.verb
         words = (
             (clause.subject.removesuffix(" curve"), clause.rest)
             if elided
@@ -184,7 +187,7 @@ class _Words:
             both = f"{rounded(change.model_change)}° between the two automated measurements"
             return _Clause(title, "has gone", f"from {start}, as corrected then, to {end}, but has grown by {both}")
         if then.reported is None and now.reported is not None and then.cobb < THRESHOLD:
-            return _Clause(title, "is new", self._dated(then.date).replace(" on ", "since "))
+            return _Clause(title, "has grown", f"from {start} to {end}")
         rise, same_ends = round(now.quoted) - round(then.quoted), round(now.cobb) - round(then.cobb)
         if rise < int(change.threshold) or then.reported is None:
             other = f" (reported as {start} between other end vertebrae)" * (round(then.quoted) != round(then.cobb))

@@ -40,7 +40,11 @@ def graded_text(cobb: float) -> str:
 def length_text(amount: str, direction: str, plane: Plane) -> str:
     """Such as `12 mm to the right (magnified)`."""
     words = "0 mm" if amount == "0" else f"{amount} mm {direction}".strip()
-    return f"{words} ({'magnified' if plane == 'detector' else 'true size'})"
+    return f"{words} ({plane_text(plane)})"
+
+
+def plane_text(plane: Plane) -> str:
+    return "magnified" if plane == "detector" else "true size"
 
 
 def side_name(side: Convexity) -> str:

@@ -16,7 +16,7 @@ from scolio.measurements.lenke import lenke_type
 from scolio.measurements.marked_film import MissingError
 from scolio.measurements.measure_film import remeasured
 from scolio.measurements.measurement import Measurement, Omission, TextFinding
-from scolio.measurements.words import capital, curve_name, lasting_name, length_text, rounded
+from scolio.measurements.words import capital, curve_name, lasting_name, plane_text, rounded
 from scolio.report.alerts import READER_ERROR
 from scolio.report.cautions import cautions
 from scolio.report.impression import impression
@@ -151,14 +151,17 @@ def _since_earlier_visits(earlier: FollowUp, film: FilmReport, index: int) -> It
             yield replace(share, film=index, curve=place, brief=False)
     for height in comparison.measurements if comparison else ():
         if height.rate is not None and height.plane:
-            name, text = height.name.replace("height", "height-gain"), f"a year since {height.prior_date}"
+            name, text = (
+                height.name.replace("height", "height-gain"),
+                f"{rounded(height.rate)} mm a year since {height.prior_date}",
+            )
             yield Measurement(
                 name=name,
                 value=height.rate,
                 unit="mm/a",
                 code=OF_STUDY[name],
                 label=label_of(height.name).replace("Height", "Height gain"),
-                text=length_text(rounded(height.rate), text, height.plane),
+                text=f"{text} ({plane_text(height.plane)})",
                 plane=height.plane,
                 film=index,
                 brief=False,

@@ -225,6 +225,8 @@ def _classes(report: StudyReport) -> Iterator[str]:
         if finding.name == "lenke":
             yield f"Suggested Lenke type {finding.text}."
         if finding.name == "srs-schwab" and finding.text != "N":
-            yield f"SRS-Schwab type {finding.text}."
+            kind, *grades = finding.text.split(", ")
+            modifiers = f", with the modifier{'s' * (len(grades) > 1)} {listed(grades)}" if grades else ""
+            yield f"SRS-Schwab type {kind}{modifiers}."
         if finding.name == "risser":
             yield f"Risser {finding.text}."

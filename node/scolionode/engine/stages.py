@@ -17,6 +17,7 @@ from scolio.image.radiograph import Radiograph
 from scolio.image.reading import read_with_header
 from scolio.image.values import text
 from scolio.measurements.film import FilmReport
+from scolio.measurements.film_roles import settle_roles
 from scolio.report.files import Examined, examine, unmeasured
 from scolio.report.model import Model
 from scolio.report.study import StudyReport
@@ -132,7 +133,7 @@ class Stages:
                 image = FilmImage(
                     *read_with_header(file.path, trust_orientation=file.trust_orientation, longest=_EARLIER_SIZE)
                 )
-        return EarlierFilm(outputs.earlier_film, image)
+        return EarlierFilm(settle_roles([outputs.earlier_film])[0], image)
 
     def _network_seconds(self) -> float:
         return sum(network.seconds for network in self.model.networks.values())

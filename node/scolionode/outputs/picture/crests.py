@@ -35,7 +35,7 @@ def crest_pixels(film: FilmReport, pixels: Floats, columns: int) -> list[Image]:
         start = top - size * (0.5, 0.35)
         inside = (np.minimum(start + size, pixels.shape[::-1]) - np.maximum(start, 0)) / size
         shown |= bool((inside >= _LEAST_SHOWN).all())
-        start[0] = np.clip(start[0], 0, max(0, pixels.shape[1] - size[0]))
+        start[0] += np.clip(np.clip(start[0], 0, pixels.shape[1] - size[0]) - start[0], -0.4 * width, 0.4 * width)
         cuts.append(_cut(pixels, start, columns / size[0], (columns, round(columns / CREST_SHAPE))))
     return cuts if shown else []
 

@@ -22,7 +22,7 @@ _MARGIN = 32
 _TITLE, _STRONG, _BODY, _SMALL = Font(32, True), Font(23, True), Font(21), Font(17)
 _HEADING, _ANGLE = Font(16, True), Font(30, True)
 _MOST_VISITS, _MOST_SERIES = 5, 4
-_DATE_COLUMNS, _FOOTER_ROWS = 250, 180
+_FOOTER_ROWS = 180
 
 
 def _is_secondary(row: summary.Row, drawn: Container[Measurement]) -> bool:
@@ -113,16 +113,18 @@ class Panel:
         if (trend := trend_of(history)) is None:
             return
         head, first, *later = visits_table(history)
-        width = min(150, (self._right - _MARGIN - _DATE_COLUMNS) // len(history.series))
+        dates = max(Font(19, True).width(row[0]) for row in (first, *later))
+        width = min(150, (self._right - _MARGIN - dates - 8) // len(history.series))
+        small = _SMALL if _SMALL.width("thoracolumbar") <= width - 10 else Font(14)
         edges = [self._right - width * place for place in reversed(range(len(history.series)))]
         colours = [PENS[line.kind].colour for line in trend.lines]
         self._heading("VISITS")
-        labels = [_SMALL.wrap(label, width - 10) for label in head[1:]]
+        labels = [small.wrap(label, width - 10) for label in head[1:]]
         depth = max(map(len, labels))
         for row in range(-depth, 0):
             for edge, lines, colour in zip(edges, labels, colours, strict=True):
-                self._text(edge, lines[row] if len(lines) >= -row else "", _SMALL, colour, align=1)
-            self._y += _SMALL.height
+                self._text(edge, lines[row] if len(lines) >= -row else "", small, colour, align=1)
+            self._y += small.height
         for day, *cells in (first, *later[1 - _MOST_VISITS :]):
             font = Font(21, bold=day == later[-1][0])
             self._text(_MARGIN, day, Font(19, font.bold), WHITE)
