@@ -22,6 +22,7 @@ from scolionode.service.node import Node
 from scolionode.store import jobs, reading
 from scolionode.store.store import Store
 from scolionode.transport.peers import PeerError
+from scolionode.transport.query import Retrieved, Session
 from tests.films import dx
 from tests.followup.visits import stored_report
 from tests.nodes import destination, settings
@@ -205,6 +206,14 @@ def test_an_untidy_list_brings_the_film_or_the_true_cause(tmp_path, faults, word
         result = fetch(configured(tmp_path, pacs.port), "--accession", "C1")
     assert (result.exit_code, words in result.output) == (int(bool(words)), True), result.output
     assert spooled(tmp_path) == ([] if words else ["C1"])
+
+
+def test_a_pacs_that_sends_and_does_not_count_is_no_failure(tmp_path, monkeypatch):
+    retrieve = Session.retrieve
+    monkeypatch.setattr(Session, "retrieve", lambda *arguments: retrieve(*arguments) and Retrieved(0, 0))
+    with careless_pacs([film("20010301", "C1")]) as pacs:
+        result = fetch(configured(tmp_path, pacs.port), "--accession", "C1")
+    assert (result.exit_code, "Instances fetched: 1." in result.output) == (0, True)
 
 
 def test_an_absent_pacs_is_one_line(tmp_path):

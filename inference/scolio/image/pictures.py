@@ -106,7 +106,7 @@ def _deep_grey(picture: ImageFile.ImageFile, stream: IO[bytes]) -> Image:
     if tags and tags.get(_Tag.PlanarConfiguration) == 2:
         samples = np.moveaxis(samples, 0, -1)
     grey = samples[..., 0] if samples.shape[2] < 3 else cv2.cvtColor(samples[..., :3].copy(), cv2.COLOR_RGB2GRAY)
-    if not picture.has_transparency_data:
+    if not picture.has_transparency_data or samples.shape[2] == 3:
         return np.ascontiguousarray(grey)
     # An opaque pixel's alpha may have as few bits as its colours.
     return cv2.multiply(grey.copy(), samples[..., -1].copy(), scale=1 / (int(samples[..., -1].max()) or 1))

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
@@ -18,12 +19,12 @@ from scolionode.config.schema import Config
 from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_description
 from scolionode.priors.study_search import StudySearch
-from scolionode.store import reading
+from scolionode.store import jobs, reading
 from scolionode.store.records import Film
 from scolionode.store.store import Store
 from scolionode.transport.intake import Intake
 from scolionode.transport.peers import PeerError, one_line
-from scolionode.transport.query import Getting, Retrieved, literal, may_hold, open_session
+from scolionode.transport.query import Getting, Retrieved, Session, literal, may_hold, open_session
 
 _STUDY_KEYS = ("StudyDate", "StudyTime", "StudyInstanceUID", "AccessionNumber", "StudyDescription")
 _FAULTS_IN_A_ROW = 3
@@ -35,8 +36,6 @@ _RADIOGRAPH_CLASSES = (
     uid.XRayRadiofluoroscopicImageStorage,
 )
 """What C-GET asks for when the selection takes any class, since an association cannot propose them all."""
-_UNNAMED_SERIES = Retrieved(0, 1, "the PACS lists a series with no UID")
-_NOTHING_SENT = Retrieved(0, 1, "the PACS reported success, and sent nothing; the study may be offline")
 _NOT_FOUND = {"AccessionNumber": "accession number", "PatientID": "patient ID"}
 
 
@@ -123,7 +122,7 @@ class Fetch:
                 refusals.clear()
                 try:
                     with store.leases.expect("fetched", study.uid) if store else nullcontext():
-                        retrieved = _pull_study(self.config, self.pacs, study.uid, getting)
+                        retrieved = _pull_study(self.config, store, self.pacs, study.uid, getting)
                 except PeerError as error:
                     faults.append(f"{study.label}: {refusals[0] if refusals else error.in_full}")
                     in_a_row += 1
@@ -156,7 +155,7 @@ def fetch_study(config: Config, store: Store, pacs: Destination, source: Source,
     """Has a study's radiographs sent and taken in, as `follow_up.retrieve` says. Raises `PeerError`."""
     getting = _getting(config, store, source, []) if config.follow_up.retrieve == "get" else None
     with store.leases.expect("earlier", study_uid):
-        return _pull_study(config, pacs, study_uid, getting)
+        return _pull_study(config, store, pacs, study_uid, getting)
 
 
 def fetch_again(config: Config, store: Store, source: Source, study_uid: str, instance_uid: str) -> None:
@@ -192,20 +191,32 @@ def kept_copy(config: Config, store: Store, film: Film) -> Path:
     return path
 
 
-def _pull_study(config: Config, pacs: Destination, study_uid: str, getting: Getting | None) -> Retrieved:
-    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever.
-
-    A series of which nothing comes counts as one failure.
-    """
+def _pull_study(
+    config: Config, store: Store | None, pacs: Destination, study_uid: str, getting: Getting | None
+) -> Retrieved:
+    """Has every series sent that may hold radiographs. The node's rules then choose among them, as ever."""
     keys = dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
     with open_session(config, pacs, getting) as session:
         if not (listed := session.find("SERIES", StudyInstanceUID=study_uid, **keys)):
             return Retrieved(0, 1, "the PACS lists no series of it")
         uids = [text(each, "SeriesInstanceUID") for each in listed if _may_be_films(each, config.selection.modalities)]
-        counts = [session.retrieve(study_uid, uid) if uid else _UNNAMED_SERIES for uid in dict.fromkeys(uids)]
-    counts = [each if each.completed or each.failed else _NOTHING_SENT for each in counts]
+        counts = [_pull_series(session, store, study_uid, uid) for uid in dict.fromkeys(uids)]
     words = one_line(*(each.cause for each in counts if each.failed))
     return Retrieved(sum(each.completed for each in counts), sum(each.failed for each in counts), words)
+
+
+def _pull_series(session: Session, store: Store | None, study_uid: str, series_uid: str) -> Retrieved:
+    """One of which nothing comes counts as one failure."""
+    if not series_uid:
+        return Retrieved(0, 1, "the PACS lists a series with no UID")
+    started = time.time()
+    retrieved = session.retrieve(study_uid, series_uid)
+    if retrieved.completed or retrieved.failed:
+        return retrieved
+    # A PACS need not count what it sends.
+    if store and (arrived := jobs.arrivals_since(store, study_uid, series_uid, started)):
+        return Retrieved(arrived, 0)
+    return Retrieved(0, 1, "the PACS reported success, and sent nothing; the study may be offline")
 
 
 def _may_be_films(series: Dataset, modalities: Sequence[str]) -> bool:

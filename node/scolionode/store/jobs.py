@@ -184,6 +184,12 @@ def last_arrival(store: Store) -> float | None:
     return received
 
 
+def arrivals_since(store: Store, study_uid: str, series_uid: str, since: float) -> int:
+    series = jobs.c.study_uid == study_uid, jobs.c.series_uid == series_uid
+    with store.reading() as db:
+        return db.scalar(select(func.count()).where(*series, jobs.c.received >= since)) or 0
+
+
 def has_study(store: Store, site: str, study_uid: str) -> bool:
     """Whether the record knows anything of a study."""
     with store.reading() as db:

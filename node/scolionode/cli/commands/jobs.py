@@ -70,7 +70,7 @@ def retry(numbers: tuple[int, ...], destination: str | None) -> None:
 @_config_option
 @click.argument("numbers", metavar="JOBS...", type=int, nargs=-1, required=True)
 def rerun(numbers: tuple[int, ...]) -> None:
-    """Measure the films of the JOBS again, even ones that were passed over, and send the results."""
+    """Measure the films of the JOBS again, even ones that were skipped, and send the results."""
     store = _store(numbers)
     left = []
     for job in dict.fromkeys(numbers):
