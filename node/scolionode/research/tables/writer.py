@@ -3,6 +3,7 @@
 import filecmp
 import json
 import sqlite3
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -81,16 +82,21 @@ class _Table:
     def add(self, study: ReportedStudy, visit: PlacedVisit, shared: Row) -> None:
         rows = (shared | row for row in self._rows_of(study))
         if self._aliases:
-            content = json.dumps([self._aliases.row(row, visit) for row in rows])
+            content = zlib.compress(json.dumps([self._aliases.row(row, visit) for row in rows]).encode(), 1)
             values = self._aliases.of_patient(visit), visit.number, content
-            self._waiting.execute("INSERT INTO studies VALUES (?, ?, ?)", values)
+            try:
+                self._waiting.execute("INSERT INTO studies VALUES (?, ?, ?)", values)
+            except sqlite3.OperationalError as error:
+                raise OSError(
+                    f"The rows cannot wait in the temporary folder ({error}); set TMPDIR to another"
+                ) from None
         else:
             self._file.add(rows)
 
     def finish(self) -> Path:
         """It gets the first name that is free, or that an equal table has."""
         studies = self._waiting.execute("SELECT rows FROM studies ORDER BY alias, visit")
-        self._file.add(row for (content,) in studies for row in json.loads(content))
+        self._file.add(row for (content,) in studies for row in json.loads(zlib.decompress(content)))
         partial = self._file.path
         names = (each for each in numbered(self._path) if not each.exists() or filecmp.cmp(each, partial, False))
         return partial.replace(next(names))
