@@ -58,12 +58,12 @@ def test_an_unsafe_page_does_not_start(tmp_path, web, cure):
     assert "long-enough" not in caught.value.message
 
 
-def test_a_user_with_no_role_is_a_viewer_and_a_printed_hash_signs_in(tmp_path):
+def test_a_user_with_no_role_is_a_viewer_and_a_printed_hash_signs_in(tmp_path, store):
     hashed = CliRunner().invoke(main, ["hash-password"], input="pässword\npässword\n").stdout.split()[-1]
     web = loaded(tmp_path, f"web:\n  users:\n  - {USER}\n  - {{name: b, role: Admin, password_hash: {hashed}}}").web
     assert [user.role for user in web.users] == ["viewer", "admin"]
-    assert Passwords(web.users).check("b", "pässword", "here") == web.users[1]
-    assert Passwords(web.users).check("b", hashed, "here") is None
+    assert Passwords(web.users, store).check("b", "pässword", "here") == web.users[1]
+    assert Passwords(web.users, store).check("b", hashed, "here") is None
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,20 @@ def test_dcmtk_echoes_and_stores_40_megapixels_in_small_pdus(door, tmp_path):
 
 
 def test_a_whole_study_comes_on_one_association(door, tmp_path):
-    study = [scrap(), scrap(ViewPosition="LL"), scrap(SOPClassUID=uid.XRayRadiationDoseSRStorage), scrap()]
+    study = [
+        scrap(),
+        scrap(ViewPosition="LL"),
+        scrap(BodyPartExamined="KNEE"),
+        scrap(SOPClassUID=uid.XRayRadiationDoseSRStorage),
+        scrap(),
+    ]
     paths = [saved(each, tmp_path / f"{number}.dcm") for number, each in enumerate(study)]
     _, said = dcmtk("storescu", "127.0.0.1", door.port, *paths)
-    assert said.count("Response (Success)") == 4
+    assert said.count("Response (Success)") == 5
     assert [(job.state, job.reason_code, bool(job.file)) for job in reversed(jobs.listed(door.store))] == [
         ("queued", None, True),
-        ("skipped", "lateral", True),
+        ("queued", None, True),
+        ("skipped", "body-part", True),
         ("skipped", "sop-class", False),
         ("queued", None, True),
     ]
