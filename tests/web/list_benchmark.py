@@ -21,7 +21,7 @@ from tests.web.sites import Client, pixels, web
 FEW, REPEATS = 1000, 21
 PAGES = {
     "Worklist": "/worklist",
-    "The next study": "/worklist/after/500",
+    "The next study": "/studies/500/following",
     "All studies": "/worklist?all",
     "A search with one match": "/worklist?search=only+match",
     "A search that matches all": "/worklist?search=phantom",
@@ -50,7 +50,7 @@ def serve(stack, count):
 
 def milliseconds(client, path):
     started = time.perf_counter()
-    client.get(path, allow_redirects=False).raise_for_status()
+    client.get(path).raise_for_status()
     return 1000 * (time.perf_counter() - started)
 
 

@@ -84,7 +84,7 @@ def test_a_sender_that_is_turned_away_is_named_with_the_cause(site, admin):
     assert "&lt;b&gt;ROUTER at 127.0.0.1 was turned away: its AE title is not among" in page
     assert 'data-label="Times">2<' in page
     assert "Have the sender call SCOLIO." in page
-    assert send(site.node.port, dx(pixels(), BodyPartExamined="CHEST")).Status == 0
+    assert send(site.node.port, dx(pixels(), BodyPartExamined="CHEST", AccessionNumber="TEST-C8")).Status == 0
     assert "Have the sender call" not in admin.get("/").text
 
 

@@ -155,3 +155,9 @@ def test_the_trend_drops_a_misfiled_or_rejected_visit_that_a_signed_report_still
     desk.rig.send(films[1], PatientID="TEST-0002")
     desk.rig.reject(films[4])
     assert angles(desk, first) == [20, 24, 26]
+
+
+def test_studies_under_a_filler_id_are_nobodys_visits(desk):
+    _, study = (desk.rig.send(visit(year, PatientID="ANON")) for year in (2023, 2024))
+    assert (angles(desk, study), desk.listed(f"/studies/{study.id}/visits")) == ([], [study.id])
+    assert "no real Patient ID" in desk.read(f"/studies/{study.id}/visits")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from scolionode.review.marks import Marks
 from scolionode.store import jobs, worklist
 from scolionode.store.folding import search_text, search_words
 from scolionode.web import paging
@@ -31,8 +32,7 @@ def test_next_never_passes_an_urgent_study_unless_the_reviewer_has(desk):
     films, (routine, first, second, third) = patients(rig, 20, 80, 70, 60)
 
     def after(study, *skipped):
-        answer = desk.admin.get(f"/worklist/after/{study.id}", params={"skipped": skipped}, allow_redirects=False)
-        return answer.headers["Location"]
+        return desk.admin.get(f"/studies/{study.id}/following", params={"skipped": skipped}).json()["page"]
 
     ahead = after(first)
     rig.approve(films[1], angle=20)
@@ -89,3 +89,15 @@ def test_both_lists_find_a_patient_and_their_pages_reach_every_row_once(desk, mo
             link = re.search(r'href="([^"#]+)[^"]*">Next', desk.admin.get(address).text)
         assert seen == [4, 3, 1]
         assert desk.listed(path, page="9" * 30) == []
+
+
+def test_quality_counts_what_reviewers_made_of_the_models_angles(desk):
+    rig, refused = desk.rig, film(view="chest", PatientID="TEST-9")
+    (untouched, seated, moved, wrong), _ = patients(rig, 24, 24, 24, 24)
+    rig.send(refused)
+    posture = Marks.of(rig.case(seated).films[0].start).changed(posture="sitting")
+    rig.approve(seated, films={seated.SOPInstanceUID: posture})
+    rig.approve(untouched), rig.approve(moved, angle=30), rig.reject(wrong), rig.approve(refused)
+    assert "unknown 4 50% 25% 25% 6.0° 1" in desk.read("/quality")
+    gauges = re.findall(r'scolionode_reviewed_studies{.*verdict="(\w+)"} (\d+)', desk.admin.get("/metrics").text)
+    assert dict(gauges) == {"approved": "2", "corrected": "1", "rejected": "1"}

@@ -3,17 +3,16 @@
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 
+from scolionode.dicom.identity import VERSION
 from scolionode.monitoring.turned_away import Sender, time_of
 from scolionode.service.node import Node
 from scolionode.store import audit, jobs, reading, sending
 from scolionode.store.records import Alert, Backlog
 from scolionode.store.store import Store
 
-VERSION = version("scolionode")
 _LONG_WAIT_SECONDS = 600
 _LITTLE_DISK_BYTES = 5 * 2**30
 _DAY_SECONDS = 86400

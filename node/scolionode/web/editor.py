@@ -164,7 +164,7 @@ def _sign(number: int, *, rejecting: bool) -> ResponseReturnValue:
     said = f"The last study was {signing.report.review.verdict}."
     if "moved-on" not in request.args:
         current_session().notice = Notice(said)
-    return {"next": url_for("worklist.after", number=number), "said": said}
+    return {"said": said}
 
 
 def _case(number: int) -> Case:

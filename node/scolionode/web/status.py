@@ -1,12 +1,14 @@
 """The status page, and a page for each film."""
 
+from functools import partial
 from typing import get_args
 
 from flask import Blueprint, render_template, request
 
+from scolionode.dicom.identity import VERSION
 from scolionode.dicom.verdict import State
 from scolionode.monitoring.cures import cure
-from scolionode.monitoring.health import VERSION, Health, echoes
+from scolionode.monitoring.health import Health, echoes
 from scolionode.monitoring.turned_away import senders
 from scolionode.store import jobs, reading
 from scolionode.store.records import Job
@@ -22,8 +24,11 @@ blueprint = Blueprint("status", __name__)
 @blueprint.get("/")
 def page() -> str:
     node, text, state = current_node(), typed_search(), request.args.get("state")
-    which = {"undelivered": True} if state == "undelivered" else {"state": state}
-    shown = Page.of(lambda limit, offset: jobs.listed(node.store, search=text, **which, limit=limit, offset=offset))  # type: ignore[arg-type]
+    undelivered = state == "undelivered"
+    listed = partial(
+        jobs.listed, node.store, search=text, state=None if undelivered else state, undelivered=undelivered
+    )
+    shown = Page.of(lambda limit, offset: listed(limit=limit, offset=offset))
     if not is_refresh():
         audit("listed", jobs=[job.id for job in shown.rows])
     health, turned_away, last_echoes = Health.of(node), senders(node.store, node.config), echoes(node.store)

@@ -6,6 +6,7 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from scolio.followup.history import History
+from scolio.followup.identity import real_id
 from scolio.report.assembly import derive
 from scolio.report.study import StudyReport
 from scolionode.monitoring.quality import Quality
@@ -42,13 +43,6 @@ def waiting() -> str:
     )
 
 
-@blueprint.get("/worklist/after/<int:number>")
-def after(number: int) -> ResponseReturnValue:
-    skipped = request.args.getlist("skipped", type=int)
-    following = worklist.after(current_node().store, study_or_404(number), current_session().user, skipped)
-    return redirect(address_of(study_or_404(following)) if following else url_for(".waiting"), 303)
-
-
 @blueprint.get("/link")
 def link() -> ResponseReturnValue:
     accession, study_uid = (request.args.get(key, "").strip() for key in ("accession", "study"))
@@ -76,6 +70,7 @@ def visits(number: int) -> str:
         rows=rows,
         latest=latest,
         history=latest and _history(latest[0], [each for each, _ in rows]),
+        nameless=not real_id(study.patient),
         others=Counter(match.reason for _, match in under_id if not match),
     )
 
