@@ -110,9 +110,11 @@ export class Drawing {
   // An angle is written on its own film, and in sight for as long as its lines are.
   #angle(lines, [x, y], colour) {
     const [[left, right], [middle]] = [this.seen, M.middle(lines.flat())];
-    const onFilm = clamp(x, 30 * this.pixel, this.film.shape[1] - 30 * this.pixel);
+    const columns = this.film.shape[1];
+    const size = clamp(columns / this.pixel / 12, 13, 20);
+    const onFilm = clamp(x, 1.5 * size * this.pixel, columns - 1.5 * size * this.pixel);
     const at = left.x < middle && middle < right.x ? clamp(onFilm, left.x, right.x) : onFilm;
-    this.#text([at, y], `${M.angleBetween(lines).toFixed(1)}°`, colour, 20, { name: "angle" });
+    this.#text([at, y], `${M.angleBetween(lines).toFixed(1)}°`, colour, size, { name: "angle" });
   }
 
   #part({ id, points, label }, colour, radius) {
