@@ -1,6 +1,5 @@
 import json
 import re
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from scolionode.store import audit
 from tests.cli.calls import call
 from tests.nodes import destination
+from tests.released.files import unpacked
 from tests.research.cohorts import rows
 from tests.service.drawn import film
 from tests.service.rig import Pacs
@@ -58,13 +58,15 @@ def test_patients_of_two_sites_or_under_a_filler_stay_apart(make_rig, tmp_path):
     assert len({row["patient_id"] for row in aliased}) == 4
 
 
-def test_the_first_releases_spool(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "released" / "spool.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
-    visits, _ = exported(tmp_path, "tables")
-    (measured,) = (row for row in visits if row["status"] == "measured")
-    assert measured["accession"] == "HISTORY" and measured["max_cobb"] == measured["main_thoracic_cobb"] != ""
+@pytest.mark.parametrize("release", ["820656c", "90de8c4"])
+def test_what_a_release_stored(tmp_path, release):
+    unpacked(Path(__file__).parents[1] / "released" / release / "spool", tmp_path)
+    visits, measurements = exported(tmp_path, "tables")
     assert len({row["study_uid"] for row in visits}) == len(visits)
+    angles = sorted(row["max_cobb"] for row in visits if row["max_cobb"])
+    of_main = (row for row in measurements if (row["measurement"], row["main_film"]) == ("max-cobb", "1"))
+    assert angles and angles == sorted(row["value"] for row in of_main)
+    assert not any(row["max_cobb"] for row in visits if row["review"] == "rejected")
 
 
 def test_a_wrong_call_overwrites_nothing(make_rig, tmp_path):
