@@ -2,11 +2,14 @@
 
 import base64
 from io import BytesIO
+from unittest.mock import patch
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from scolionode.monitoring.health import Health
+from scolionode.store.errors import StoreError
 from tests.films import dx
 from tests.nodes import finished
 from tests.web.browsing import look, signed_in
@@ -94,6 +97,9 @@ def test_the_status_page_stays_current_and_says_when_it_is_not(page, site):
     page.clock.fast_forward(5000)
     expect(page.get_by_text("TEST-L6")).to_be_visible()
     assert focused.evaluate("link => link == document.activeElement")
+    with patch.object(Health, "of", side_effect=StoreError("Cannot use the database: it is away")):
+        page.clock.fast_forward(5000)
+        expect(page.get_by_role("alert")).to_contain_text("Cannot use the database: it is away.")
     page.context.set_offline(True)
     page.clock.fast_forward(5000)
     expect(page.get_by_text("The node does not answer")).to_be_visible()

@@ -9,7 +9,7 @@ import pytest
 from scolio.landmarks.landmarks import Landmarks
 from scolio.measurements.anatomy import FilmWarning
 from scolio.measurements.catalogue import all_codes
-from scolionode.store import jobs
+from scolionode.store import jobs, retention
 from tests.service import drawn
 from tests.service.drawn import DrawnModel, film
 from tests.web.desk import visit
@@ -79,6 +79,8 @@ def test_a_misfiled_films_page_warns_and_shows_no_number(desk, others):
     assert "is withdrawn, and must not be used" in page and "°" not in page
     assert "24°" in desk.read(f"/jobs/{wrong.id + 1}")
     assert "Do not use" in desk.read(f"/studies/{wrong.study}", revision=wrong.revision)
+    retention.forget(desk.rig.store, "TEST-0002", user="admin")
+    assert desk.read(f"/jobs/{wrong.id}").count("is withdrawn, and must not be used") == 1
 
 
 def test_a_film_in_its_quiet_time_shows_its_angles_and_what_comes_next(make_desk):

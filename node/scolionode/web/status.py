@@ -60,8 +60,9 @@ def film(number: int) -> str:
     return render_template(
         "film.html",
         job=job,
-        latest=latest,
-        misfiled=bool(job.study and latest.study != job.study),
+        latest=latest.replaced_by or latest.id,
+        # A study's jobs are deleted together, so a copy that is gone was another study's.
+        misfiled=bool(job.study and (latest.study != job.study or latest.replaced_by)),
         study=job.study and reading.study(store, job.study),
         revision=revision if stands else None,
         has_picture=bool(revision and stands and has_picture(revision)),
