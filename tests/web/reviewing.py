@@ -1,6 +1,7 @@
 """A node with its editor, and a reviewer's hands in it."""
 
 import json
+import re
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,7 +23,7 @@ from scolionode.engine.tasks import Loaded
 from scolionode.store import reading, worklist
 from tests.films import dx
 from tests.nodes import archive, destination, running_node, send
-from tests.servers import Orthanc, free_port, orthanc, wait_for
+from tests.servers import Orthanc, free_port, orthanc
 from tests.web.sites import PASSWORD, Site, web
 
 _SCREEN = """async ([film, id, point]) => {
@@ -76,10 +77,6 @@ class Clinic(Site):
 
     def report(self, study, number=None):
         return reading.revision(self.node.store, study.id, number).report
-
-    def signed(self, study, revision=2):
-        """The editor goes on to the next study while the node signs."""
-        return wait_for(lambda: (report := self.report(study)).revision >= revision and report.review and report)
 
     def archived(self, study):
         """What Orthanc holds of the study, once the node has nothing left to send."""
@@ -228,9 +225,9 @@ class Hands:
     def finish(self, signing):
         """Until the node has signed, and another study or the worklist is open."""
         here = self.page.url
-        with self.page.expect_response(lambda each: each.url.startswith((f"{here[:-6]}appr", f"{here[:-6]}rej"))) as it:
+        with self.page.expect_response(re.compile(r"/studies/\d+/(approve|reject)")) as answer:
             signing()
-        assert it.value.status == 200
+        assert answer.value.status == 200
         expect(self.page).not_to_have_url(here)
         expect(self.page.get_by_text("The last study was").last).to_be_visible()
 

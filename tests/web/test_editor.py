@@ -1,6 +1,7 @@
 """The editor in Chromium. The phantoms' own landmarks stand in for the networks'."""
 
 import errno
+import json
 from unittest.mock import patch
 
 import numpy as np
@@ -11,13 +12,17 @@ from scolionode.review.marks import Marks
 from scolionode.store import drafts, publishing, reading, worklist
 from tests.films import dx
 from tests.nodes import send
-from tests.servers import wait_for
 from tests.web.browsing import look, sign_in, signed_in
 from tests.web.reviewing import LEVELS_UNCERTAIN, Hands, blank, frontal, lateral_film, quick_clinic
 from tests.web.sites import Client
 
 ANGLE_LABELS = """() => Konva.stages[0].find(".angle").map((label) => label.getClientRect())
   .map(({ x, width }) => [x, Konva.stages[0].width() - x - width])"""
+PRESS_AGAIN_WHEN_SHOWN = """() => void (window.told = new Promise((done) => new MutationObserver((_, observer) => {
+  observer.disconnect();
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+  done(document.getElementById("hint").textContent);
+}).observe(document.body, { subtree: true, attributeFilter: ["data-loaded"] })))"""
 WOULD_WARN = """() => !dispatchEvent(new Event("beforeunload", { cancelable: true }))"""
 
 
@@ -111,6 +116,23 @@ def test_an_edit_is_sent_again_when_the_node_is_back(page, clinic):
     hands.keys("z")
     hands.wait()
     assert hands.field("Risser grade").input_value() == "1"
+
+
+def test_a_draft_of_the_last_release_opens_on_what_was_signed_since(page, colleague, clinic):
+    study = clinic.study()
+    theirs = Hands(colleague, study)
+    theirs.choose("Risser grade", "3")
+    theirs.approve()
+    film = clinic.report(study).films[0]
+    later = {"rejected", "instrumented", "below_s1", "points"}
+    marks = Marks.of(film).changed(posture="supine").model_dump(exclude=later) | {"heads": []}
+    old = {"version": 1, "based_on": 1, "author": "Test Reviewer", "films": {film.uid: marks}, "risser": None}
+    drafts.save(clinic.node.store, study.id, 1, json.dumps(old | {"comment": "Old"}), replacing=None, user="reviewer")
+    hands = Hands(page, study)
+    hands.sees("news", "Test Admin has approved this study since you began")
+    hands.approve()
+    report = clinic.report(study)
+    assert (report.risser, report.comment, report.films[0].posture) == (3, "Old", "supine")
 
 
 def test_renaming_levels_loses_no_endplate(page, clinic):
@@ -339,6 +361,7 @@ def test_the_earlier_film_shows_the_same_vertebra_at_any_zoom(page, clinic):
 
 def test_the_next_study_is_fetched_ahead_and_a_failed_signature_is_told(page, clinic):
     study, _ = clinic.study(PatientName="TEST^UNSIGNED"), clinic.study()
+    page.goto("/quality")
     with page.expect_response(lambda each: "/pixels" in each.url and f"/studies/{study.id}/" not in each.url) as ahead:
         hands = Hands(page, study)
     following = ahead.value.url.partition("/films/")[0]
@@ -353,9 +376,10 @@ def test_the_next_study_is_fetched_ahead_and_a_failed_signature_is_told(page, cl
     page.get_by_role("link", name="Go back to it").click()
 
     hands.wait()
-    hands.finish(lambda: (hands.press_approve(), page.wait_for_url(f"{following}/review"), hands.keys("a")))
-    wait_for(lambda: clinic.report(study).review)
-    assert clinic.audited("reviewed")[-1]["study"] == study.id
+    page.evaluate(PRESS_AGAIN_WHEN_SHOWN)
+    hands.approve()
+    assert page.evaluate("told").startswith("This study has only just opened")
+    assert (page.url, clinic.audited("reviewed")[-1]["study"]) == (f"{following}/review", study.id)
     hands.keys("n")
     expect(page).not_to_have_url(f"{following}/review")
 

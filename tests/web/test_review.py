@@ -8,7 +8,12 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 from pydicom import dcmread
-from pydicom.uid import Comprehensive3DSRStorage, KeyObjectSelectionDocumentStorage, SecondaryCaptureImageStorage
+from pydicom.uid import (
+    Comprehensive3DSRStorage,
+    KeyObjectSelectionDocumentStorage,
+    SecondaryCaptureImageStorage,
+    generate_uid,
+)
 
 from scolio.image.reading import read
 from scolionode.cli import main
@@ -136,6 +141,14 @@ def test_a_line_moved_in_ohif_becomes_a_draft_once(page, clinic):
     hands.approve()
     assert clinic.report(study).films[0].curves[1].cobb == pytest.approx(angle, abs=0.01)
     assert send(clinic.node.port, report).Status == 0
+    assert reading.study(clinic.node.store, study.id).review == "corrected"
+
+    again, _ = saved_by_ohif(study, film, -12)
+    again.SOPInstanceUID = again.file_meta.MediaStorageSOPInstanceUID = generate_uid()
+    assert send(clinic.node.port, again).Status == 0
+    hands = Hands(page, study)
+    hands.reopen("Discard the viewer's lines")
+    assert hands.angles()[1] == pytest.approx(angle, abs=0.07)
     assert reading.study(clinic.node.store, study.id).review == "corrected"
 
 

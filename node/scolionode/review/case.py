@@ -42,7 +42,7 @@ class Case:
     @cached_property
     def proposed(self) -> StudyReport:
         """What approving would give with no change."""
-        return self.preview(self._unchanged())
+        return derive(self._facts(self._unchanged()), self.seen.earlier, self.settings)
 
     @cached_property
     def films(self) -> tuple[Versions, ...]:
@@ -103,6 +103,9 @@ class Case:
 
     def preview(self, draft: Draft) -> StudyReport:
         """What approving would give, but for the signature. Raises `ImpossibleError`."""
+        draft = self.with_notes(draft)
+        if not draft.films and (draft.risser, draft.comment) == (self.study.risser, self.study.comment):
+            return self.proposed
         return derive(self._facts(draft), self.seen.earlier, self.settings)
 
     def approval(self, draft: Draft, user: str, address: str | None = None) -> Signing:
