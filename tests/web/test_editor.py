@@ -84,6 +84,9 @@ def test_two_reviewers_work_is_joined(page, colleague, clinic):
 def test_a_second_window_neither_overwrites_nor_signs_away_a_newer_draft(page, clinic):
     study = clinic.study()
     first = Hands(page, study)
+    first.choose("Risser grade", "2")
+    first.choose("Pairs of ribs", "13")
+    first.wait()
     with page.context.new_page() as other:
         second = Hands(other, study)
         second.choose("Risser grade", "4")
@@ -95,7 +98,8 @@ def test_a_second_window_neither_overwrites_nor_signs_away_a_newer_draft(page, c
     first.sees("conflict", "joins the changes")
     assert (drafts.of(clinic.node.store, study.id), clinic.report(study).review) == (newer, None)
     first.reopen("Go on with mine")
-    assert [first.field(name).input_value() for name in ("Risser grade", "Posture")] == ["4", "sitting"]
+    names = "Risser grade", "Posture", "Pairs of ribs"
+    assert [first.field(name).input_value() for name in names] == ["4", "sitting", "13"]
 
 
 def test_an_edit_is_sent_again_when_the_node_is_back(page, clinic):

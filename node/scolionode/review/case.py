@@ -83,6 +83,10 @@ class Case:
     def carried_over(self, draft: Draft, other: Draft | None = None) -> Draft:
         """The draft's changes, made to the study as it is now, and after those of the `other` one."""
         work = self.start
+        if other and (saved := draft.last_saved):
+            draft = draft.model_copy(
+                update={"base": saved.model_copy(update={"films": draft.base.films | saved.films})}
+            )
         for each in filter(None, (other, draft)):
             work = merged(self.with_notes(each), work)
         kept = {"risser": work.risser, "comment": work.comment, "author": draft.author, "stamp": draft.stamp}

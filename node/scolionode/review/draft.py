@@ -39,6 +39,8 @@ class Draft(Work):
     """A window gives each save a new one."""
     follows: str = Field(default="", max_length=64)
     """The stamp of the stored draft that the window last knew of."""
+    last_saved: Work | None = Field(default=None, exclude=True)
+    """What that one held. Against another window's draft, only the changes since then count."""
 
     @classmethod
     def from_stored(cls, content: str) -> "Draft":
@@ -63,7 +65,7 @@ def merged(mine: Draft, theirs: Work) -> Work:
         films[key] = _merged_marks(mine.films[key], base, films[key])
     comment = _either(mine.comment, mine.base.comment, theirs.comment)
     if theirs.comment != mine.base.comment and theirs.comment not in comment:
-        comment = f"{theirs.comment} {comment}"[-_LONGEST_COMMENT:]
+        comment = theirs.comment if comment in theirs.comment else f"{theirs.comment} {comment}"[-_LONGEST_COMMENT:]
     return Work(films=films, risser=_either(mine.risser, mine.base.risser, theirs.risser), comment=comment)
 
 

@@ -24,7 +24,7 @@ from scolionode.web.context import audit, current_node, current_session, is_refr
 from scolionode.web.editor_content import NAMELESS, StoredDrafts, answer, conflict, frame_key, page_content
 from scolionode.web.sessions import Notice
 
-_DRAFT_BYTES = 2**19
+_DRAFT_BYTES = 2**20
 _FULL_SIZE = 8192
 """The longest side that every browser's canvas holds."""
 

@@ -5,6 +5,9 @@ const UNANSWERED = "The node does not answer. Keep this tab open: your work is s
 
 const newStamp = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
+// Where a window's next save stands, once it knows that the node has stored this draft.
+const after = ({ stamp, films, risser, comment }) => ({ follows: stamp, stamp: newStamp(), last_saved: structuredClone({ films, risser, comment }) });
+
 export class Saving {
   unsaved = false;
   #running = null;
@@ -15,11 +18,12 @@ export class Saving {
   constructor(study, draft, onAnswer) {
     Object.assign(this, { study, draft, onAnswer, key: `draft ${study.user} ${study.id}` });
     this.resumed = JSON.parse(sessionStorage.getItem(this.key));
-    this.stamps = { follows: this.resumed?.follows ?? study.draft.stamp, stamp: this.resumed?.stamp ?? newStamp() };
+    const { follows, stamp, last_saved } = this.resumed ?? after(study.draft);
+    this.place = { follows, stamp, last_saved };
   }
 
   get body() {
-    return { ...this.draft(), ...this.stamps };
+    return { ...this.draft(), ...this.place };
   }
 
   save() {
@@ -64,19 +68,19 @@ export class Saving {
   async #askAll() {
     let answer;
     while (this.#wanted) {
-      const action = this.#wanted;
+      const [action, sent] = [this.#wanted, structuredClone(this.body)];
       this.#wanted = null;
       answer = await this.#post(action);
-      if (action === "draft") this.#saved(answer);
+      if (action === "draft") this.#saved(answer, sent);
       if (this.#wanted !== "draft") this.onAnswer(answer);
     }
     return answer;
   }
 
-  #saved({ ok, status }) {
+  #saved({ ok, status }, sent) {
     clearTimeout(this.#retry);
     if (ok) {
-      this.stamps = { follows: this.stamps.stamp, stamp: newStamp() };
+      this.place = after(sent);
       return this.#wanted === "draft" ? this.#stash() : this.forget();
     }
     // The page must be loaded for a new sign-in's token. The work comes through that in the tab.
