@@ -1,6 +1,6 @@
 """Times `export` on large records, and gives its peak memory: `python -m tests.research.export_benchmark`.
 
-It is no test. The record is one patient's four visits, copied in bulk, and takes about 40 kB a study.
+It is no test. The record is one patient's four visits, copied in bulk, and takes about 20 kB a study.
 """
 
 import json
