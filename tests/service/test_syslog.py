@@ -3,6 +3,7 @@
 import json
 import subprocess
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,7 @@ from scolionode.service.syslog_sender import SyslogSender
 from scolionode.setup.store_checks import check_store
 from scolionode.store import audit_feed
 from scolionode.store.store import Store
-from tests.needs import program
+from tests.needs import program, require
 from tests.nodes import running_node, send
 from tests.servers import free_port, listening, wait_for
 from tests.service.parts import configured, scrap
@@ -33,6 +34,7 @@ TLS = 'StreamDriver.Name="ossl" StreamDriver.Mode="1" StreamDriver.AuthMode="x50
 @contextmanager
 def rsyslog(folder, keys, port, tls=False):
     """Gives a function that reads the messages so far, each as its three fields and its audit line."""
+    require(not tls or any(Path("/usr/lib").glob("*/rsyslog/lmnsd_ossl.so")), "the package rsyslog-openssl")
     (folder / "rsyslog.conf").write_text(CONFIGURATION.format(keys=keys, port=port, folder=folder, driver=TLS * tls))
     (folder / "messages").touch()
     with subprocess.Popen([program("rsyslogd"), "-n", "-f", folder / "rsyslog.conf", "-i", "NONE"]) as server:

@@ -11,7 +11,7 @@ from scolionode.store import retention
 from scolionode.store import s3 as module
 from scolionode.store.errors import StoreError
 from scolionode.store.store import Store
-from tests.s3 import SECRET_KEY
+from tests.s3 import ACCESS_KEY, SECRET_KEY
 from tests.servers import free_port
 from tests.service.drawn import film
 from tests.service.parts import configured
@@ -81,6 +81,14 @@ def test_an_emptied_bucket_is_away_and_has_not_merely_lost_a_file(tmp_path, s3):
         assert "is away" in store.problems()[0]
         with pytest.raises(StoreError, match="lost its object identity"):
             store.path("films/any.dcm")
+
+
+def test_the_usual_aws_variables_do_in_place_of_the_section(tmp_path, s3, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+    with closing(Store(configured(tmp_path, storage=s3.settings()["storage"]))) as store:
+        assert not store.problems()
 
 
 def test_each_mistake_is_named_and_no_key_is_shown(tmp_path, s3):
