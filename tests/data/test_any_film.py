@@ -107,6 +107,7 @@ def test_names_that_were_off_are_mended_and_copies_of_training_films_do_not_vali
 def test_a_folder_that_was_published_without_labels_gets_the_model_labels():
     films = load_films(data_folder("lumbar"))
     assert len(films) == 41 and {film.view for film in films} == {"frontal", "lateral"}
+    assert not any(film.scorable for film in load_films(data_folder("surgical")))
     assert all((film.split == "val") == (int(film.path.stem[-2:]) % 4 == 0) for film in films)
 
 

@@ -66,6 +66,15 @@ def test_twelve_vertebrae_are_enough_and_need_an_end_to_count_from():
     assert outcome(found(kept=slice(7, 19))) == "partial-spine"
 
 
+def test_a_count_between_c7_and_s1_needs_less_margin():
+    def warnings(kept, margin):
+        manifest = Manifest.load(SHIPPED)
+        return model_warnings(Uprighted(FILM, replace(found(kept=kept), level_margin=margin)), manifest)
+
+    assert not warnings(slice(19), 0.25)
+    assert warnings(slice(19), 0.1)[0].code == warnings(slice(18), 0.25)[0].code == "levels-uncertain"
+
+
 def test_a_film_that_could_be_a_chest_film_needs_more_certainty():
     doubtful = FilmKind(0.7, 0.0)
     assert (outcome(found(doubtful)), outcome(found(doubtful, slice(14)))) == ([], "no-spine")

@@ -9,13 +9,14 @@ from PIL import Image
 
 import scolio
 from scolio.landmarks.manifest import SHIPPED, Manifest
-from scolio.landmarks.spine import C7_TO_L5
+from scolio.landmarks.spine import C7_TO_L5, C7_TO_S1
 from scolio.measurements.curves import find_curves
 from scolio.report.model import Model
 from scolio.synthetic.phantom import draw_phantom
 from scoliotrain.data.labels import load_films
 from scoliotrain.evaluate.lateral import ANGLES, score_laterals
 from scoliotrain.evaluate.metrics import summarise
+from scoliotrain.evaluate.points import score_points
 from scoliotrain.evaluate.running import score_films
 from scoliotrain.evaluate.validation_films import validation_films
 from tests import needs
@@ -99,7 +100,7 @@ def test_a_film_that_is_stored_wrongly_is_put_right_with_a_warning(whole, turns,
 
 def test_c7_and_s1_are_reported_where_they_show(whole):
     _, film = whole
-    assert (film.vertebrae[0].level, set(film.points)) == ("C7", {"s1-left", "s1-right"})
+    assert (film.vertebrae[0].level, film.points.keys() >= {"s1-left", "s1-right"}) == ("C7", True)
     assert film.measurement("coronal-balance")
 
 
@@ -163,10 +164,41 @@ def test_accuracy_on_the_validation_films(name, major, reported):
     model, folder = Model(), data_folder(name)
     films = validation_films(model, [folder])
     assert len(films) == sum(film.split == "val" for film in load_films(folder))
-    metrics = summarise([result.score for result in score_films(model, films)], [film.case for film in films])
+    scores = [result.score for result in score_films(model, films)]
+    metrics = summarise(scores, [film.case for film in films])
     assert metrics["major_mae"].value <= major
     assert metrics["mmae"].value <= reported
-    assert metrics["measured"].value >= 97
+    without_angle = [score.warnings for score in scores if score.found is None]
+    assert len(without_angle) <= 2 and all({"metal", "needs-reviewer"} <= set(codes) for codes in without_angle)
+    assert metrics["silent_misses"].value == 0
+
+
+def test_lumbar_films_are_refused_as_partial_spines():
+    """Seen at full height, the first two look like no spine, and the last like a whole one upside down."""
+    for name in ("lumbar04.jpg", "lumbar20.jpg", "lumbar56.jpg"):
+        film = reported(real("lumbar", name), PatientOrientation=None)
+        assert (film.reason_code, film.frame.turns) == ("partial-spine", 0)
+
+
+def test_the_pelvic_points_hold_up_and_are_reported():
+    model = Model()
+    scores = score_points(model, validation_films(model, [data_folder("full-length")]))
+    shipped = [each for each in scores if each.names[0] in model.manifest.points]
+    assert [(each.title, each.near, each.steady) for each in shipped] == [("iliac-crest", 8, 8), ("femoral-head", 8, 8)]
+    assert [len(each.misses) for each in shipped] == [8, 8]
+    film = reported(real("full-length", "film24.jpg")[::3, ::3])
+    assert film.measurement("pelvic-obliquity") and "clavicle-left" not in film.points
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "levels"),
+    [("cropped", "case021-01.jpg", ("T8", "L5")), ("lateral", "lateral16.jpg", ("T6", "L4"))],
+)
+def test_the_instrumented_levels_are_named_to_within_one(folder, name, levels):
+    found = reported(real(folder, name), PatientOrientation=None).instrumented
+    assert [C7_TO_S1.index(found.upper), C7_TO_S1.index(found.lower)] == pytest.approx(
+        list(map(C7_TO_S1.index, levels)), abs=1
+    )
 
 
 def test_accuracy_on_the_lateral_validation_films():
@@ -174,7 +206,7 @@ def test_accuracy_on_the_lateral_validation_films():
     scores = score_laterals(model, validation_films(model, [data_folder("lateral")]))
     assert [(each.measured, each.levels_off) for each in scores] == [(True, False)] * 6
     errors = [np.mean([abs(each.miss(name)) for each in scores]) for name in ANGLES]
-    assert (np.array(errors) <= (6.5, 6.8, 5.2)).all(), errors
+    assert (np.array(errors) <= (6.3, 6.7, 5)).all(), errors
 
 
 def test_the_model_folder_is_small_and_calibrated():

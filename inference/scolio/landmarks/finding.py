@@ -45,9 +45,10 @@ class Finding:
     @property
     def lumbar_only(self) -> bool:
         """Whether this is clearly the lower end of an upright spine, and too short to measure."""
-        spine = self.vertebrae
-        clear = self.kind is not None and self.kind.spine > 0.5 and not self.kind.stored_wrongly and not self.forced
-        return clear and "L4" in spine.levels and len(spine.levels) < FEWEST_VERTEBRAE
+        spine, kind = self.vertebrae, self.kind
+        # A few lumbar vertebrae say little of which way is up. That their names fit says more.
+        clear = kind is not None and kind.spine > 0.5 and kind.upside_down < 0.9 and kind.negative < 0.5
+        return clear and not self.forced and "L4" in spine.levels and len(spine.levels) < FEWEST_VERTEBRAE
 
     @property
     def view(self) -> View:

@@ -80,7 +80,7 @@ class Manifest(BaseModel):
     """The named points that held up in calibration. Only these are reported."""
     training_data: str
     lateral_films: int = 0
-    """How many of the training films were lateral."""
+    """How many of the training films were lateral ones of the whole spine."""
     trained_on: tuple[str, ...] = ()
     """Fingerprints of the training films, so that none is ever scored."""
 

@@ -10,8 +10,8 @@ _WIDE = 1.5
 """A picture this many times as wide as high is first tried on its side."""
 _SURE = 0.9
 """The probability of a spine that a picture needs before it is measured otherwise than it was stored."""
-_LUMBAR_FILL = 0.5
-"""At this share of a view's height, a lumbar film's vertebrae are as large as those of a whole spine."""
+_LUMBAR_FILLS = 0.5, 0.35
+"""At one of these shares of a view's height, a lumbar film's vertebrae are as large as those of a whole spine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,9 @@ def locate_upright(finder: Finder, radiograph: Radiograph) -> Uprighted:
         kind = attempt.finding.kind
         assert kind
         plain = kind.spine > 0.5 and not kind.stored_wrongly and not attempt.finding.forced
-        if not (turns or plain) and (afar := finder.locate(radiograph.pixels, _LUMBAR_FILL)).lumbar_only:
-            return Uprighted(radiograph, afar)
+        for fill in () if turns or plain else _LUMBAR_FILLS:
+            if (afar := finder.locate(radiograph.pixels, fill)).lumbar_only:
+                return Uprighted(radiograph, afar)
         if kind.spine > 0.5 and kind.stored_wrongly:
             attempt = tried(turns + 2 * (kind.upside_down > 0.5), kind.negative > 0.5)
             kind = attempt.finding.kind

@@ -14,6 +14,8 @@ from scolio.measurements.curves import find_curves
 SAGITTAL_ENDS: tuple[tuple[Endplate, Endplate], ...] = ((("T5", 0), ("T12", 1)), (("L1", 0), ("S1", 0)))
 """The endplates of a lateral film's two main angles."""
 _FEW_FILMS = 200
+_WITH_BOTH_ENDS = 0.6, 1.25
+"""The factors on the least margin and on the largest cost of a chain that runs from C7 to S1."""
 
 
 def model_warnings(found: Uprighted, manifest: Manifest) -> tuple[FilmWarning, ...]:
@@ -33,7 +35,7 @@ def spine_warnings(finding: Finding, limits: Thresholds) -> Iterator[FilmWarning
     if not {"T1", "S1"} & set(spine.levels):
         message = "The film shows neither the first ribs nor the sacrum to count from, so the level names may be off."
         yield FilmWarning("levels-uncertain", message)
-    elif finding.level_margin < limits.min_level_margin or _fits_poorly(finding, limits):
+    elif _may_be_miscounted(finding, limits):
         yield FilmWarning("levels-uncertain", "The level names may be off by one.")
     if finding.metal is not None and (finding.metal > limits.metal_probability).sum() >= 2:
         yield FilmWarning("metal", "Metal lies over the spine and may hide endplates.")
@@ -56,10 +58,13 @@ def angle_ends(finding: Finding) -> list[tuple[Endplate, Endplate]]:
     return [((spine.levels[span.upper], 0), (spine.levels[span.lower], 1)) for span in spans]
 
 
-def _fits_poorly(finding: Finding, limits: Thresholds) -> bool:
-    """A partial chain pays for the levels that it leaves out, so its cost does not tell."""
+def _may_be_miscounted(finding: Finding, limits: Thresholds) -> bool:
+    # A severe curve lowers the margin and raises the cost by itself. Its count mostly holds if both ends are seen.
+    margin, cost = _WITH_BOTH_ENDS if {"C7", "S1"} <= set(finding.spine.levels) else (1, 1)
+    # A partial chain pays for the levels that it leaves out, so its cost does not tell.
     most = limits.max_whole_chain_cost
-    return most is not None and finding.spine.has_t1_to_l5 and finding.chain_cost > most
+    costly = most is not None and finding.spine.has_t1_to_l5 and finding.chain_cost > cost * most
+    return costly or finding.level_margin < margin * limits.min_level_margin
 
 
 def _picture_warnings(found: Uprighted) -> Iterator[FilmWarning]:

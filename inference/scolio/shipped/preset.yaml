@@ -1,6 +1,6 @@
 name: default
 description: The shipped networks. A compact HRNet-Swin finds and names the vertebrae;
-  a second network looks at each again.
+  a second network looks at each again, and others find named points.
 networks:
   spine:
     head: midpoints
@@ -10,6 +10,8 @@ networks:
     normalisation: local
     fill: 0.84
     shared_vectors: false
+    view: frontal
+    after_spine: false
     backbone:
       kind: hrnet
       stem: resnet18
@@ -80,6 +82,8 @@ networks:
     normalisation: local
     fill: 0.84
     shared_vectors: false
+    view: frontal
+    after_spine: false
     backbone:
       kind: hrnet
       stem: resnet18
@@ -139,6 +143,76 @@ networks:
       partial: 0.0
       grids: 0.0
       balance: 0.45
+  frontal-points:
+    head: points
+    size:
+    - 160
+    - 224
+    normalisation: local
+    fill: 0.84
+    shared_vectors: false
+    view: frontal
+    after_spine: false
+    backbone:
+      kind: hrnet
+      stem: resnet18-short
+      pretrained: timm/resnet18.tv_in1k
+      frozen: true
+      widths:
+      - 24
+      - 32
+      - 64
+      stages:
+      - 1
+      blocks: 1
+    attention:
+      kind: encoder
+      depth: 2
+      heads: 4
+      width: 64
+      window: 16
+      stride: 16
+    losses:
+      heatmap: 1.0
+      vector: 0.05
+      constraint: 0.05
+      width: 0.05
+      link: 0.0
+      level: 0.0
+      film: 0.0
+      view: 0.0
+      forgive: null
+      tau: 50.0
+      sigma: 0.8
+    optimiser:
+      kind: muon
+      rate: 0.002
+      final_rate: 0.0
+      weight_decay: 0.05
+      pretrained_share: 0.5
+      fine_tuning_share: 0.7
+      schedule: trapezoid
+      restarts: []
+      warmup: 30
+      batch: 8
+      steps: 1000
+      epochs: 100
+      average: true
+    augmentation:
+      turn: 10.0
+      stretch: 0.12
+      fill:
+      - 0.38
+      - 1.0
+      shift: null
+      bend: 0.0
+      exposure: true
+      artefacts: true
+      phantoms: 0.0
+      negatives: 0.0
+      partial: 0.35
+      grids: 0.0
+      balance: 0.3
 thresholds:
   min_confidence: 0.2
   min_spine_probability: 0.5
@@ -147,8 +221,8 @@ thresholds:
   max_chain_cost: 2.6
   min_level_margin: 0.3
   max_whole_chain_cost: 0.6
-  max_endplate_spread: 3.24
-  max_disagreement: 9.65
+  max_endplate_spread: 3.26
+  max_disagreement: 9.5
   metal_probability: 0.8
-  interval_scale: 1.73
-  lateral_interval_scale: 2.65
+  interval_scale: 1.96
+  lateral_interval_scale: 2.71

@@ -3,6 +3,7 @@
 import hmac
 import json
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def export(config: Config, store: Store, folder: Path, *, fetch: bool = True) ->
         name = f"{_alias(key, film.id)}.png"
         labels.pop(name, None)
         try:
-            entry = labels_of(film.facts.current)
+            entry = labels_of(film.facts.current, film.facts.model.points)
             if not (folder / name).exists():
                 _save_picture(config, store, film, folder / name, fetch)
             labels[name] = {"case": _alias(key, real_id(film.filing.patient) or film.filing.study_uid), **entry}
@@ -50,8 +51,11 @@ def export(config: Config, store: Store, folder: Path, *, fetch: bool = True) ->
     return len(labels), left_out
 
 
-def labels_of(film: FilmReport) -> dict[str, Any]:
-    """In the pixels of the upright film, which is the picture that is saved."""
+def labels_of(film: FilmReport, proposed: Collection[str] = ()) -> dict[str, Any]:
+    """In the pixels of the upright film, which is the picture that is saved.
+
+    A point that the model had `proposed` and the reviewer took away is not on the film. Of others, nothing is known.
+    """
     if not film.vertebrae or not film.frame:
         raise _LeftOut("without landmarks (rejected, refused, or measured with two lines)")
     landmarks = film.landmarks()
@@ -64,10 +68,12 @@ def labels_of(film: FilmReport) -> dict[str, Any]:
     entry = {"view": film.view, "levels": levels, "corners": landmarks.spine.corners.round(2).tolist()}
     if has_s1:
         entry["s1_upper"] = np.round([landmarks.points["s1-left"], landmarks.points["s1-right"]], 2).tolist()
-    if points := {name: at.round(2).tolist() for name, at in landmarks.points.items() if not name.startswith("s1-")}:
+    placed = dict.fromkeys(proposed) | {name: at.round(2).tolist() for name, at in landmarks.points.items()}
+    if points := {name: at for name, at in placed.items() if not name.startswith("s1-")}:
         entry["points"] = points
     if metal := film.instrumented:
-        entry["metal"] = C7_TO_S1[C7_TO_S1.index(metal.upper) : C7_TO_S1.index(metal.lower) + 1]
+        fused = C7_TO_S1[C7_TO_S1.index(metal.upper) : C7_TO_S1.index(metal.lower) + 1]
+        entry["metal"] = [level for level in fused if level in levels or (level == "S1" and "L5" in levels)]
     if film.view == "lateral":
         entry["front"] = film.front
     elif film.frame.right_side:

@@ -46,6 +46,8 @@ class LabelledFilm:
     """The levels whose endplates are labelled too roughly to learn their angles from."""
     points: Mapping[PointName, Floats | None] = field(default_factory=dict)
     """(2,) each in stored pixels, or None for a point that is not on the film. Nothing is known of the others."""
+    model_labelled: bool = False
+    """Its corners are a model's, so they can teach, but cannot judge a model's angles."""
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -59,6 +61,10 @@ class LabelledFilm:
     def long_enough(self) -> bool:
         """Whether a model should measure it."""
         return len(self.corners) >= FEWEST_VERTEBRAE
+
+    @property
+    def scorable(self) -> bool:
+        return self.long_enough and not self.model_labelled
 
     def spine(self, radiograph: Radiograph) -> Spine:
         """The labels in the upright frame of this film's radiograph."""

@@ -72,7 +72,8 @@ def calibrate(model: Model, films: Sequence[LabelledFilm], roles: Collection[Rol
 def observe(model: Model, films: Sequence[LabelledFilm]) -> list[Observation]:
     """Of the frontal films among `films`."""
     observations = []
-    for film in tqdm([film for film in films if film.view == "frontal"], "Measuring", leave=False, disable=None):
+    frontal = [film for film in films if film.view == "frontal" and film.scorable]
+    for film in tqdm(frontal, "Measuring", leave=False, disable=None):
         radiograph = read(film.path)
         report, finding = model.examine(radiograph)
         if finding and report.curves and report.max_cobb:

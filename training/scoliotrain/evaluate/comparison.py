@@ -113,7 +113,7 @@ def compare(current: Model, new: Model, films: Sequence[LabelledFilm], negatives
     scales = {"frontal": "interval_scale", "lateral": "lateral_interval_scale"}
     for view in sorted({film.view for film in films}):
         if getattr(old.thresholds, scales[view]) and not getattr(own.thresholds, scales[view]):
-            losses.append(f"has no intervals on {view} films, since too few were there to calibrate it")
+            losses.append(f"has no intervals on {view} films")
     return Comparison(current.version, new.version, figures, gains, losses)
 
 
@@ -129,7 +129,7 @@ def _each_value(model: Model, films: Sequence[LabelledFilm]) -> Iterator[tuple[s
     by_path = {film.path: film for film in films}
     for result in score_films(model, films):
         film, score = by_path[result.film.path], result.score
-        yield "Frontal films refused", film, score.miss is None
+        yield "Frontal films with no angle", film, score.miss is None
         if score.miss is not None and score.errors:
             yield "Cobb angle error, deg", film, abs(score.miss)
             yield "Endplate angle error, deg", film, score.errors.endplate_angle

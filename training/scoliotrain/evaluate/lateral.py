@@ -45,7 +45,7 @@ class LateralScore:
 
 def score_laterals(model: Model, films: Sequence[LabelledFilm]) -> list[LateralScore]:
     """The lateral films among `films`."""
-    laterals = [with_model_labels(film) for film in films if film.view == "lateral" and film.long_enough]
+    laterals = [with_model_labels(film) for film in films if film.view == "lateral" and film.scorable]
     return [
         LateralScore(film, _labelled(film, radiograph), *model.examine(radiograph))
         for film, radiograph in checked(laterals, "Scoring lateral films")

@@ -28,9 +28,9 @@ def unseen(model: Model, films: Sequence[LabelledFilm]) -> list[LabelledFilm]:
 
 
 def score_films(model: Model, films: Sequence[LabelledFilm]) -> list[Scored]:
-    """The frontal films among `films` that show enough of the spine."""
+    """The frontal films among `films` whose labels can judge it."""
     results = []
-    frontal = [film for film in films if film.view == "frontal" and film.long_enough]
+    frontal = [film for film in films if film.view == "frontal" and film.scorable]
     for film, radiograph in checked(frontal, "Scoring"):
         report, finding = model.examine(radiograph)
         spine = finding.vertebrae if finding and report.max_cobb is not None else None

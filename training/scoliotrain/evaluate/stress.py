@@ -38,7 +38,9 @@ def stress(model: Model, films: Sequence[LabelledFilm], negatives: Sequence[Path
     rng = np.random.default_rng(0)
     steady: list[Trial] = []
     outcomes: list[_Outcome] = []
-    for index, film in enumerate(tqdm(films, "Stressing", leave=False, disable=None)):
+    for index, film in enumerate(
+        tqdm([film for film in films if film.long_enough], "Stressing", leave=False, disable=None)
+    ):
         radiograph = read(film.path)
         pixels, labels = radiograph.pixels, film.spine(radiograph)
         if film.view == "lateral":

@@ -47,6 +47,7 @@ def write_model(run: Run) -> list[Role]:
     unchanged = {name for role, graph in graphs.items() if role not in changed for name in graph.points}
     counts = Counter(film.folder.resolve().name for film in run.films)
     data = ", ".join(f"{count} films from {name}" for name, count in counts.items())
+    laterals = sum(film.view == "lateral" and film.long_enough for film in run.films)
     Manifest(
         format_version=3,
         version=f"{run.preset.name}{'-tuned' if earlier else ''}-{digest.hexdigest()[:8]}",
@@ -55,7 +56,7 @@ def write_model(run: Run) -> list[Role]:
         thresholds=run.preset.thresholds.model_copy(update=stale),
         points=tuple(name for name in Manifest.load(source).points if name in unchanged) if source else (),
         training_data=f"{data}; fine-tuned from {earlier.version} ({earlier.training_data})" if earlier else data,
-        lateral_films=max(earlier.lateral_films if earlier else 0, sum(f.view == "lateral" for f in run.films)),
+        lateral_films=max(earlier.lateral_films if earlier else 0, laterals),
         trained_on=tuple(sorted(trained_on)),
     ).save(run.out)
     run.preset.save(run.out)

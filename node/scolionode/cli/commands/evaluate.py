@@ -59,7 +59,7 @@ def command(
     results, laterals = score_films(loaded, films), score_laterals(loaded, films)
     if laterals:
         click.echo(lateral_table(laterals) + "\n")
-    if laterals and not results:
+    if (laterals or points) and not results:
         return
     if not results:
         raise click.ClickException("no film to score: give `val` films, or --all-films, that the model has not seen")

@@ -41,8 +41,7 @@ def command(
         raise click.BadParameter(f"{out} holds a finished model; give a new folder", param_hint="--out")
     current = Model(load(path).model, "cpu")
     ctx.invoke(export_reviewed.command, folder=reviews, path=path)
-    rejected = [folder for folder in [reviews / "negatives"] if folder.is_dir()]
-    comparison = retrain(current, [reviews, *data], [*rejected, *negatives], out, steps)
+    comparison = retrain(current, [reviews, *data], negatives, out, steps)
     click.echo(comparison.text())
     if comparison.switch:
         click.echo(f"To do so, set `model: {out.resolve()}` in {path} and restart the node.")

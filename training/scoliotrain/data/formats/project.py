@@ -32,6 +32,7 @@ class _Entry(BaseModel):
     """Empty for vertebrae that have no names. Without the key, the last is L5."""
     view: View | None = None
     s1_upper: tuple[Point, Point] | None = None
+    model_labelled: bool = False
     heart: Side | None = None
     front: Side | None = None
     c2_lower: tuple[Point, Point] | None = None
@@ -76,6 +77,7 @@ def _film(path: Path, folder: Path, entry: _Entry) -> LabelledFilm:
         last=last,
         counted=entry.levels is None,
         view=view,
+        model_labelled=entry.model_labelled,
         s1=np.array(entry.s1_upper) if entry.s1_upper and last == "L5" else None,
         side=entry.heart if view == "frontal" else entry.front,
         points={

@@ -26,7 +26,7 @@ FOLDER = Path(__file__).parent
 def entries(folder: Path) -> dict[str, dict[str, Any]]:
     """What takes the place of `folder`'s own labels: whole entries, and the split of copies."""
     return {
-        name: labels if "corners" in labels else {"split": labels["split"]}
+        name: labels | {"model_labelled": True} if "corners" in labels else {"split": labels["split"]}
         for name, labels in _all().items()
         if labels.keys() & {"corners", "split"}
         and (folder / name).is_file()
