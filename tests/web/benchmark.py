@@ -21,10 +21,14 @@ from tests.web.sites import web
 
 LOOK_MS = 1000
 """After the next film has come."""
-ON_SCREEN = """(last) => new Promise(function check(done) {
-  const shown = location.pathname !== last && document.querySelector("#editor[data-loaded]");
-  requestAnimationFrame(() => (shown ? requestAnimationFrame(() => done(performance.now())) : check(done)));
+ON_SCREEN = """(last) => new Promise((done) => {
+  const shown = () => location.pathname !== last && document.querySelector("#editor[data-loaded]");
+  const check = () => shown() && (observer.disconnect(), requestAnimationFrame(() => done(performance.now())));
+  const observer = new MutationObserver(check);
+  observer.observe(document, { subtree: true, attributeFilter: ["data-loaded"] });
+  check();
 })"""
+"""The time at which the frame after the one that drew the films begins."""
 FETCHED_AHEAD = """(count) => performance.getEntriesByType("resource")
   .filter(({ name }) => name.includes("/pixels"))[count]?.responseEnd"""
 NOTE_KEYS = "addEventListener('keydown', (event) => (window.pressed = event.timeStamp), { capture: true })"

@@ -377,7 +377,7 @@ def test_the_next_study_is_fetched_ahead_and_a_failed_signature_is_told(page, cl
     views = [each for each in clinic.audited("viewed") if following.endswith(f"/{each['study']}")]
     assert any(each.get("ahead") for each in views)
     look(page, "editor-unsigned")
-    page.get_by_role("link", name="Go back to it").click()
+    page.get_by_role("link", name="Go back and sign it again").click()
 
     hands.wait()
     page.evaluate(PRESS_AGAIN_WHEN_SHOWN)

@@ -8,6 +8,9 @@ const AHEAD = { "X-Refresh": "1" }; // The script asks, and not its user.
 const SHORTEST_LOOK_MS = 500;
 const GOOD_NEWS_MS = 4000;
 
+// The node may share its processor with the browser, and the next study comes first. A hidden tab draws no frame.
+const painted = () => new Promise((done) => (requestAnimationFrame(() => requestAnimationFrame(done)), setTimeout(done, 500)));
+
 function prepared(root) {
   const study = JSON.parse(root.dataset.study);
   const earlier = Object.fromEntries(Object.entries(study.earlier).map(([view, film]) => [view, new Picture(film)]));
@@ -89,21 +92,20 @@ export class Round {
       const [checked, next] = await Promise.all([editor.saving.settled(), this.#following()]);
       if (checked.status === 401) return this.#leave(editor.study.urls.page);
       if (!checked.ok || checked.conflict || (checked.error && action === "approve")) return;
-      const signed = editor.saving.post(action, more, next ? "?moved-on" : "");
-      if (next) return this.#moveOn(next, signed);
-      const answer = await signed;
-      return answer.ok ? this.#leave(editor.study.urls.worklist) : editor.take(answer);
+      if (next) return this.#moveOn(next, () => editor.saving.post(action, more, "?moved-on"));
+      const answer = await editor.saving.post(action, more);
+      return answer.ok ? this.#leave(editor.study.urls.worklist) : editor.take({ ...answer, error: answer.error && `Sign it again. ${answer.error}` });
     });
   }
 
-  #moveOn(next, signed) {
+  #moveOn(next, sign) {
     const [name, { id, urls }] = [element("editor").querySelector("h1").textContent, this.editor.study];
     const notice = Object.assign(document.createElement("p"), { className: "notice plain", textContent: "Signing the last study…" });
     element("outcomes").append(notice);
     this.#show(next);
-    this.signing = signed.then(({ ok, said, error, conflict }) => {
+    this.signing = painted().then(sign).then(({ ok, said, error, conflict }) => {
       this.signing = null;
-      const back = Object.assign(document.createElement("a"), { href: urls.page, textContent: "Go back to it" });
+      const back = Object.assign(document.createElement("a"), { href: urls.page, textContent: "Go back and sign it again" });
       notice.className = `notice ${ok ? "good" : "bad"}`;
       notice.replaceChildren(...(ok ? [said] : [`The study of ${name} may not have been signed. ${error ?? conflict.text} `, back]));
       if (ok) setTimeout(() => notice.remove(), GOOD_NEWS_MS);
@@ -144,7 +146,9 @@ export class Round {
     scrollTo(0, 0);
     this.#open(page);
     const { editor } = this;
-    editor.saving.post("preview", {}, "?shown").then((answer) => editor.work.canUndo || editor.take(answer));
+    painted()
+      .then(() => editor.saving.post("preview", {}, "?shown"))
+      .then((answer) => editor.work.canUndo || editor.take(answer));
   }
 
   // After this study's own films, which would otherwise wait for the node.

@@ -3,8 +3,12 @@
 import { Drawing } from "./drawing.js";
 import { minus } from "./marks.js";
 
+// Konva would draw a frame later, in which the film is not yet seen and a press finds none of the new shapes.
+Konva.autoDrawEnabled = false;
+
 export class Viewport {
   panes = [];
+  #painted;
 
   // `on` has `resize()`, `zoom(factor, at)` and `press(target, event)`, which returns what a drag then does.
   constructor(container, on) {
@@ -43,12 +47,15 @@ export class Viewport {
       group.destroyChildren();
       if (!image.visible()) return;
       const canvas = picture.canvas(group.getAbsoluteScale().x * devicePixelRatio > 1);
-      const look = `${canvas?.width} ${picture.centre} ${picture.width}`;
-      if (image.getAttr("look") !== look) image.setAttrs({ image: canvas, look });
+      image.image(canvas);
       draw(new Drawing(group, picture.film), number);
     });
-    // Konva would wait a frame, in which a press finds none of the new shapes.
-    this.stage.getLayers().at(-1).drawHit();
+    const [pictures, marks] = this.stage.getLayers();
+    const looks = this.panes.map(({ picture, image }) => [image.visible(), image.image()?.width, picture.centre, picture.width]);
+    const scene = JSON.stringify([this.stage.getTransform(), this.stage.size(), looks]);
+    if (scene !== this.#painted) pictures.draw();
+    this.#painted = scene;
+    marks.draw();
   }
 
   destroy() {
