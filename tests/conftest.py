@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.needs import program
 from tests.nodes import archive
 from tests.service.parts import configured, receiving
@@ -14,7 +14,7 @@ from tests.stores import postgresql
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Store(configured(tmp_path))) as opened:
+    with closing(open_store(configured(tmp_path))) as opened:
         yield opened
 
 

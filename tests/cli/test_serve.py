@@ -16,7 +16,7 @@ from pynetdicom.dsutils import encode
 
 from scolionode.dicom.identity import RESULT_CLASSES, SOP_CLASSES
 from scolionode.store import jobs
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.films import dx
 from tests.nodes import has_ended, send, serve, settings
 from tests.servers import listening, wait_for
@@ -79,7 +79,7 @@ def test_a_hung_worker_ends_with_its_node_and_that_is_no_try(tmp_path):
         assert send(port, scrap(ImageComments="POISON HANG")).Status == 0
         wait_for(lambda: list(tmp_path.glob("spool/films/*.hung")))
     wait_for(lambda: has_ended(worker))
-    job = jobs.job(Store(configured(tmp_path)), 1)
+    job = jobs.job(open_store(configured(tmp_path)), 1)
     assert (job.state, job.tries) == ("measuring", 0)
 
 
@@ -189,7 +189,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap_and_the_log_names_n
         pacs.results(ordinary)
         process.terminate()
         assert process.wait(120) == 0
-    listed = jobs.listed(Store(configured(tmp_path)))
+    listed = jobs.listed(open_store(configured(tmp_path)))
     assert [(job.reason_code, job.tries) for job in listed] == [(None, 0)] + [("too-large", 0)] * 4
     for path in (tmp_path / "node.log", *(tmp_path / "spool/audit").glob("*.jsonl")):
         assert "delivered" in path.read_text()

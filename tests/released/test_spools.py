@@ -16,8 +16,8 @@ from scolionode.dicom.private_block import predecessors_of, read_study
 from scolionode.review.draft import Draft
 from scolionode.store import drafts, jobs, reading, worklist
 from scolionode.store.database import Sqlite
+from scolionode.store.opening import open_store
 from scolionode.store.spool import locked
-from scolionode.store.store import Store
 from tests.nodes import running_node, send
 from tests.released.files import FIRST, SECOND, unpacked
 from tests.service.drawn import film
@@ -73,7 +73,7 @@ def test_a_node_finishes_what_waited_in_the_first_spool_and_numbers_on(tmp_path,
             *db.execute("SELECT min(id) FROM results WHERE job = 7").fetchone()
         )
     cut.write_bytes(cut.read_bytes()[:4096])
-    with closing(Store(configured(tmp_path))) as store:
+    with closing(open_store(configured(tmp_path))) as store:
         delivered, waiting = jobs.job(store, 2), [stored(store, each.result) for each in jobs.job(store, 4).deliveries]
     with running_node(tmp_path, pacs.port, retention=KEPT) as node:
         assert node.wait_idle(120)
@@ -114,7 +114,7 @@ def test_the_second_spool_is_listed_as_it_was(tmp_path):
         ("GATHERING", "refused", []),
         ("WAITING", "queued", []),
     ]
-    with closing(Store(configured(tmp_path))) as store:
+    with closing(open_store(configured(tmp_path))) as store:
         reports = [
             each.report for study in {job["study"] for job in found} - {None} for each in reading.history(store, study)
         ]
@@ -192,7 +192,7 @@ def migrate_until_killed(folder, statements):
         return connection
 
     Sqlite._connect = doomed
-    Store(configured(folder))
+    open_store(configured(folder))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -215,5 +215,5 @@ def test_a_spool_is_not_migrated_under_a_running_older_node(tmp_path, monkeypatc
     monkeypatch.setattr("scolionode.store.migrations.PATIENCE_SECONDS", 0)
     before = dumped(folder := unpacked(release / "spool", tmp_path))
     with locked(folder / lock), pytest.raises(OSError, match="An older node is using the spool"):
-        Store(configured(tmp_path))
+        open_store(configured(tmp_path))
     assert dumped(folder) == before

@@ -37,7 +37,7 @@ from pydicom.uid import generate_uid
 from scolio.synthetic.phantom import draw_phantom
 from scolionode.config.schema import Config
 from scolionode.store import jobs, publishing, reading
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.films import dx
 from tests.needs import program
 from tests.nodes import archive, has_ended, serve, settings
@@ -255,7 +255,7 @@ class Site:
         return random.choice([each for number, each in enumerate(self._settings) if number not in self.frozen])
 
     def _store(self):
-        return Store(Config.model_validate(self._settings[0]))
+        return open_store(Config.model_validate(self._settings[0]))
 
     def _note(self, result):
         self.copies.append(Copy.of(result))

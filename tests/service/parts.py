@@ -20,6 +20,7 @@ from scolionode.dicom.verdict import Verdict
 from scolionode.service.journal import Journal
 from scolionode.service.outbox import Outbox
 from scolionode.store import filing, jobs, publishing, reading, sending
+from scolionode.store.opening import open_store
 from scolionode.store.records import Arrival, Encoded
 from scolionode.store.schedule import Timing
 from scolionode.store.store import Store
@@ -64,7 +65,7 @@ class Door:
 def receiving(folder, **keys):
     """Takes films into a store."""
     config = configured(folder, **keys)
-    with closing(Store(config)) as store:
+    with closing(open_store(config)) as store:
         journal = Journal(config, store)
         receiver = Receiver(config, Intake(config, store, journal).store, turned_away=journal.rejected)
         receiver.thread.start()

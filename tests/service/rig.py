@@ -29,7 +29,7 @@ from scolionode.service.outbox import Outbox
 from scolionode.service.searching import Searcher
 from scolionode.service.workers import Workers
 from scolionode.store import jobs, publishing, reading, sending
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from scolionode.transport.intake import Intake
 from scolionode.transport.peers import Answer, PeerError, Unreachable
 from tests.nodes import destination
@@ -142,7 +142,7 @@ class Rig:
     def start(self, **keys):
         self.keys |= keys
         self.config = config = configured(self.folder, **self.keys)
-        self.store = Store(config, self.owner)
+        self.store = open_store(config, self.owner)
         self.store.leases.take_back()
         self._register()
         jobs.follow_sites(self.store, config.site)

@@ -20,7 +20,7 @@ from scolionode.priors.fetch import fetch_again
 from scolionode.priors.fetch_routes import choose_pacs, source_of
 from scolionode.service.node import Node
 from scolionode.store import jobs, reading
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from scolionode.transport.peers import PeerError
 from scolionode.transport.query import Retrieved, Session
 from tests.films import dx
@@ -43,7 +43,7 @@ def fetch(config, *arguments):
 
 def spooled(folder):
     """Accession numbers, in the order of arrival."""
-    with closing(Store(Config.model_validate(settings(folder)))) as store:
+    with closing(open_store(Config.model_validate(settings(folder)))) as store:
         return [job.accession for job in reversed(jobs.listed(store))]
 
 

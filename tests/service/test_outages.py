@@ -7,7 +7,7 @@ import pytest
 
 from scolionode.store import database
 from scolionode.store.errors import StoreError
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.nodes import send, serve, settings
 from tests.s3 import SECRET_KEY
 from tests.servers import free_port, listening, wait_for
@@ -61,7 +61,7 @@ def test_senders_are_told_to_try_again_and_the_node_recovers_by_itself(request, 
 
 
 def test_a_frozen_database_is_away_too_and_a_restarted_one_is_not(tmp_path, postgres, monkeypatch):
-    with closing(Store(configured(tmp_path, **postgres.settings(tmp_path)))) as store:
+    with closing(open_store(configured(tmp_path, **postgres.settings(tmp_path)))) as store:
         postgres.stop(), postgres.start()
         assert add_film(store)
         server = psutil.Process(int((postgres.folder / "data/postmaster.pid").read_text().split()[0]))

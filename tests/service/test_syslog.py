@@ -12,7 +12,7 @@ from scolionode.service.metrics import Metrics
 from scolionode.service.syslog_sender import SyslogSender
 from scolionode.setup.store_checks import check_store
 from scolionode.store import audit_feed
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.needs import program, require
 from tests.nodes import running_node, send
 from tests.servers import free_port, listening, wait_for
@@ -64,7 +64,7 @@ def test_a_line_arrives_as_it_stands_in_the_files(store, tmp_path, keys, way):
 
 def test_lines_wait_out_an_outage_and_two_nodes_send_each_once_in_order(tmp_path, keys, either_store, caplog):
     config, port = configured(tmp_path, **either_store), free_port()
-    with closing(Store(config, "first")) as first, closing(Store(config, "second")) as second:
+    with closing(open_store(config, "first")) as first, closing(open_store(config, "second")) as second:
         senders = [sender(first, port), sender(second, port)]
         for job in range(250):
             (first, second)[job % 2].audit("rerun", job=job)

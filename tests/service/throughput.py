@@ -23,7 +23,7 @@ import click
 
 from scolionode.config.schema import Config
 from scolionode.store import jobs, publishing
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.films import dx
 from tests.needs import program
 from tests.nodes import archive, serve, settings
@@ -49,7 +49,7 @@ def films_a_minute(folder, count, nodes=1, database=None, wait=None):
             node = serve(folder, keys) if wait is None else QuickNode(config, log, wait=wait)
             stack.callback(node.wait), stack.callback(node.kill)
         wait_for(lambda: log.exists() and log.read_text().count("Ready") == nodes)
-        store = stack.enter_context(closing(Store(Config.model_validate(each[0]))))
+        store = stack.enter_context(closing(open_store(Config.model_validate(each[0]))))
 
         def send(number):
             address = "127.0.0.1", str(each[number]["listen"]["port"])

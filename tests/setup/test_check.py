@@ -19,7 +19,7 @@ from scolionode.cli import main
 from scolionode.config.schema import Config
 from scolionode.setup import local_checks
 from scolionode.setup.access_checks import check_access
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.nodes import archive, destination, settings
 from tests.servers import free_port, orthanc
 from tests.service.parts import configured
@@ -105,7 +105,7 @@ def test_one_port_given_twice(check):
 
 def test_the_port_of_a_running_node_is_no_fault(check, tmp_path):
     with (
-        closing(Store(configured(tmp_path))) as store,
+        closing(open_store(configured(tmp_path))) as store,
         store.served(),
         socket.create_server(("127.0.0.1", 0)) as own,
     ):

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from scolionode.setup.store_checks import check_store
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.s3 import SECRET_KEY
 from tests.servers import free_port
 from tests.service.parts import add_film, configured
@@ -37,7 +37,7 @@ def test_a_new_store_passes_untouched_and_then_only_with_its_own_storage(request
     assert not execute(keys["database"], "SELECT FROM pg_tables WHERE schemaname = 'public'")
     assert not list(tmp_path.iterdir())
 
-    with closing(Store(configured(tmp_path, **keys))) as store:
+    with closing(open_store(configured(tmp_path, **keys))) as store:
         add_film(store)
     assert [text.split()[0] for text in checked(tmp_path, **keys).values()] == ["ok", "ok"]
     assert "is not that of this database" in checked(tmp_path, **keys | {"storage": other["storage"]})["storage"]

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from scolionode.store import audit
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.service.parts import configured
 
 
@@ -38,8 +38,8 @@ def test_a_line_is_committed_with_its_action_or_not_at_all(rig):
 def test_writers_at_once_lose_nothing_and_every_node_has_the_whole_record(postgres, tmp_path):
     keys = postgres.settings(tmp_path)
     with (
-        closing(Store(configured(tmp_path / "a", **keys))) as one,
-        closing(Store(configured(tmp_path / "b", **keys))) as other,
+        closing(open_store(configured(tmp_path / "a", **keys))) as one,
+        closing(open_store(configured(tmp_path / "b", **keys))) as other,
     ):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda job: (one, other)[job % 2].audit("received", job=job), range(40)))

@@ -16,7 +16,7 @@ from scolionode.cli import main
 from scolionode.store import backup, retention, schema
 from scolionode.store.backup import restore_backup, write_backup
 from scolionode.store.errors import StoreError
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.service.drawn import film
 from tests.service.parts import add_film, configured
 from tests.service.rig import rigs
@@ -151,7 +151,7 @@ def test_a_damaged_or_partial_backup_is_refused_and_leaves_the_store_empty(small
             extra = int.from_bytes(small_backup[entry.header_offset + 28 :][:2], "little")
             at = entry.header_offset + 30 + len(entry.filename) + extra + entry.compress_size // 2
             damaged.append(small_backup[:at] + bytes([small_backup[at] ^ 0x10]) + small_backup[at + 1 :])
-    with closing(Store(configured(tmp_path, **either_store))) as store:
+    with closing(open_store(configured(tmp_path, **either_store))) as store:
         for content in damaged:
             path.write_bytes(content)
             with pytest.raises(StoreError, match="damaged, cut short, or no backup"):

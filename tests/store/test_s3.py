@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from scolionode.store import retention
 from scolionode.store import s3 as module
 from scolionode.store.errors import StoreError
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.s3 import ACCESS_KEY, SECRET_KEY
 from tests.servers import free_port
 from tests.service.drawn import film
@@ -20,7 +20,7 @@ from tests.service.parts import configured
 @pytest.fixture(params=["folder", "s3"])
 def storage(request, tmp_path):
     keys = request.getfixturevalue("s3").settings() if request.param == "s3" else {"storage": str(tmp_path / "shared")}
-    with closing(Store(configured(tmp_path, **keys))) as store:
+    with closing(open_store(configured(tmp_path, **keys))) as store:
         yield store.storage
 
 
@@ -59,7 +59,7 @@ def test_two_nodes_report_one_study_and_forgetting_it_empties_the_bucket(make_ri
 
 
 def test_copies_in_the_spool_go_when_they_are_old_or_too_many(tmp_path, s3, monkeypatch):
-    with closing(Store(configured(tmp_path, **s3.settings()))) as store:
+    with closing(open_store(configured(tmp_path, **s3.settings()))) as store:
         keys = [f"films/{number}.dcm" for number in range(3)]
         for key in keys:
             put(store.storage, key)
@@ -76,7 +76,7 @@ def test_copies_in_the_spool_go_when_they_are_old_or_too_many(tmp_path, s3, monk
 
 def test_an_emptied_bucket_is_away_and_has_not_merely_lost_a_file(tmp_path, s3):
     keys = s3.settings()
-    with closing(Store(configured(tmp_path, **keys))) as store:
+    with closing(open_store(configured(tmp_path, **keys))) as store:
         s3.client.delete_object(Bucket="scolionode", Key=f"{keys['storage'].split('/')[-1]}/identity")
         assert "is away" in store.problems()[0]
         with pytest.raises(StoreError, match="lost its object identity"):
@@ -87,7 +87,7 @@ def test_the_usual_aws_variables_do_in_place_of_the_section(tmp_path, s3, monkey
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
-    with closing(Store(configured(tmp_path, storage=s3.settings()["storage"]))) as store:
+    with closing(open_store(configured(tmp_path, storage=s3.settings()["storage"]))) as store:
         assert not store.problems()
 
 
@@ -100,7 +100,7 @@ def test_each_mistake_is_named_and_no_key_is_shown(tmp_path, s3):
     }
     for cause, keys in mistakes.items():
         with pytest.raises(StoreError, match=cause) as raised:
-            Store(configured(tmp_path, **keys))
+            open_store(configured(tmp_path, **keys))
         assert SECRET_KEY not in str(raised.value)
 
 

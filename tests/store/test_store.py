@@ -18,7 +18,7 @@ from scolionode.service.janitor import Janitor
 from scolionode.store import jobs, publishing, reading, schema, searches, sending, worklist
 from scolionode.store.database import Sqlite
 from scolionode.store.errors import StoreError
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from tests.nodes import send
 from tests.servers import free_port
 from tests.service.drawn import film
@@ -38,8 +38,8 @@ def test_the_migrations_give_the_schema(rig):
 def test_nodes_that_start_together_migrate_once(tmp_path, postgres):
     script = """import json, sys
 from scolionode.config.store import StoreSettings as S
-from scolionode.store.store import Store"""
-    command = [sys.executable, "-c", f"{script}; print(Store(S(**json.loads(sys.argv[1]))).identity)"]
+from scolionode.store.opening import open_store"""
+    command = [sys.executable, "-c", f"{script}; print(open_store(S(**json.loads(sys.argv[1]))).identity)"]
     keys = json.dumps(postgres.settings(tmp_path) | {"spool": str(tmp_path / "spool")})
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(lambda _: subprocess.check_output([*command, keys]), range(3)))) == 1
@@ -50,7 +50,7 @@ def test_a_newer_store_is_refused_and_left_alone(rig):
     with rig.store.writing() as db:
         db.execute(text("UPDATE alembic_version SET version_num = '99'"))
     with pytest.raises(StoreError, match="A newer scolionode has written"):
-        Store(rig.config)
+        open_store(rig.config)
     assert rig.store.path(job.file)
 
 
@@ -61,12 +61,12 @@ def test_the_older_programs_see_that_the_spool_is_newer(store):
 
 def test_a_storage_that_lacks_the_databases_identity_is_refused(tmp_path, postgres):
     keys = postgres.settings(tmp_path)
-    with closing(Store(configured(tmp_path, **keys))) as store:
+    with closing(open_store(configured(tmp_path, **keys))) as store:
         add_film(store)
     with pytest.raises(StoreError, match="is not that of the database"):
-        Store(configured(tmp_path, **keys | {"storage": str(tmp_path / "unmounted")}))
+        open_store(configured(tmp_path, **keys | {"storage": str(tmp_path / "unmounted")}))
     with pytest.raises(StoreError, match="holds films"):
-        Store(configured(tmp_path, **keys | {"database": postgres.new_database()}))
+        open_store(configured(tmp_path, **keys | {"database": postgres.new_database()}))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_storage_that_lacks_the_databases_identity_is_refused(tmp_path, postgr
 )
 def test_no_message_shows_the_password(tmp_path, url):
     with pytest.raises(StoreError) as raised:
-        Store(configured(tmp_path, database=url.format(PASSWORD, free_port()), storage=str(tmp_path)))
+        open_store(configured(tmp_path, database=url.format(PASSWORD, free_port()), storage=str(tmp_path)))
     assert "database" in str(raised.value) and PASSWORD not in str(raised.value)
 
 
@@ -97,7 +97,7 @@ def test_removing_an_empty_folder_stops_no_film_and_lets_in_no_second_node(door,
         for name in ("incoming", "films", "results"):
             (door.store.spool / name).rmdir()
         assert send(door.port, scrap()).Status == 0
-        with closing(Store(configured(tmp_path))) as second:
+        with closing(open_store(configured(tmp_path))) as second:
             assert second.in_use()
 
 
@@ -109,15 +109,15 @@ def test_a_deleted_database_takes_no_film_and_is_not_made_anew_over_old_ones(doo
     assert send(door.port, scrap()).Status == 0xA700
     for _ in range(2):
         with pytest.raises(StoreError, match=r"is missing or empty, but .* holds films"):
-            Store(configured(tmp_path))
+            open_store(configured(tmp_path))
 
 
 def test_a_spool_that_cannot_be_used_says_why(tmp_path):
     (tmp_path / "spool.sqlite").write_bytes(b"no database" * 100)
     with pytest.raises(StoreError, match=r"spool\.sqlite: file is not a database"):
-        Store(configured(tmp_path, spool=str(tmp_path)))
+        open_store(configured(tmp_path, spool=str(tmp_path)))
     with pytest.raises(StoreError, match="set spool to a writable folder"):
-        Store(configured(tmp_path / "spool.sqlite"))
+        open_store(configured(tmp_path / "spool.sqlite"))
 
 
 def test_root_does_not_write_in_another_users_spool(store, tmp_path, monkeypatch):
@@ -128,7 +128,7 @@ def test_root_does_not_write_in_another_users_spool(store, tmp_path, monkeypatch
             pytest.skip("this root is alone in its user namespace")
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     with pytest.raises(StoreError, match="run this with sudo -u"):
-        Store(configured(tmp_path))
+        open_store(configured(tmp_path))
 
 
 @pytest.mark.parametrize("load", ["past studies", "waiting films", "waiting results"])

@@ -11,7 +11,7 @@ from sqlalchemy import select, update
 
 from scolionode.config.web import User
 from scolionode.store import schema, sign_ins
-from scolionode.store.store import Store
+from scolionode.store.opening import open_store
 from scolionode.web.app import page_app
 from scolionode.web.context import current_session
 from scolionode.web.passwords import FAILURES, Passwords, TooManyFailuresError
@@ -37,7 +37,7 @@ def start_node(tmp_path, either_store, request):
 
     def start(*users):
         config = configured(tmp_path, web={"users": users or [ADMIN]}, **either_store)
-        store = Store(config)
+        store = open_store(config)
         request.addfinalizer(store.close)
         app = page_app(SimpleNamespace(config=config, store=store), config.web)
         app.add_url_rule("/whoami", view_func=whoami)
@@ -124,7 +124,7 @@ def test_wrong_logins(store, user, password):
 
 
 def test_wrong_passwords_lock_that_address_alone_at_every_node_for_a_minute(tmp_path, either_store):
-    with closing(Store(configured(tmp_path, **either_store))) as store:
+    with closing(open_store(configured(tmp_path, **either_store))) as store:
         first, second = (Passwords([User(**ADMIN)], store) for _ in range(2))
         with ThreadPoolExecutor(8) as pool:
             tries = [pool.submit(first.check, "admin", "wrong", "there") for _ in range(FAILURES.amount + 5)]

@@ -31,9 +31,9 @@ def completed(film: FilmReport) -> FilmReport:
     ends = [(curve.upper_end, curve.lower_end) for curve in film.curves] or None
     for frame in [film.frame] if film.frame else _plain_frames(film):
         again = measure_film(replace(film, frame=frame).landmarks(), frame, (), film.posture, ends)
-        angles = ([vertebra.upper_angle for vertebra in each.vertebrae] for each in (film, again))
+        stored, found = ([vertebra.upper_angle for vertebra in each.vertebrae] for each in (film, again))
         sides = ([curve.convexity for curve in each.curves] for each in (film, again))
-        if np.allclose(*angles, atol=0.1) and eq(*sides):
+        if np.allclose(stored, found, atol=0.1) and eq(*sides):
             return replace(film, frame=frame, measurements=again.measurements, omitted=again.omitted)
     reason = "An earlier version measured it, and kept too little of it. Send it again."
     return FilmReport(

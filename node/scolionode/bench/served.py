@@ -19,6 +19,7 @@ from scolionode.bench.receiver import LOOPBACK, PATIENCE_SECONDS, BenchError
 from scolionode.bench.senders import CALLED, CALLING
 from scolionode.config.loading import load_store
 from scolionode.store import jobs
+from scolionode.store.opening import open_store
 from scolionode.store.records import Job
 from scolionode.store.store import Store
 
@@ -33,7 +34,7 @@ class Served:
 
     @cached_property
     def store(self) -> Store:
-        return Store(load_store(self.config))
+        return open_store(load_store(self.config))
 
     def last_job(self, *, measured: bool = True) -> Job:
         """The newest, once the node has noted that all its results are delivered."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from scolionode.config.loading import load_store
+from scolionode.store.opening import open_store
 from scolionode.store.store import Store
 
 
@@ -15,7 +16,7 @@ def open_record(config: Path) -> Store:
     where = load_store(config)
     if not (where.database or where.spool.is_dir()):
         raise click.ClickException(f"There is no spool at {where.spool}: the node has not run with this configuration")
-    store = Store(where)
+    store = open_store(where)
     click.get_current_context().call_on_close(store.close)
     return store
 

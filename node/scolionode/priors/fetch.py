@@ -20,6 +20,7 @@ from scolionode.config.selection import Selection, term
 from scolionode.dicom.identity import is_own_description
 from scolionode.priors.study_search import StudySearch
 from scolionode.store import jobs, reading
+from scolionode.store.opening import open_store
 from scolionode.store.records import Film
 from scolionode.store.store import Store
 from scolionode.transport.intake import Intake
@@ -138,10 +139,10 @@ class Fetch:
     def _store(self) -> AbstractContextManager[Store | None]:
         """C-MOVE works without it, as from another machine, but the films then queue as new ones."""
         if self.source:
-            return closing(Store(self.config))
+            return closing(open_store(self.config))
         with suppress(OSError):
             if self.config.database or any(self.config.spool.glob("*.sqlite")):
-                return closing(Store(self.config))
+                return closing(open_store(self.config))
         tqdm.write("The node's spool cannot be written from here, so new films may wait behind these.", sys.stderr)
         return nullcontext()
 

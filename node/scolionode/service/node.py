@@ -26,9 +26,9 @@ from scolionode.service.searching import Searcher
 from scolionode.service.syslog_sender import SyslogSender
 from scolionode.service.workers import Workers
 from scolionode.store import jobs, publishing, sending
+from scolionode.store.opening import open_store
 from scolionode.store.publishing import Signing
 from scolionode.store.records import Film, Revision, Snapshot
-from scolionode.store.store import Store
 from scolionode.transport import outgoing
 from scolionode.transport.intake import Intake
 from scolionode.transport.peers import PeerError
@@ -47,7 +47,7 @@ class Node:
         """Opens the store. `pages` runs the HTTP servers beside the node. Raises `OSError` or `ConfigError`."""
         setup, listen = setup_of(config), config.listen
         owner = f"{socket.gethostname()} {listen.host} {listen.port}" if config.database else "the node"
-        self.config, self.store, self.settings = config, Store(config, owner), setup.report
+        self.config, self.store, self.settings = config, open_store(config, owner), setup.report
         self._journal = Journal(config, self.store, lambda: self._workers.wake())
         self.metrics = self._journal.metrics
         self._workers = Workers(config, setup, self.store, self._journal, self._work_done)

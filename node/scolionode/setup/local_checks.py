@@ -20,8 +20,8 @@ from scolionode.config.tls import ClientTls, ServerTls
 from scolionode.config.web import is_loopback
 from scolionode.outputs.typefaces import font_problem
 from scolionode.setup.check_line import Line
+from scolionode.store.opening import open_store
 from scolionode.store.spool import locked
-from scolionode.store.store import Store
 from scolionode.transport.receiver import bind
 
 _NOTICE = timedelta(days=30)
@@ -121,7 +121,7 @@ def _spool(config: Config) -> tuple[Line, bool]:
                 running = not got
         # Opening a store migrates it, which must not happen under a node that runs.
         if not (config.database or running) and any(folder.glob("*.sqlite")):
-            Store(config).close()
+            open_store(config).close()
     except OSError as error:
         cure = "give it to the user who runs the node, or set spool to another folder"
         text = f"{folder} is not writable by {_user()} ({error.strerror}); {cure}"

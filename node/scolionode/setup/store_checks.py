@@ -14,8 +14,8 @@ from scolionode.config.schema import MEGABYTE, Config
 from scolionode.setup.check_line import Line
 from scolionode.store import schema
 from scolionode.store.database import open_database
+from scolionode.store.opening import open_storage
 from scolionode.store.s3 import Bucket
-from scolionode.store.store import open_storage
 from scolionode.transport.peers import PeerError
 from scolionode.transport.syslog import send_lines
 

@@ -1,40 +1,31 @@
-"""Opens the database and the storage, and makes sure that they belong together."""
+"""The database and the storage of one record, as the rest of the node uses them."""
 
 import hashlib
-import os
 import secrets
-import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, insert, inspect, select, text
+from sqlalchemy import Connection, insert, select
 
 from scolionode.config.store import StoreSettings
 from scolionode.store import audit
-from scolionode.store.database import open_database
+from scolionode.store.database import Database
 from scolionode.store.errors import StoreError
 from scolionode.store.leases import Leases
 from scolionode.store.records import Encoded, Result
-from scolionode.store.schema import FORMAT, settings
-from scolionode.store.spool import PATIENCE_SECONDS, locked, make_spool
-from scolionode.store.storage import Folder, Storage, new_key
+from scolionode.store.schema import settings
+from scolionode.store.spool import PATIENCE_SECONDS, locked
+from scolionode.store.storage import Storage, new_key
 
 
 class Store:
-    def __init__(self, where: StoreSettings, owner: str | None = None) -> None:
-        """`owner` is the same each time that a node starts. Raises `StoreError`, as does every use of it."""
-        make_spool(where.spool)
+    """Made by `opening.open_store`. Every use of it can raise `StoreError`."""
+
+    def __init__(self, where: StoreSettings, database: Database, storage: Storage, identity: str, owner: str) -> None:
         self.spool, self.shared = where.spool, where.database is not None
-        self.storage: Storage = open_storage(where)
-        self.database = open_database(where)
-        try:
-            self._bring_up_to_date()
-            self.identity = self._claim_storage()
-        except BaseException:
-            self.database.close()
-            raise
-        self.leases = Leases(self.database, owner or f"{socket.gethostname()} {os.getpid()}")
+        self.database, self.storage, self.identity = database, storage, identity
+        self.leases = Leases(self.database, owner)
         self.audit_files = audit.AuditFiles(where.spool / "audit", self.database, self.identity)
 
     def close(self) -> None:
@@ -60,7 +51,7 @@ class Store:
     def key(self, purpose: str) -> bytes:
         """A secret of this store, which is made at its first use."""
         with self.writing() as db:
-            return bytes.fromhex(_setting(db, f"key-{purpose}", secrets.token_hex(32)))
+            return bytes.fromhex(setting(db, f"key-{purpose}", secrets.token_hex(32)))
 
     def keep(self, result: Encoded) -> dict[str, str]:
         """Writes a result's file, and gives the values of its row. Until that is committed the file is an orphan."""
@@ -110,57 +101,9 @@ class Store:
         with locked(self.spool) as free:
             return not free
 
-    def _bring_up_to_date(self) -> None:
-        with self.database.reading() as db:
-            if self._format(db) == FORMAT:
-                return
-        from scolionode.store.migrations import migrate  # Alembic is slow to load, and rarely needed.
 
-        with self.database.writing() as db:
-            if self._format(db) != FORMAT:  # Another node may have been quicker.
-                migrate(db, self.spool, self.storage)
-
-    def _format(self, db: Connection) -> int | None:
-        if not inspect(db).has_table("alembic_version"):
-            return None
-        found = int(db.scalar(text("SELECT version_num FROM alembic_version")))
-        if found > FORMAT:
-            raise StoreError(f"A newer scolionode has written {self.database.name}; upgrade this one")
-        return found
-
-    def _claim_storage(self) -> str:
-        """A new store marks its storage. From then on, a storage without that mark is the wrong one."""
-        with self.database.reading() as db:
-            known: dict[str, str] = dict(db.execute(select(settings)).all())
-        if "storage-marked" not in known:
-            with self.database.writing() as db:
-                identity = _setting(db, "identity", secrets.token_hex(16))
-            if self.storage.identity() != identity:
-                if "storage-inherited" not in known and any(self.storage.listing()):
-                    raise StoreError(
-                        f"{self.database.name} is missing or empty, but {self.storage.name} holds films. Restore the "
-                        "database, or move that folder aside, start the node, and send it the old films again"
-                    )
-                self.storage.set_identity(identity)
-            with self.database.writing() as db:
-                _setting(db, "storage-marked", "yes")
-            return identity
-        if self.storage.identity() != known["identity"]:
-            raise StoreError(
-                f"The storage {self.storage.name} is not that of {self.database.name}; mount or correct it"
-            )
-        return str(known["identity"])
-
-
-def open_storage(where: StoreSettings) -> Storage:
-    if where.bucket:
-        from scolionode.store.s3 import Bucket  # boto3 is slow to load, and most sites have no use for it.
-
-        return Bucket(where.bucket, where.s3, where.spool)
-    return Folder(Path(where.storage or where.spool))
-
-
-def _setting(db: Connection, name: str, default: str) -> str:
+def setting(db: Connection, name: str, default: str) -> str:
+    """The stored value. The first call stores `default`."""
     if (value := db.scalar(select(settings.c.value).where(settings.c.name == name))) is None:
         db.execute(insert(settings), {"name": name, "value": (value := default)})
     return str(value)

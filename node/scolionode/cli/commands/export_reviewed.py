@@ -22,10 +22,10 @@ def command(folder: Path, path: Path, fetch: bool) -> None:
     from scolionode.cli.record import user
     from scolionode.config.loading import load
     from scolionode.review.training_folder import export
-    from scolionode.store.store import Store
+    from scolionode.store.opening import open_store
 
     config = load(path)
-    with closing(Store(config)) as store:
+    with closing(open_store(config)) as store:
         try:
             count, left_out = export(config, store, folder, fetch=fetch)
         except ValueError as error:

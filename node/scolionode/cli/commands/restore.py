@@ -17,8 +17,8 @@ def command(path: Path, file: Path) -> None:
     from scolionode.cli.record import user
     from scolionode.config.loading import load_store
     from scolionode.store.backup import restore_backup
-    from scolionode.store.store import Store
+    from scolionode.store.opening import open_store
 
-    with closing(Store(load_store(path))) as store, store.served():
+    with closing(open_store(load_store(path))) as store, store.served():
         summary = restore_backup(store, file, user=user())
     click.echo(f"Restored {summary}.")
