@@ -14,7 +14,17 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 Role = Literal["spine", "vertebra", "ends", "frontal-points", "lateral-points"]
 """A network's job: find the whole spine, look again at one vertebra, mark the end vertebrae, or find named points."""
 Head = Literal["midpoints", "corners", "landmarks", "direct", "endplates", "ends", "points"]
-"""What a network's outputs mean; docs/architecture.md lists them."""
+"""What a network's outputs mean. Maps have a stride of 4 pixels (`level`: 8), and lengths are in units of 16.
+
+- `midpoints`: `heat` marks each endplate's middle, with its direction in `vector` and log half width in `width`. It may
+  add `link`, the offsets to the other endplate and the next vertebra, and logits: `level` of each level, "above" and
+  "below"; `view` of `VIEWS`; `lie` of upside down and negative; `side` of the heart or front on the right; and `film`.
+- `corners`, `landmarks`: `heat` has a map for each of the four corners, or for each corner of each level.
+- `direct`: `plates` holds every endplate's middle and half vector, with no map.
+- `endplates`: `middle`, `angle`, `width` and `spread`, the log of the angle's expected error, of both; and `metal`.
+- `ends`: `heat` marks the end vertebrae, which then replace the SVD's.
+- `points`: the output of that name has a map for each of the graph's `points`.
+"""
 
 FILM_KINDS = ("spine", "partial", "turned", "inverted", "other")
 """The classes of the `film` output, which a model for whole frontal films alone may have."""

@@ -1,4 +1,4 @@
-"""The PyTorch networks. Each maps (batch, 1, rows, columns) to named outputs; docs/architecture.md lists them."""
+"""The PyTorch networks. Each maps (batch, 1, rows, columns) to named outputs; `manifest.Head` lists them."""
 
 from torch import Tensor, nn
 
