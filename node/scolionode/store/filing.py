@@ -50,14 +50,13 @@ def known_marks(store: Store, job: Job) -> dict[str, FilmReport]:
     return {key: film for key, (row, film) in marks.items() if key and (film.status == "measured" or _is_reviewed(row))}
 
 
-def file_copy(store: Store, lease: Lease, job: Job, copy: Copy, timing: Timing, *, routed: bool) -> bool:
-    """Finishes a job. `routed` has its study's results sent. True for a film that is new. Raises `Conflict`."""
+def file_copy(store: Store, lease: Lease, job: Job, copy: Copy, timing: Timing, *, routed: bool) -> None:
+    """Finishes a job. `routed` has its study's results sent. Raises `Conflict`."""
     with store.writing() as db:
         lease.finish(db)
-        namesakes = _namesakes(db, job)
         slot = [
             row
-            for row in namesakes
+            for row in _namesakes(db, job)
             if row.series_uid in ("", job.series_uid) or (row.pixels and row.pixels == copy.pixels)
         ]
         uids = {job.study_uid, *(row.study_uid for row in slot)}
@@ -85,7 +84,6 @@ def file_copy(store: Store, lease: Lease, job: Job, copy: Copy, timing: Timing, 
         received = time.time() if job.rerun else job.received
         gathering.follow_changes(db, before, gathering.fingerprints(db, job.site, uids), study, received, wait)
         audit.record(db, "finished", job=job.id, status=copy.film.status, reason_code=copy.film.reason_code)
-    return all(row.id != film_id for row in namesakes)
 
 
 def skipped_copy(db: Connection, job: int, arrival: Arrival, filing: Filing, timing: Timing) -> None:
