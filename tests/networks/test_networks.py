@@ -46,10 +46,11 @@ def test_every_weight_learns_and_the_export_agrees(name, tmp_path):
         network, image = build_network(config, 17), torch.randn(2, 1, 128, 64)
         corners = torch.tensor(in_view(drawn(0).spine, config.size)).float().expand(2, -1, -1, -1)
         batch = {"corners": corners, "seen": torch.ones(2, 17), "ends": torch.ones(2, 17), "jitter": torch.zeros(2)}
-        batch["view"] = torch.zeros(2)
+        batch |= {"view": torch.zeros(2), "sure": torch.ones(2, 17)}
         sum(losses(config, network(image), batch).values()).backward()
-        # Several processes can only train a network that uses all of its weights.
-        assert all(p.grad is not None and p.grad.isfinite().all() for p in network.parameters())
+        # Several processes can only train a network that uses every weight which is not frozen.
+        trained = [p for p in network.parameters() if p.requires_grad]
+        assert trained and all(p.grad is not None and p.grad.isfinite().all() for p in trained)
         graph = Graph(head=config.head, size=config.size, batch=2, normalisation="standard")
         export_network(network, graph, tmp_path / "network.onnx")
         exported = CpuRuntime(tmp_path / "network.onnx", 1, exact=True).run(image.numpy())
@@ -81,6 +82,7 @@ def test_a_forgiving_loss_halves_the_pull_of_a_label_that_far_off():
         angle, zeros = torch.full((1, 2), degrees, requires_grad=True), torch.zeros(1, 2)
         outputs = {"angle": angle, "spread": zeros, "middle": zeros, "width": zeros, "metal": zeros[:, 0]}
         batch = {"corners": torch.tensor([[[0.0, 0], [40, 0], [0, 30], [40, 30]]]), "metal": zeros[:, 0]}
+        batch["sure"] = torch.ones(1)
         sum(losses(config, outputs, batch).values()).backward()
         return float(angle.grad[0, 0])
 

@@ -47,6 +47,12 @@ def job_of(store, accession):
     return next(job for job in jobs.listed(store) if job.accession == accession)
 
 
+def assert_the_waiting_film_was_examined(store):
+    """It shows no spine and its header names none, so nothing is sent for it."""
+    job = job_of(store, "WAITING")
+    assert (job.state, job.reason_code) == ("skipped", "not-a-spine-study")
+
+
 def test_the_first_spools_history_is_listed_with_its_angles(tmp_path):
     with closing(sqlite3.connect(unpacked(FIRST / "spool", tmp_path) / "spool.sqlite")) as db:
         kept = json.loads(db.execute("SELECT assessment FROM jobs WHERE accession = 'HISTORY'").fetchone()[0])
@@ -77,10 +83,12 @@ def test_a_node_finishes_what_waited_in_the_first_spool_and_numbers_on(tmp_path,
         delivered, waiting = jobs.job(store, 2), [stored(store, each.result) for each in jobs.job(store, 4).deliveries]
     with running_node(tmp_path, pacs.port, retention=KEPT) as node:
         assert node.wait_idle(120)
-        assert {each.AccessionNumber for each in pacs.received} == {"UNDELIVERED", "RIGHT", "WAITING"}
+        assert {each.AccessionNumber for each in pacs.received} == {"UNDELIVERED", "RIGHT"}
+        assert_the_waiting_film_was_examined(node.store)
         assert pacs.of(waiting[0]) in (waiting, waiting[::-1])
         assert read_study(pacs.results(stored(node.store, jobs.job(node.store, 7)), 2)["sr"]).revision == 2
         again = stored(node.store, delivered)
+        again.BodyPartExamined = "SPINE"
         assert send(node.port, again).Status == 0
         sr = pacs.results(again, 2)["sr"]
         assert [each.SOPInstanceUID for each in predecessors_of(sr)] == [delivered.results[0].sop_instance_uid]
@@ -139,7 +147,8 @@ def test_the_second_spools_waiting_work_is_finished_and_the_upgrade_sends_and_re
         )  # Its quiet time is over, whatever the clock says.
     rig.rest()
     assert {each.AccessionNumber for each in rig.pacs.received} == {order for _, order in rig.ris.statuses}
-    assert {each.AccessionNumber for each in rig.pacs.received} == {"UNDELIVERED", "GATHERING", "WAITING"}
+    assert {each.AccessionNumber for each in rig.pacs.received} == {"UNDELIVERED", "GATHERING"}
+    assert_the_waiting_film_was_examined(rig.store)
     verdicts = {study.accession: study.review for study in worklist.search(rig.store, "", 99)}
     assert {name: verdict for name, verdict in verdicts.items() if verdict != "open"} == {
         "SIGNED": "corrected",
