@@ -40,6 +40,9 @@ def viewer(tmp_path_factory):
             for dataset in (*(each.header for each in study.sources), *(each.dataset for each in study.built())):
                 pacs.store(dataset)
             page.goto(f"{url}/viewer?StudyInstanceUIDs={study.source.StudyInstanceUID}")
+            # A report that opens while the first film is still loading may be left without its lines.
+            expect(page.get_by_text("W:", exact=True).first).to_be_visible()
+            page.wait_for_load_state("networkidle")
             page.locator("[data-cy^=study-browser-thumbnail]", has_text="Cobb report").dblclick()
             expect(page.locator("svg.svg-layer text").first).to_be_visible()
             screenshot(page, f"report-of-{len(study.films)}")

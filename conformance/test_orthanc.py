@@ -57,19 +57,17 @@ def test_a_real_film_comes_back_measured_and_three_late_films_supersede_that_res
             first, results = results_after([film], 1), results_after(late, 4)
 
     assert sorted(each.Modality for each in first) == ["DOC", "OT", "PR", "SR"]
-    notes = [each for each in results if each.Modality == "KO"]
-    withdrawn = {each.value for note in notes for each in note.iterall() if each.keyword == "ReferencedSOPInstanceUID"}
-    assert {each.SOPInstanceUID for each in first} <= withdrawn <= {each.SOPInstanceUID for each in results}
-    current = [each for each in results if each.SOPInstanceUID not in withdrawn and each.Modality != "KO"]
-    assert sorted({each.SeriesInstanceUID: each.Modality for each in current}.values()) == ["DOC", "OT", "PR", "SR"]
-    assert all("supersedes" in each.SeriesDescription for each in current)
-    (sr,) = (each for each in current if each.Modality == "SR")
+    withdrawn = {each.SOPInstanceUID for each in first}
+    assert not withdrawn & {each.SOPInstanceUID for each in results}
+    assert sorted({each.SeriesInstanceUID: each.Modality for each in results}.values()) == ["DOC", "OT", "PR", "SR"]
+    assert all("supersedes" in each.SeriesDescription for each in results)
+    (sr,) = (each for each in results if each.Modality == "SR")
     assert {each.SOPInstanceUID for each in predecessors_of(sr)} < withdrawn
     report = read_study(sr)
     main = report.films[report.main_film]
     assert (len(report.films), main.uid) == (4, film.SOPInstanceUID)
     assert max(list(cobb_angles(sr))[: len(main.curves)]) == pytest.approx(labels["angles"][0], abs=5)
-    for result in (*current, *notes):
+    for result in results:
         result.save_as(tmp_path / "result")
         said = subprocess.run([program("dciodvfy"), "-new", tmp_path / "result"], capture_output=True, text=True)
         assert (said.returncode, [line for line in said.stderr.splitlines() if "Error" in line]) == (0, [])

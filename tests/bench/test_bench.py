@@ -28,7 +28,7 @@ def test_a_short_run_gives_every_stage_and_ratio_and_leaves_nothing(tmp_path):
     assert all(number(found[stage][0]) > 0 for stage in ("Receive", "Decode", "Network", "Result objects", "Send"))
     ratios = [cells for cells in found.values() if cells[-1] in ("yes", "no")]
     assert any(title.startswith("Four films") for title in found) and "behind 56 fetched" in result.stdout
-    assert len(ratios) == 7 and "needs" not in result.stdout
+    assert len(ratios) == 8 and "needs" not in result.stdout
     for this, other, ratio, *_ in ratios:
         assert float(ratio) == pytest.approx(number(this) / number(other), rel=0.11, abs=0.01)
     assert number(found["Peak memory, all processes, one sender"][0]) > 100 and not any(tmp_path.iterdir())

@@ -1,6 +1,6 @@
 import pytest
 from pydicom import Dataset
-from scolionode.engine.metrics import MAX_UNITS, Metrics
+from scolionode.service.metrics import MAX_UNITS, Metrics
 
 from scolionode.dicom.subject import unit_of
 
