@@ -122,7 +122,7 @@ def test_what_marks_a_spine_study(header, expected):
     ("code", "view", "told"),
     [
         ("no-spine", "frontal", False),
-        ("partial-spine", None, False),
+        ("partial-spine", None, True),
         ("partial-spine", "frontal", True),
         ("lateral", None, False),
         ("not-upright", None, True),

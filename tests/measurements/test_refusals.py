@@ -64,6 +64,7 @@ def test_twelve_vertebrae_are_enough_and_need_an_end_to_count_from():
     assert outcome(found(kept=slice(1, 13))) == outcome(found(kept=slice(6, 19))) == []
     assert outcome(found(kept=slice(3, 16))) == ["levels-uncertain"]
     assert outcome(found(kept=slice(7, 19))) == "partial-spine"
+    assert outcome(found(kept=slice(1, 3))) == "no-spine"
 
 
 def test_a_count_between_c7_and_s1_needs_less_margin():

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -64,6 +65,16 @@ def test_no_whole_spine_gets_no_angle(change, codes):
     result = scolio.measure(dx(np.ascontiguousarray(change(phantom().pixels))))
     assert (result.status, result.max_cobb, result.curves, result.vertebrae) == ("refused", None, (), ())
     assert result.reason_code in codes
+
+
+@pytest.mark.parametrize("seed", range(20, 26))
+def test_a_sheet_of_text_is_no_part_of_a_spine(seed):
+    rng, (rows, columns) = np.random.default_rng(seed), [(512, 512), (1024, 768), (768, 1024), (1400, 600)][seed % 4]
+    sheet, step = np.zeros((rows, columns), np.uint8), int(rng.integers(18, 60))
+    for y in range(40, int(rows * rng.uniform(0.3, 1)), step):
+        line = f"{y // step} KNEE AP {rng.integers(50, 90)} kV {rng.random() * 9:.1f} mAs DAP {rng.random():.3f} dGycm2"
+        cv2.putText(sheet, line[: rng.integers(12, 50)], (columns // 20, y), 0, step / 55, 255, 1 + seed % 2)
+    assert scolio.measure(dx(sheet if seed % 3 else 255 - sheet)).reason_code == "no-spine"
 
 
 def real(folder, name):

@@ -1,8 +1,8 @@
 import pytest
 from pydicom import Dataset
-from scolionode.service.metrics import MAX_UNITS, Metrics
 
 from scolionode.dicom.subject import unit_of
+from scolionode.service.metrics import MAX_UNITS, Metrics
 
 
 def by_unit(metrics):

@@ -30,6 +30,8 @@ _SURE_OF_VIEW, _BEYOND_DOUBT = 0.9, 0.98
 """One view's share of the two: to measure at all, and to measure against the header."""
 _PART_CONFIDENCE = 0.68
 """The least mean confidence of the vertebrae on a frontal film that lacks T1 or L4."""
+_LEAST_SEEN = 3
+"""The vertebrae's summed confidence under which there is no spine at all. Lines of text can pass for one or two."""
 _CHEST_WIDTH, _LONG_CHEST_WIDTH = 0.8, 1.0
 """A film's width over the length of the spine on it: when that reaches T2 or lacks L2, and otherwise."""
 
@@ -99,7 +101,8 @@ def _extent_refusal(finding: Finding, radiograph: Radiograph, limits: Thresholds
     spine, kind = finding.vertebrae, finding.kind
     assert kind
     part = kind.view == "frontal" and not {"T1", "L4"} <= set(spine.levels)
-    if part and kind.frontal < limits.min_partial_probability:
+    unseen = spine.confidence is not None and spine.confidence.sum() < _LEAST_SEEN
+    if unseen or (part and kind.frontal < limits.min_partial_probability):
         return Refusal.of("no-spine")
     # A chain can be squeezed into a shorter stretch of spine, and its peaks are then faint.
     faint = part and spine.confidence is not None and spine.confidence.sum() < _PART_CONFIDENCE * len(spine.levels)

@@ -53,9 +53,7 @@ def why_unwanted(header: Dataset, film: FilmReport, rules: Selection) -> Verdict
 
     A radiograph that could not be decoded may well show one.
     """
-    # The model also takes a sheet of text for part of a spine, but then finds no view of it.
-    unseen = film.reason_code in _NO_SPINE or (film.reason_code, film.view) == ("partial-spine", None)
-    no_spine = unseen or (film.status != "measured" and is_screen_capture(header))
+    no_spine = film.reason_code in _NO_SPINE or (film.status != "measured" and is_screen_capture(header))
     if no_spine and not marks_spine(header, rules):
         return _skip("not-a-spine-study", "It shows no spine to measure, and nothing in its header names the spine.")
     return None
