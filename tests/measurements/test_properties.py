@@ -54,6 +54,12 @@ def test_an_angle_is_the_angle_between_its_lines(spines):
             assert curve.cobb == pytest.approx(abs(drawn), abs=5e-3)
 
 
+def test_a_predicted_end_inside_a_curve_does_not_split_it():
+    shape = spine(np.interp(range(17), (0, 4, 10, 16), (0, 20, -20, 10)), np.zeros(17))
+    spans, largest = find_curves(replace(shape, ends=(4, 7, 10, 15)))
+    assert ([(span.upper, span.lower) for span in spans], largest) == ([(4, 10), (10, 15)], pytest.approx(40))
+
+
 def test_curves_alternate_and_share_at_most_an_end_vertebra(spines):
     for shape in spines:
         spans, _ = find_curves(shape)

@@ -136,6 +136,15 @@ def test_a_missed_corner_shifts_no_level():
     np.testing.assert_allclose(Spine(spine.levels, found).angles, spine.angles, atol=5)
 
 
+def test_a_corner_that_lies_astray_tilts_no_endplate():
+    size, spine = (512, 256), drawn(0).spine
+    corners = in_view(spine, size)
+    corners[0, 1, 1] -= 1.2 * np.linalg.norm(half_plates(corners[0])[0])
+    graph = Graph(head="landmarks", size=size, batch=2, normalisation="standard")
+    found = decode(ideal_maps("landmarks", corners, size), graph, 17).corners
+    np.testing.assert_allclose(Spine(spine.levels, found).angles, spine.angles, atol=5)
+
+
 def test_a_preset_extends_a_file_beside_it(tmp_path):
     write_preset(tmp_path / "base.yaml", name="base")
     (tmp_path / "our site.yaml").write_text("\ufeffextends: base.yaml\nnetworks: {spine: {optimiser: {rate: 1e-4}}}")

@@ -135,7 +135,7 @@ class Finder:
     def _end_vertebrae(self, network: Network, pixels: Floats, spine: Spine) -> tuple[int, ...]:
         frame = spine_view(spine.corners, network.graph.size, network.graph.fill)
         heat = mean_maps(self._both_sides(network, pixels, frame))["heat"][0]
-        points = transform(np.linalg.inv(frame), peaks(heat, 5, floor=0.35 * float(heat.max())))
+        points = transform(np.linalg.inv(frame), peaks(heat, 7, floor=0.15 * float(heat.max())))
         nearest = np.linalg.norm(points[:, None] - spine.centres, axis=2).argmin(axis=1)
         ends: list[int] = []
         for index in nearest.tolist():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scolio.arrays import Floats
 from scolio.landmarks.chain import Candidates, Chain, best_chain
@@ -12,6 +13,8 @@ from scolio.landmarks.spine import corners_of
 from scolio.landmarks.views import STRIDE, UNIT
 
 _PEAKS, _CORNER_PEAKS = 60, 24
+_MOST_DEPARTURE = 20
+"""Degrees between an endplate and the median of those around it."""
 _HEIGHT, _PITCH = 1.15, 1.45
 """A typical vertebra's height and pitch in half widths, for heads that predict no links."""
 _ABSENCE = np.array([2.5, 5.3, *[4.5] * 15, 5.3, 2.5])
@@ -101,6 +104,10 @@ class _Corners(_Endplates):
             mutual[cost.min(axis=1).argmin()] = True
             self.middles.append(((left + right[partner]) / 2)[mutual])
             self.halves.append(((right[partner] - left) / 2)[mutual])
+        in_line = np.split(_in_line(np.concatenate(self.middles), np.concatenate(self.halves)), [len(self.middles[0])])
+        for plate, kept in enumerate(in_line):
+            if kept.any():
+                self.middles[plate], self.halves[plate] = self.middles[plate][kept], self.halves[plate][kept]
 
     def peaks(self, plate: int) -> Floats:
         return self.middles[plate]
@@ -111,6 +118,13 @@ class _Corners(_Endplates):
 
     def half(self, points: Floats, plate: int) -> Floats:
         return self.halves[plate][np.linalg.norm(points[:, None] - self.middles[plate], axis=2).argmin(axis=1)]
+
+
+def _in_line(middles: Floats, halves: Floats) -> NDArray[np.bool_]:
+    """Which endplates tilt about as their neighbours do. The others join corners of two vertebrae."""
+    angles = np.degrees(np.arctan2(halves[:, 1], halves[:, 0]))
+    nearest = np.linalg.norm(middles[:, None] - middles, axis=2).argsort(axis=1)[:, :7]
+    return np.asarray(np.abs(angles - np.median(angles[nearest], axis=1)) < _MOST_DEPARTURE)
 
 
 def _along(points: Floats, edge: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Curves of a spine: the SVD of its angle matrix finds them, and its endplates measure them. Pure geometry."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 import numpy as np
@@ -84,7 +84,10 @@ def largest_span(spine: Spine) -> Span | None:
 def _spans(spine: Spine) -> list[Span]:
     if spine.ends is None:
         return _svd_spans(spine)
-    return [between(spine, upper, lower) for upper, lower in pairwise(spine.ends)]
+    # A predicted end between two stretches that bend the same way lies inside one curve.
+    stretches = (between(spine, upper, lower) for upper, lower in pairwise(spine.ends))
+    runs = (list(run) for _, run in groupby(stretches, key=lambda span: span.angle > 0))
+    return [between(spine, run[0].upper, run[-1].lower) for run in runs]
 
 
 def _svd_spans(spine: Spine) -> list[Span]:
