@@ -9,7 +9,7 @@ from scolio.arrays import Floats
 from scolio.landmarks.chain import Candidates, Chain, best_chain
 from scolio.landmarks.manifest import Graph
 from scolio.landmarks.maps import Maps, peaks, read
-from scolio.landmarks.spine import corners_of
+from scolio.landmarks.spine import corners_of, tilt
 from scolio.landmarks.views import STRIDE, UNIT
 
 _PEAKS, _CORNER_PEAKS = 60, 24
@@ -122,7 +122,7 @@ class _Corners(_Endplates):
 
 def _in_line(middles: Floats, halves: Floats) -> NDArray[np.bool_]:
     """Which endplates tilt about as their neighbours do. The others join corners of two vertebrae."""
-    angles = np.degrees(np.arctan2(halves[:, 1], halves[:, 0]))
+    angles = tilt(halves)
     nearest = np.linalg.norm(middles[:, None] - middles, axis=2).argsort(axis=1)[:, :7]
     return np.asarray(np.abs(angles - np.median(angles[nearest], axis=1)) < _MOST_DEPARTURE)
 
