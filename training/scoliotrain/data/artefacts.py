@@ -38,12 +38,12 @@ def draw_implants(rng: np.random.Generator, image: Image, corners: Floats) -> Fl
         heads = centres + side * rng.uniform(0.35, 0.85) * halves
         rod = heads.copy()
         rod[1:-1] = (heads[:-2] + heads[1:-1] + heads[2:]) / 3
-        _stroke(layer, rod, width * rng.uniform(0.09, 0.17))
+        _stroke(layer, rod, width * rng.uniform(0.1, 0.24))
         for head, half in zip(rod, halves, strict=True):
             if rng.random() < screwed:
                 tip = head - side * half * rng.uniform(0.3, 1) + rng.normal(0, 0.09 * width, 2)
-                _stroke(layer, np.array([head, tip]), width * rng.uniform(0.08, 0.14))
-                _stroke(layer, head + np.array([[0, -0.04], [0, 0.04]]) * width, width * rng.uniform(0.2, 0.3))
+                _stroke(layer, np.array([head, tip]), width * rng.uniform(0.08, 0.18))
+                _stroke(layer, head + np.array([[0, -0.04], [0, 0.04]]) * width, width * rng.uniform(0.2, 0.45))
     if rng.random() < 0.3:
         at = rng.integers(len(centres))
         _stroke(layer, centres[at] + np.array([[-0.7], [0.7]]) * halves[at], 0.1 * width)

@@ -2,11 +2,13 @@
 
 Each file maps a film's name to its labels, which hold only for the film with that `fingerprint`.
 
-- `vertebrae.json`: whole entries of the project's format, for films that were published without corners.
+- `vertebrae.json`: whole entries of the project's format, for films that were published without corners, and for
+  training films whose published corners hold a vertebra too many under the rods.
 - `ends.json`: C7, S1, metal, and the side of the heart or the front.
 - `points.json`: the named points.
 - `names.json`: the true name of the `last` vertebra, where the published names are off; null if it is unclear.
 - `copies.json`: validation films whose patient trains under another case. They count as training films.
+- `misplaced.json`: training films whose published corners frame the discs. They are set aside as `test` films.
 """
 
 import json
@@ -24,7 +26,7 @@ FOLDER = Path(__file__).parent
 
 
 def entries(folder: Path) -> dict[str, dict[str, Any]]:
-    """What takes the place of `folder`'s own labels: whole entries, and the split of copies."""
+    """What takes the place of `folder`'s own labels: whole entries, and the splits that were changed."""
     return {
         name: labels | {"model_labelled": True} if "corners" in labels else {"split": labels["split"]}
         for name, labels in _all().items()
