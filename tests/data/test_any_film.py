@@ -14,6 +14,7 @@ from scoliotrain.data.labels import load_films
 from scoliotrain.data.pictures import filled
 from scoliotrain.data.pool import Pool
 from scoliotrain.data.samples import Samples
+from scoliotrain.data.splits import load_splits
 from scoliotrain.preset import load_preset
 from tests.data.labelled import drawn, write_folder, write_labels
 from tests.needs import data_folder
@@ -102,6 +103,13 @@ def test_names_that_were_off_are_mended_and_copies_of_training_films_do_not_vali
     assert neck.levels == C7_TO_L5[:-2] and (neck.corners[1] == films["film14.jpg"].corners[2]).all()
     assert sacrum.levels == C7_TO_L5[2:] and (sacrum.s1 == films["case202-01.jpg"].corners[-1, :2]).all()
     assert films["case077-01.jpg"].split == "train"
+
+
+def test_labels_that_frame_the_discs_or_miscount_under_rods_do_not_train():
+    films = {film.path.name: film for film in load_splits([data_folder("cropped")], any_film=True).train}
+    assert "case163-01.jpg" not in films and "case162-01.jpg" in films
+    rods = films["case158-01.jpg"]
+    assert (rods.model_labelled, rods.metal, rods.case) == (True, C7_TO_L5[1:14], "158")
 
 
 def test_a_folder_that_was_published_without_labels_gets_the_model_labels():

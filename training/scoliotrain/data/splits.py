@@ -10,7 +10,7 @@ from scolio.landmarks.spine import C7_TO_S1
 from scoliotrain.data.check import checked, with_same_levels, without_leaks
 from scoliotrain.data.labelled_film import LabelledFilm
 from scoliotrain.data.labels import load_folders
-from scoliotrain.data.model_labels import with_model_labels
+from scoliotrain.data.model_labels import misplaced, with_model_labels
 from scoliotrain.errors import TrainingError, warn
 
 
@@ -33,8 +33,8 @@ class Splits:
 
 def load_splits(folders: Sequence[Path], *, any_film: bool = False) -> Splits:
     """Warns of every fault that it finds. Raises `TrainingError` if nothing is left to train on."""
-    films = [film for film, _ in checked([f for f in load_folders(folders) if f.split != "test"], "Checking labels")]
-    films = without_leaks(films)
+    listed = [film for film in load_folders(folders) if film.split != "test" and not misplaced(film)]
+    films = without_leaks([film for film, _ in checked(listed, "Checking labels")])
     train, val = ([film for film in films if film.split == split] for split in ("train", "val"))
     train = list(map(with_model_labels, train)) if any_film else with_same_levels(train)
     if not train:

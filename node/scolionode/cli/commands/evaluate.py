@@ -40,6 +40,8 @@ def command(
     from scoliotrain.evaluate.report import Report, save_films
     from scoliotrain.evaluate.running import score_films, unseen
 
+    if against and out:
+        raise click.UsageError("--against only prints its table, so it takes no --out")
     loaded = Model(model, runtime)
     labelled = without_leaks(load_folders(data))
     chosen = [film for film in labelled if all_films or film.split == "val"]

@@ -8,7 +8,7 @@ Each file maps a film's name to its labels, which hold only for the film with th
 - `points.json`: the named points.
 - `names.json`: the true name of the `last` vertebra, where the published names are off; null if it is unclear.
 - `copies.json`: validation films whose patient trains under another case. They count as training films.
-- `misplaced.json`: training films whose published corners frame the discs. They are set aside as `test` films.
+- `misplaced.json`: training films whose published corners frame the discs. They teach nothing.
 """
 
 import json
@@ -26,7 +26,7 @@ FOLDER = Path(__file__).parent
 
 
 def entries(folder: Path) -> dict[str, dict[str, Any]]:
-    """What takes the place of `folder`'s own labels: whole entries, and the splits that were changed."""
+    """What takes the place of `folder`'s own labels: whole entries, and the split of copies."""
     return {
         name: labels | {"model_labelled": True} if "corners" in labels else {"split": labels["split"]}
         for name, labels in _all().items()
@@ -38,8 +38,7 @@ def entries(folder: Path) -> dict[str, dict[str, Any]]:
 
 def with_model_labels(film: LabelledFilm) -> LabelledFilm:
     """With all that the files add to this very film's own labels."""
-    labels = _all().get(film.path.name)
-    if labels is None or labels["fingerprint"] != film.fingerprint:
+    if not (labels := _of(film)):
         return film
     if "c7" in labels and film.levels[0] == "T1" and film.ends is None:
         film = replace(film, corners=np.concatenate([[labels["c7"]], film.corners]))
@@ -49,6 +48,15 @@ def with_model_labels(film: LabelledFilm) -> LabelledFilm:
     metal = film.metal or tuple(labels.get("metal", ()))
     film = replace(film, side=film.side or labels.get("side"), metal=metal, points=points | dict(film.points))
     return _renamed(film, labels["last"]) if "last" in labels else film
+
+
+def misplaced(film: LabelledFilm) -> bool:
+    return "misplaced" in _of(film)
+
+
+def _of(film: LabelledFilm) -> dict[str, Any]:
+    labels = _all().get(film.path.name)
+    return labels if labels and labels["fingerprint"] == film.fingerprint else {}
 
 
 def _renamed(film: LabelledFilm, last: str | None) -> LabelledFilm:
