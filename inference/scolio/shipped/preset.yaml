@@ -54,9 +54,10 @@ networks:
       schedule: trapezoid
       restarts:
       - 5000
+      - 10000
       warmup: 100
       batch: 6
-      steps: 10000
+      steps: 15000
       epochs: 100
       average: true
     augmentation:
@@ -123,9 +124,10 @@ networks:
       restarts:
       - 3500
       - 7000
+      - 14000
       warmup: 100
       batch: 48
-      steps: 14000
+      steps: 18000
       epochs: 100
       average: true
     augmentation:
@@ -224,5 +226,5 @@ thresholds:
   max_endplate_spread: 3.26
   max_disagreement: 9.5
   metal_probability: 0.8
-  interval_scale: 1.96
-  lateral_interval_scale: 2.71
+  interval_scale: null
+  lateral_interval_scale: null

@@ -7,14 +7,14 @@ networks:
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k, widths: [32, 48, 96, 128], stages: [1]}
     attention: {kind: swin, depth: 4, heads: 4, width: 96, window: 16}
     losses: {heatmap: 10, vector: 12, constraint: 0.5, width: 1, link: 1.5, level: 0.4, view: 0.2, sigma: 1.25}
-    optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 10000, restarts: [5000]}
+    optimiser: {kind: muon, rate: 0.002, schedule: trapezoid, batch: 6, steps: 15000, restarts: [5000, 10000]}
     augmentation: {bend: 0.4, artefacts: true, phantoms: 0.045, negatives: 0.14, partial: 0.2, grids: 0.15, balance: 0.5}
   vertebra:
     head: endplates
     size: [96, 128]
     normalisation: local
     backbone: {stem: resnet18, pretrained: timm/resnet18.tv_in1k}
-    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 14000, restarts: [3500, 7000]}
+    optimiser: {kind: muon, rate: 0.0015, schedule: trapezoid, batch: 48, steps: 18000, restarts: [3500, 7000, 14000]}
     augmentation: {turn: 12, artefacts: true, phantoms: 0.03, balance: 0.45}
   frontal-points: &points
     head: points
@@ -35,5 +35,5 @@ thresholds:
   min_level_margin: 0.3
   max_whole_chain_cost: 0.6
   # From `scolionode calibrate` on the shipped weights.
-  max_endplate_spread: 3.26
-  max_disagreement: 9.5
+  max_endplate_spread: 3.15
+  max_disagreement: 9.14
