@@ -13,17 +13,20 @@ from scolio.landmarks.film_kind import FilmKind
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.heads import decode, plates_at
 from scolio.landmarks.landmarks import PointName
+from scolio.landmarks.lateral import along_column, view_with_sacrum
 from scolio.landmarks.manifest import FILM_KINDS, Role
-from scolio.landmarks.maps import Maps, mean_maps, peaks, unmirrored
+from scolio.landmarks.maps import Maps, mean_maps, peaks, resampled, unmirrored
 from scolio.landmarks.network import Network
 from scolio.landmarks.points import NETWORKS, find_points
 from scolio.landmarks.spine import Spine, corners_of, direction, midpoints, tilt
-from scolio.landmarks.views import UNIT, Size, chain_fill, spine_view, vertebra_frames, view
+from scolio.landmarks.views import STRIDE, UNIT, Size, chain_fill, spine_view, vertebra_frames, view
 
 _MOST_TILES = 10
 _SHORTEST = 5
 """Vertebrae in a chain that is worth a closer look."""
-_CLOSE_UP_SHARE = 0.8
+_SURE_MARGIN = 0.3
+"""A lateral chain with this margin needs no second opinion on its count."""
+_CLOSE_UP_SHARES = {"frontal": 0.8, "lateral": 1.0}
 """The close-up's weight in an endplate's angle; the whole-spine pass, which sees the neighbours, has the rest."""
 
 
@@ -47,11 +50,18 @@ class Finder:
         first_look = FilmKind.of(overview) if "view" in overview else None
         # A picture that lies wrongly is searched again once it has been put right.
         hopeless = first_look and (len(spine.levels) < _SHORTEST or (first_look.stored_wrongly and chain.cost > 1.5))
-        for _ in range(0 if hopeless else 3):
+        done, wider = hopeless, None
+        if first_look and first_look.view == "lateral" and not hopeless:
+            frame = view_with_sacrum(self._framed(spine), self._graph.size)
+            sides = self._both_sides(self._network, pixels, frame)
+            wider = mean_maps(sides), frame
+            chain, spine = self._decode(*wider)
+            done = len(spine.levels) < _SHORTEST or chain.margin > _SURE_MARGIN
+        for _ in range(0 if done else 3):
             before = self._framed(spine)
             frame = spine_view(before, self._graph.size, chain_fill(self._graph.fill, len(before)))
             sides = self._both_sides(self._network, pixels, frame)
-            chain, spine = self._decode(mean_maps(sides), frame)
+            chain, spine = self._decode(mean_maps(sides), frame, wider)
             if len(spine.levels) < _SHORTEST or self._settled(before, self._framed(spine)):
                 break
         looks, closer = spine.angles[None], mean_maps(sides)
@@ -67,6 +77,8 @@ class Finder:
         """The finding after the model's further networks, if it has any."""
         if "vertebra" in self.networks and len(finding.spine.levels) >= _SHORTEST:
             finding = self._close_ups(self.networks["vertebra"], pixels, finding)
+            if finding.view == "lateral":
+                finding = replace(finding, spine=along_column(finding.spine))
         if (network := self.networks.get(NETWORKS[finding.view])) and len(finding.spine.levels) >= _SHORTEST:
             finding = replace(finding, points=find_points(network, pixels, finding.vertebrae, self.points))
         if "ends" in self.networks:
@@ -74,8 +86,11 @@ class Finder:
             finding = replace(finding, spine=replace(finding.spine, ends=ends))
         return finding
 
-    def _decode(self, maps: Maps, frame: Floats) -> tuple[Chain, Spine]:
-        """The best chain in a view, and the same on the film."""
+    def _decode(self, maps: Maps, frame: Floats, wider: tuple[Maps, Floats] | None = None) -> tuple[Chain, Spine]:
+        """The best chain in a view, and the same on the film. A `wider` view has an equal say in the names."""
+        if wider:
+            names = resampled(wider[0]["level"], wider[1] @ np.linalg.inv(frame), 2 * STRIDE)
+            maps = maps | {"level": (maps["level"] + names) / 2}
         chain = decode(maps, self._graph, len(self.levels))
         levels = self.levels[chain.first :][: len(chain.corners)]
         return chain, Spine(levels, transform(np.linalg.inv(frame), chain.corners), chain.confidence)
@@ -123,7 +138,8 @@ class Finder:
         inside = offsets * UNIT + (np.array(size[::-1]) - 1) / 2
         middles = np.array([transform(np.linalg.inv(f), points) for f, points in zip(frames, inside, strict=True)])
         lengths = 2 * UNIT * np.exp(both("width").mean(axis=0)) / scales[:, None]
-        angles = _CLOSE_UP_SHARE * looks.mean(axis=0) + (1 - _CLOSE_UP_SHARE) * finding.spine.angles
+        share = _CLOSE_UP_SHARES[finding.view]
+        angles = share * looks.mean(axis=0) + (1 - share) * finding.spine.angles
         corners = corners_of(middles, direction(angles) * lengths[..., None])
         return replace(
             finding,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from scolio.arrays import Floats
+from scolio.arrays import Floats, transform
 from scolio.landmarks.views import STRIDE
 
 Maps = dict[str, Floats]
@@ -40,6 +40,12 @@ def read(maps: Floats, points: Floats, stride: int = STRIDE) -> Floats:
     bottom = maps[:, y + 1, x] * (1 - right) + maps[:, y + 1, x + 1] * right
     values: Floats = (top * (1 - down) + bottom * down).T
     return values
+
+
+def resampled(maps: Floats, matrix: Floats, stride: int) -> Floats:
+    """(channels, rows, columns) maps in another view of the same size. `matrix` leads from that view to theirs."""
+    points = np.indices(maps.shape[1:])[::-1].reshape(2, -1).T * stride + (stride - 1) / 2
+    return read(maps, transform(matrix, points), stride).T.reshape(maps.shape)
 
 
 def peaks(heat: Floats, most: int, floor: float = 0.08) -> Floats:
