@@ -8,7 +8,7 @@ import pytest
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scoliotrain.evaluate.comparison import Figure
 from scoliotrain.evaluate.points import PointScore
-from tests.data.labelled import succeeds, write_folder
+from tests.data.labelled import fails, succeeds, write_folder
 
 ERRORS = np.arange(1.0, 11)
 NOISE = np.resize([3.0, -3], 10)
@@ -48,6 +48,7 @@ def test_a_model_that_lost_its_intervals_is_not_worth_a_switch(tmp_path):
     shutil.copytree(SHIPPED, tmp_path / "new")
     words = ["evaluate", "--data", tmp_path / "data", "--model", tmp_path / "new", "--against", "shipped"]
     assert succeeds(*words).stdout.endswith("Keep the current model. The new one is not measurably better.\n")
+    assert "takes no --out" in fails(*words, "--out", tmp_path / "scores")
     manifest = Manifest.load(SHIPPED)
     limits = manifest.thresholds.model_copy(update={"interval_scale": None})
     manifest.model_copy(update={"thresholds": limits}).save(tmp_path / "new")

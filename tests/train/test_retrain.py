@@ -1,4 +1,4 @@
-"""A site's reviews train the next model. `tools.hip_axis_trial` trains long enough to learn a point."""
+"""A site's reviews train the next model. `hip_axis_trial.py` trains long enough to learn a point."""
 
 import json
 from dataclasses import replace
