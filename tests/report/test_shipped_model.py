@@ -9,12 +9,14 @@ import pytest
 from PIL import Image
 
 import scolio
+from scolio.image.reading import read
 from scolio.landmarks.manifest import SHIPPED, Manifest
 from scolio.landmarks.spine import C7_TO_L5, C7_TO_S1
 from scolio.measurements.curves import find_curves
 from scolio.report.model import Model
 from scolio.synthetic.phantom import draw_phantom
 from scoliotrain.data.labels import load_films
+from scoliotrain.evaluate.calibration import observe
 from scoliotrain.evaluate.lateral import ANGLES, score_laterals
 from scoliotrain.evaluate.metrics import summarise
 from scoliotrain.evaluate.points import score_points
@@ -185,8 +187,8 @@ def test_accuracy_on_the_validation_films(name, major, reported):
 
 
 def test_lumbar_films_are_refused_as_partial_spines():
-    """Seen at full height, the first two look like no spine, and the last like a whole one upside down."""
-    for name in ("lumbar04.jpg", "lumbar20.jpg", "lumbar56.jpg"):
+    """Seen at full height, the first three look like no spine, and the last like a whole one upside down."""
+    for name in ("lumbar04.jpg", "lumbar20.jpg", "lumbar65.jpg", "lumbar56.jpg"):
         film = reported(real("lumbar", name), PatientOrientation=None)
         assert (film.reason_code, film.frame.turns) == ("partial-spine", 0)
 
@@ -212,12 +214,19 @@ def test_the_instrumented_levels_are_named_to_within_one(folder, name, levels):
     )
 
 
+def test_a_film_whose_angle_the_intervals_withhold_still_calibrates_them():
+    model = Model()
+    (film,) = (each for each in load_films(data_folder("cropped")) if each.path.name == "case140-02.jpg")
+    assert model.report_film(read(film.path)).max_cobb is None
+    assert [0 < seen.miss < 10 for seen in observe(model, [film])] == [True]
+
+
 def test_accuracy_on_the_lateral_validation_films():
     model = Model()
     scores = score_laterals(model, validation_films(model, [data_folder("lateral")]))
     assert [(each.measured, each.levels_off) for each in scores] == [(True, False)] * 6
     errors = [np.mean([abs(each.miss(name)) for each in scores]) for name in ANGLES]
-    assert (np.array(errors) <= (6.3, 6.7, 5)).all(), errors
+    assert (np.array(errors) <= (3.3, 5.4, 4.7)).all(), errors
 
 
 def test_the_model_folder_is_small_and_calibrated():

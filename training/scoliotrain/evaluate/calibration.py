@@ -12,6 +12,7 @@ from scolio.image.reading import read
 from scolio.landmarks.finding import Finding
 from scolio.landmarks.manifest import Manifest, Role, Thresholds
 from scolio.landmarks.points import NETWORKS
+from scolio.measurements.curves import find_curves
 from scolio.measurements.model_warnings import SAGITTAL_ENDS, angle_ends, spine_warnings
 from scolio.report.model import Model
 from scoliotrain.data.labelled_film import LabelledFilm
@@ -76,9 +77,10 @@ def observe(model: Model, films: Sequence[LabelledFilm]) -> list[Observation]:
     for film in tqdm(frontal, "Measuring", leave=False, disable=None):
         radiograph = read(film.path)
         report, finding = model.examine(radiograph)
-        if finding and report.curves and report.max_cobb:
-            labels, errors, angles = film.spine(radiograph), finding.errors(), angle_ends(finding)
-            miss = abs(report.max_cobb - largest_angle(labels if film.last else named_after(labels, finding.vertebrae)))
+        # The angle is the finding's, since the intervals that are being replaced can withhold the report's.
+        if finding and (report.status, report.view) == ("measured", "frontal") and (angles := angle_ends(finding)):
+            labels, errors, found = film.spine(radiograph), finding.errors(), find_curves(finding.vertebrae)[1]
+            miss = abs(found - largest_angle(labels if film.last else named_after(labels, finding.vertebrae)))
             spread = max(errors.spread_at(end) or 0 for ends in angles for end in ends)
             evidence = errors.expected(*angles[0]), spread, max(errors.disagreement(*ends) for ends in angles)
             observations.append(Observation((str(film.folder), film.case), finding, miss, *evidence))
