@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 import urllib.request
+from collections import deque
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -16,11 +17,16 @@ from tests.isolation import require_loopback_only
 from tests.needs import program, require
 
 _DICOMWEB = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
+_RECENT_PORTS = deque(maxlen=100)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """None of the last ones again, since their servers may not have started yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            if (port := probe.getsockname()[1]) not in _RECENT_PORTS:
+                _RECENT_PORTS.append(port)
+                return port
 
 
 def wait_for(condition, seconds=120):
