@@ -21,7 +21,7 @@ from scolio.measurements.marked_film import LOWER, UPPER, MarkedFilm
 from scolio.measurements.measurement import Measurement, Omission
 from scolio.measurements.words import cobb_text
 
-_WIDEST_INTERVAL = 15.0
+_WIDEST_INTERVAL = 16.0
 """Degrees. Under rods, no film has shown that a wider interval holds, and the angle would say little."""
 _HIDDEN = "Metal hides too much for an angle to be given."
 
