@@ -91,7 +91,8 @@ def test_after_surgery():
 def test_under_rods_the_interval_is_wide_or_there_is_no_number():
     thoracic, lumbar = changed(double(30, 22), rods=("T2", "T10"), interval=6).curves
     assert (thoracic.uncertainty, lumbar.uncertainty) == (11.7, 6)
-    hidden = changed(double(30, 22), rods=RODS, interval=12)
+    assert changed(double(30, 22), rods=RODS, interval=12).curves[0].uncertainty == 15.6
+    hidden = changed(double(30, 22), rods=RODS, interval=12.6)
     assert (hidden.max_cobb, hidden.curves, hidden.measurement("max-cobb")) == (None, (), None)
     found = derive(study(2026, hidden), [study(2025, double(60, 40))], ReportSettings("{{ curves | length }} curves"))
     assert found.impression == "Instrumentation from T3 to L4. The residual curves are obscured."
